@@ -1,0 +1,1 @@
+"""The statistics around a decomposition. Arrays in, arrays out."""

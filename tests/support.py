@@ -1,0 +1,41 @@
+"""Reference data and generators that several test files share."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+ROOT = Path(__file__).parents[1]
+REFERENCE = ROOT / "tests" / "reference"
+DECATHLON = ROOT / "examples" / "decathlon.csv"
+
+
+def dataset(name):
+    """A reference table, with its first column as the index where that holds names."""
+    table = pd.read_csv(DECATHLON if name == "decathlon" else REFERENCE / "data" / f"{name}.csv")
+    first = table.columns[0]
+    return table if pd.api.types.is_numeric_dtype(table[first]) else table.set_index(first)
+
+
+def expected(name):
+    """R's results, and under "table" the rows and columns that it was given."""
+    result = json.loads((REFERENCE / "expected" / f"{name}.json").read_text())
+    table = dataset(result["input"]["file"])[result["input"]["columns"]]
+    return result | {"table": table.dropna() if result["input"]["rows"] == "complete" else table}
+
+
+def planted(n, eigenvalues, p=None, seed=0):
+    """n centred rows whose covariance has exactly these eigenvalues, and zeros for the rest."""
+    rng = np.random.default_rng(seed)
+    rank = len(eigenvalues)
+    noise = rng.standard_normal((n, rank))
+    scores = np.linalg.qr(noise - noise.mean(axis=0)).Q
+    axes = np.linalg.qr(rng.standard_normal((p or rank, rank))).Q
+    return scores * np.sqrt(np.asarray(eigenvalues) * (n - 1)) @ axes.T
+
+
+def aligned(actual, wanted):
+    """`actual` with each column's sign matched to `wanted`."""
+    actual, wanted = np.asarray(actual, dtype=float), np.asarray(wanted, dtype=float)
+    return actual * np.sign(np.nansum(actual * wanted, axis=0))
