@@ -1,0 +1,167 @@
+"""Control limits for Hotelling's T2 and the squared residual Q, from a fit's spectrum alone.
+
+Given the fit, a fitted row of normal data points in a uniformly random direction among the
+n - 1 dimensions of the centred sample, whatever the population. So rows can be drawn without the
+data. A new row is to the fit as a fitted row is to the fit of the others, and leaving a row out is
+a rank-one change of the spectrum. The limits are thus a cross-validation on drawn rows.
+"""
+
+import numpy as np
+from scipy.special import betaincinv, fdtri
+
+from eigenlens.errors import InputError
+
+DRAWS = 20_000
+NODES = 32
+
+
+def limits(
+    eigenvalues: np.ndarray,
+    rest_sum: float,
+    rest_square_sum: float,
+    n_rows: float,
+    p: int,
+    *,
+    level: float = 0.99,
+    fitted: bool = False,
+    scaled: bool = True,
+    rest: np.ndarray | None = None,
+    seed: int = 0,
+) -> tuple[float, float]:
+    """The values of T2 and of Q that a share `level` of clean rows stays under.
+
+    `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1. The discarded ones are
+    `rest`, or are modelled from their sum and sum of squares. `fitted` asks for the limits of the
+    rows that were fitted, and `scaled` says that columns were divided by their sample deviations.
+    The limit of Q is NaN where nothing was discarded.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"level is {level}, and must lie between 0 and 1. Try 0.99.")
+    k = len(eigenvalues)
+    if rest_sum <= 0:
+        rest = np.empty(0)
+    elif rest is None:
+        count = max(min(round(n_rows) - 1, p) - k, 1)
+        rest = _power_law(rest_sum, rest_square_sum, k, count, eigenvalues[-1])
+    else:
+        rest = np.sort(rest)[::-1]
+        rest = rest[rest > 1e-9 * rest[0]]
+    # Weights can leave fewer effective rows than the spectrum has dimensions.
+    n = max(n_rows, k + len(rest) + 1)
+    rng = np.random.default_rng(seed)
+    if fitted:
+        t2, q = _fitted_limits(eigenvalues, rest, n, level, rng)
+    else:
+        t2, q = _new_limits(eigenvalues, rest, n, p, level, scaled, rng)
+    return float(t2), float(q * rest_sum)
+
+
+def left_out(
+    shares: np.ndarray, spectrum: np.ndarray, k: int, n: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each of n fitted rows against the k-component fit of the others, without refitting.
+
+    `spectrum` (r,) holds the positive eigenvalues λ of the sums of squares and products, largest
+    first, with r > k, and `shares` (rows, r) is w = n / (n - 1) · score² / λ. Returns T2, Q, and
+    how much the sum of the discarded eigenvalues falls.
+
+    With g(z) = Σ w λ / (λ - z), the eigenvalues without the row are the poles of g / (1 - g), and
+    its squared scores are the residues. Old and new eigenvalues interlace, so the circle through
+    λ[k] parts the kept from the discarded, and Cauchy's integral sums over either side.
+    """
+    # Poles come within about 1/n of the circle at angle 0, so the nodes are spaced by logarithm.
+    nodes, weights = np.polynomial.legendre.leggauss(NODES)
+    half_span = np.log(100 * np.pi * n) / 2
+    angles = np.pi * np.exp(half_span * (nodes - 1))
+    weights = weights * half_span * angles / np.pi
+    z = spectrum[k] * np.exp(1j * angles)
+    terms = spectrum[:, None] / (spectrum[:, None] - z)
+    g = (shares @ terms.view(float)).view(complex)
+    resolvent = g / (1 - g) * (n / (n - 1))
+    t2 = (n - 2) * (resolvent @ weights).real
+    q = -(resolvent @ (z * weights)).real
+    logarithm = np.log(np.abs(1 - g)) + 1j * np.angle(1 - g)
+    return t2, q, (logarithm @ (z * weights)).real
+
+
+def _fitted_limits(
+    kept: np.ndarray, rest: np.ndarray, n: float, level: float, rng: np.random.Generator
+) -> tuple[float, float]:
+    """The limit of T2, which is a Beta variable, and that of Q over the discarded variance."""
+    k, longest = len(kept), (n - 1) ** 2 / n
+    # With n - 1 components every row has the longest T2 there is, and none stands out.
+    t2 = longest * betaincinv(k / 2, (n - 1 - k) / 2, level) if k < n - 1 else n - 1
+    if not len(rest):
+        return t2, np.nan
+    values, counts = _pooled(rest / rest.sum())
+    return t2, longest * _quantile(_shares(counts, n - 1, rng) @ values, level)
+
+
+def _new_limits(
+    kept: np.ndarray,
+    rest: np.ndarray,
+    n: float,
+    p: int,
+    level: float,
+    scaled: bool,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """The limits of T2 and of Q over the discarded variance, for a row that was not fitted."""
+    k, has_q = len(kept), len(rest) > 0
+    hotelling = k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, level)
+    # Rows are drawn from a fit of n + 1, so that n are left. A wide fit gains a dimension by it.
+    if n - 1 <= k + len(rest) < p:
+        rest = np.sort(np.append(rest, np.median(rest) if has_q else kept[-1]))[::-1]
+    if not len(rest):
+        return hotelling, np.nan
+    total = kept.sum() + rest.sum()
+    above, above_counts = _pooled(kept[::-1] / rest.sum())
+    below, below_counts = _pooled(rest / rest.sum())
+    cut = len(above)
+    shares = _shares(np.r_[above_counts[::-1], below_counts], n, rng)
+    t2, q, fall = left_out(shares, np.r_[above[::-1], below], cut, n + 1)
+
+    # The same draws give Hotelling's law, whose quantile is known: their noise cancels in the ratio.
+    leverage = shares[:, :cut].sum(axis=1)
+    textbook = (n * n - 1) / n * leverage / (1 - leverage)
+    t2_limit = hotelling * _quantile(t2, level) / _quantile(textbook, level)
+    if not has_q:
+        return t2_limit, np.nan
+    q *= (n - 1) / (1 - fall)
+    if scaled:
+        # A row's residual no longer adds to the deviations that divide it.
+        q /= (1 - shares[:, cut:] @ below * rest.sum() / total) ** 2
+    return t2_limit, _quantile(q, level)
+
+
+def _shares(counts: np.ndarray, dimensions: float, rng: np.random.Generator) -> np.ndarray:
+    """Squared lengths (DRAWS, groups) of random unit vectors in groups of their dimensions."""
+    squares = rng.standard_gamma(np.append(counts, dimensions - counts.sum()) / 2, (DRAWS, len(counts) + 1))
+    return squares[:, :-1] / squares.sum(axis=1, keepdims=True)
+
+
+def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Means and lengths of runs of `values`: single ones first, then ever longer, to bound work."""
+    edges = np.unique(np.geomspace(1, len(values) + 1, 48).round().astype(int)) - 1
+    counts = np.diff(edges)
+    return np.add.reduceat(values, edges[:-1]) / counts, counts
+
+
+def _power_law(total: float, square_sum: float, k: int, count: int, ceiling: float) -> np.ndarray:
+    """`count` eigenvalues after the k-th that fall as a power of their rank, with these sums."""
+    ranks = np.arange(1, count + 1)
+    low, high = 0.0, 8.0
+    for _ in range(30):
+        power = (low + high) / 2
+        shape = ranks**-power
+        tails = np.cumsum(shape[::-1])[::-1]
+        values = np.minimum(shape * np.max((total - ceiling * (ranks - 1)) / tails), ceiling)
+        low, high = (power, high) if values @ values < square_sum else (low, power)
+    return values
+
+
+def _quantile(draws: np.ndarray, level: float) -> float:
+    """A quantile of the draws, continued by an exponential tail where too few lie beyond it."""
+    last = 0.998
+    inner, outer, wanted = np.quantile(draws, [1 - 10 * (1 - last), last, min(level, last)])
+    return wanted + (outer - inner) * max(np.log10((1 - last) / (1 - level)), 0)
