@@ -1,0 +1,227 @@
+"""Rotation of loadings towards simple structure.
+
+A criterion is a function of the squared pattern S. All are minimised by one quasi-Newton method
+that steps from M to M(I + X), so that a step X means the same at every M, and its curvature is
+close to diagonal. Every array has a leading axis of independent problems: tables times starts.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.errors import ConvergenceError, InputError
+from eigenlens.names import quoted, suggestion
+
+# Squared patterns (b, p, k) to the criterion's values (b,) and its derivatives in them (b, p, k).
+Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+# A past step, the change of gradient over it, and the reciprocal of their inner product.
+Secant = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+_ROUGH, _FINE = 1e-5, 1e-11  # gradients, relative to the curvature: to rank starts; to finish
+_MOST_STEPS = 5000
+_MEMORY = 6
+_BATCH_CELLS = 2**17
+
+
+def rotate(
+    loadings: np.ndarray,
+    method: str,
+    *,
+    normalize: bool = True,
+    seed: int = 0,
+    starts: int | None = None,
+) -> np.ndarray:
+    """M (..., k, k) such that `loadings` (..., p, k) @ M is the pattern, and Φ = inv(M'M).
+
+    `normalize` is Kaiser's: rows have unit length while they rotate. The best of `starts` is
+    kept: the identity and then random ones, by default 30 in all, falling to 5 on large tables.
+    """
+    *leading, p, k = loadings.shape
+    criterion, oblique = _criterion(method, p, k)
+    tables = _moderate(loadings.reshape(-1, p, k))
+    rotating = _unit_rows(loadings.reshape(-1, p, k)) if normalize else tables
+    origins = _origins(k, starts or int(np.clip(_BATCH_CELLS // (p * k), 5, 30)), seed)
+
+    table_of, origin_of = np.divmod(np.arange(len(tables) * len(origins)), len(origins))
+    found, values = origins[origin_of], np.empty(len(table_of))
+    size = max(1, _BATCH_CELLS // (p * k))
+
+    def improve(problems: np.ndarray, tol: float) -> None:
+        for batch in np.split(problems, range(size, len(problems), size)):
+            at = partial(_point, criterion, oblique)
+            found[batch], values[batch] = _minimise(
+                at, rotating[table_of[batch]], found[batch], tol
+            )
+
+    if len(origins) > 1:
+        improve(np.arange(len(found)), _ROUGH)
+        best = np.flatnonzero(origin_of == 0) + values.reshape(len(tables), -1).argmin(axis=1)
+    else:
+        best = table_of
+    improve(best, _FINE)
+    if np.isinf(values[best]).any():
+        raise ConvergenceError(
+            f"The {method} rotation of {k} components did not converge. "
+            "Keep fewer components, or choose another rotation."
+        )
+    rotation = _promax(tables, found[best]) if method == "promax" else found[best]
+    return rotation.reshape(*leading, k, k)
+
+
+def _criterion(method: str, p: int, k: int) -> tuple[Criterion, bool]:
+    """A method's criterion, and whether it is minimised over oblique rotations."""
+    criteria: dict[str, tuple[Criterion, bool]] = {
+        "varimax": (partial(_crawford_ferguson, 1 / p), False),
+        "quartimax": (partial(_crawford_ferguson, 0.0), False),
+        "equamax": (partial(_crawford_ferguson, k / (2 * p)), False),
+        "promax": (partial(_crawford_ferguson, 1 / p), False),
+        "oblimin": (partial(_crawford_ferguson, 0.0), True),
+        "geomin": (_geomin, True),
+    }
+    if method not in criteria:
+        raise InputError(f"There is no rotation {quoted(method)}. {suggestion(method, criteria)}")
+    return criteria[method]
+
+
+def _crawford_ferguson(kappa: float, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Half the sum of products of two squares: in a row times 1 - κ, in a column times κ."""
+    b, p, k = squares.shape
+    slopes = squares @ ((1 - kappa) - np.eye(k))
+    if kappa:
+        slopes += kappa * np.ones((1, p)) @ squares
+    return np.vecdot(squares.reshape(b, -1), slopes.reshape(b, -1)) / 2, slopes
+
+
+def _geomin(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sum over rows of the geometric mean of S + 0.01."""
+    k = squares.shape[-1]
+    raised = squares + 0.01
+    means = np.exp(np.log(raised) @ np.full((k, 1), 1 / k))
+    return means.sum(axis=(1, 2)), np.divide(means / k, raised, out=raised)
+
+
+def _promax(loadings: np.ndarray, varimax: np.ndarray) -> np.ndarray:
+    """The least-squares step from varimax loadings A towards sign(A)·A⁴."""
+    pattern = loadings @ varimax
+    peaks = np.abs(pattern).max(axis=1, keepdims=True)
+    unit = pattern / peaks  # a column's scale cancels, and its fourth power could underflow
+    q, r = np.linalg.qr(unit)
+    fit = np.linalg.solve(r, q.mT @ (unit * np.abs(unit) ** 3))
+    lengths = np.linalg.norm(np.linalg.inv(fit) * peaks, axis=2)
+    return varimax @ (fit / peaks.mT * lengths[:, None, :])
+
+
+def _moderate(tables: np.ndarray) -> np.ndarray:
+    """Each table rescaled, if need be, so that its largest loading is from 0.1 to 10.
+
+    Only geomin can tell: further out its 0.01 is all that it sees, or no longer smooths it.
+    """
+    peaks = np.abs(tables).max(axis=(1, 2), keepdims=True)
+    return tables / np.where(peaks > 0, peaks, 1) * np.clip(peaks, 0.1, 10)
+
+
+def _unit_rows(tables: np.ndarray) -> np.ndarray:
+    lengths = np.hypot.reduce(np.abs(tables), axis=2, keepdims=True)
+    return tables / np.where(lengths > 0, lengths, 1)
+
+
+def _origins(k: int, count: int, seed: int) -> np.ndarray:
+    """Orthogonal starts. The identity is nudged, as symmetric loadings make it stationary."""
+    noise = np.random.default_rng(seed).standard_normal((count, k, k))
+    noise[0] = np.eye(k) + 1e-3 * noise[0]
+    q, r = np.linalg.qr(noise)
+    return q * np.sign(r.diagonal(axis1=1, axis2=2))[:, None, :]
+
+
+class _Point(NamedTuple):
+    """Rotations (b, k, k), with the criterion (b,) and its derivatives in a step (b, k²)."""
+
+    rotation: np.ndarray
+    value: np.ndarray
+    gradient: np.ndarray
+    curvature: np.ndarray
+
+
+def _point(
+    criterion: Criterion, oblique: bool, tables: np.ndarray, origin: np.ndarray, step: np.ndarray
+) -> _Point:
+    """Where a step leads: the valid rotation next to origin @ (I + step)."""
+    b, k, _ = origin.shape
+    step, identity = step.reshape(b, k, k), np.eye(k)
+    if oblique:
+        rotation = origin + origin @ step
+        inverse = np.linalg.inv(rotation)
+        lengths = np.sqrt(np.vecdot(inverse, inverse))
+        rotation *= lengths[:, None, :]
+        inverse /= lengths[:, :, None]
+    else:
+        rotation = origin @ np.linalg.solve(identity - step / 2, identity + step / 2)
+
+    pattern = tables @ rotation
+    squares = pattern * pattern
+    value, slopes = criterion(squares)
+    # The curvature leaves out the criterion's second derivative in S, which the secants learn.
+    curvature = squares.mT @ slopes
+    gradient = pattern.mT @ np.multiply(pattern, slopes, out=slopes)
+    own = curvature.diagonal(axis1=1, axis2=2)[:, :, None]
+    if oblique:
+        gradient -= own * (inverse @ inverse.mT)
+        curvature = curvature + own
+    else:
+        gradient = gradient - gradient.mT
+        curvature = np.abs(curvature - own + (curvature - own).mT)
+    gradient = (gradient * (1 - identity)).reshape(b, -1)
+    return _Point(rotation, value, gradient, curvature.reshape(b, -1))
+
+
+def _minimise(
+    at: Callable[..., _Point], tables: np.ndarray, origins: np.ndarray, tol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Limited-memory BFGS: the rotations reached, and their values (infinite if not converged)."""
+    rotations, values = origins.copy(), np.full(len(origins), np.inf)
+    active = np.arange(len(origins))
+    here = at(tables, origins, np.zeros_like(origins))
+    scale = np.maximum(here.curvature.max(axis=1), here.value / tables.shape[1])
+    secants: list[Secant] = []
+    for _ in range(_MOST_STEPS):
+        done = np.abs(here.gradient).max(axis=1) <= tol * scale
+        if done.any():
+            rotations[active[done]], values[active[done]] = here.rotation[done], here.value[done]
+            if done.all():
+                break
+            going = ~done
+            active, tables, scale = active[going], tables[going], scale[going]
+            here = _Point(*(part[going] for part in here))
+            secants = [(s[going], y[going], rho[going]) for s, y, rho in secants]
+
+        step = _direction(here.gradient, here.curvature + _FINE * scale[:, None], secants)
+        step /= np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
+        there = at(tables, here.rotation, step)
+        # Near the optimum the gradient still guides, when the value changes only by rounding.
+        ceiling = here.value + 1e-13 * (here.value + scale)
+        while len(worse := np.flatnonzero(there.value > ceiling)):
+            step[worse] /= 3
+            nearer = at(tables[worse], here.rotation[worse], step[worse])
+            for whole, part in zip(there, nearer, strict=True):
+                whole[worse] = part
+
+        change = there.gradient - here.gradient
+        bend = np.vecdot(step, change)
+        rho = np.divide(1, bend, out=np.zeros_like(bend), where=bend > 0)
+        secants = [*secants[1 - _MEMORY :], (step, change, rho)]
+        here = there
+    return rotations, values
+
+
+def _direction(gradient: np.ndarray, curvature: np.ndarray, secants: list[Secant]) -> np.ndarray:
+    """The quasi-Newton step, by the two-loop recursion around a diagonal curvature."""
+    step, shares = -gradient, []
+    for s, y, rho in reversed(secants):
+        shares.append(rho * np.vecdot(s, step))
+        step -= shares[-1][:, None] * y
+    step /= curvature
+    for s, y, rho in secants:
+        step += (shares.pop() - rho * np.vecdot(y, step))[:, None] * s
+    return step
