@@ -42,7 +42,7 @@ def limits(
         rest = np.empty(0)
     elif rest is None:
         count = max(min(round(n_rows) - 1, p) - k, 1)
-        rest = _power_law(rest_sum, rest_square_sum, k, count, eigenvalues[-1])
+        rest = _power_law(rest_sum, rest_square_sum, count, eigenvalues[-1])
     else:
         rest = np.sort(rest)[::-1]
         rest = rest[rest > 1e-9 * rest[0]]
@@ -108,35 +108,48 @@ def _new_limits(
 ) -> tuple[float, float]:
     """The limits of T2 and of Q over the discarded variance, for a row that was not fitted."""
     k, has_q = len(kept), len(rest) > 0
-    hotelling = k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, level)
     # Rows are drawn from a fit of n + 1, so that n are left. A wide fit gains a dimension by it.
     if n - 1 <= k + len(rest) < p:
         rest = np.sort(np.append(rest, np.median(rest) if has_q else kept[-1]))[::-1]
     if not len(rest):
-        return hotelling, np.nan
-    total = kept.sum() + rest.sum()
-    above, above_counts = _pooled(kept[::-1] / rest.sum())
-    below, below_counts = _pooled(rest / rest.sum())
+        return k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, level), np.nan
+    kept, rest = kept / rest.sum(), rest / rest.sum()
+    above, above_counts = _pooled(_parted(kept, rest, n, p, scaled)[::-1])
+    below, below_counts = _pooled(rest)
     cut = len(above)
     shares = _shares(np.r_[above_counts[::-1], below_counts], n, rng)
     t2, q, fall = left_out(shares, np.r_[above[::-1], below], cut, n + 1)
+    # A row that is left out no longer adds to the deviations that divide it: 1 / (1 - 2x), expanded.
+    x = q / (kept.sum() + 1) if scaled else 0
+    inflation = 1 + 2 * x + 4 * x**2
+    # The rows' leverage has a known quantile, which shows the luck of the draws and removes it.
+    luck = _quantile(shares[:, :cut].sum(axis=1), level) / betaincinv(k / 2, (n - k) / 2, level)
+    return (
+        _quantile(t2 * inflation, level) / luck,
+        _quantile(q * inflation * (n - 1) / (1 - fall), level) if has_q else np.nan,
+    )
 
-    # The same draws give Hotelling's law, whose quantile is known: their noise cancels in the ratio.
-    leverage = shares[:, :cut].sum(axis=1)
-    textbook = (n * n - 1) / n * leverage / (1 - leverage)
-    t2_limit = hotelling * _quantile(t2, level) / _quantile(textbook, level)
-    if not has_q:
-        return t2_limit, np.nan
-    q *= (n - 1) / (1 - fall)
-    if scaled:
-        # A row's residual no longer adds to the deviations that divide it.
-        q /= (1 - shares[:, cut:] @ below * rest.sum() / total) ** 2
-    return t2_limit, _quantile(q, level)
+
+def _parted(kept: np.ndarray, rest: np.ndarray, n: float, p: int, scaled: bool) -> np.ndarray:
+    """The kept eigenvalues, raised until they clear the rest by an eigenvalue's sampling error.
+
+    Across a gap that is narrow by chance, the row left out swaps the two components and takes its
+    own score with it, which no new row can do. The relative error is √(2 / n) times the shrinkage
+    of scores in a spiked model. The multiple of it was set by simulation, and is larger for
+    correlations, whose eigenvalues one row moves less.
+    """
+    error = (len(kept) ** (-1 / 3) + 3 / n + 4 * scaled / p) * np.sqrt(2 / n)
+    least = error
+    for _ in range(8):
+        least = error / (1 + np.sum(rest / (rest[0] * (1 + least) - rest)) / n)
+    gap = kept[-1] / rest[0] - 1
+    return kept * (1 + np.hypot(gap, least)) / (1 + gap)
 
 
 def _shares(counts: np.ndarray, dimensions: float, rng: np.random.Generator) -> np.ndarray:
     """Squared lengths (DRAWS, groups) of random unit vectors in groups of their dimensions."""
-    squares = rng.standard_gamma(np.append(counts, dimensions - counts.sum()) / 2, (DRAWS, len(counts) + 1))
+    counts = np.append(counts, dimensions - counts.sum())
+    squares = rng.standard_gamma(counts / 2, (DRAWS, len(counts)))
     return squares[:, :-1] / squares.sum(axis=1, keepdims=True)
 
 
@@ -147,8 +160,8 @@ def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.add.reduceat(values, edges[:-1]) / counts, counts
 
 
-def _power_law(total: float, square_sum: float, k: int, count: int, ceiling: float) -> np.ndarray:
-    """`count` eigenvalues after the k-th that fall as a power of their rank, with these sums."""
+def _power_law(total: float, square_sum: float, count: int, ceiling: float) -> np.ndarray:
+    """`count` eigenvalues with these two sums that fall as a power of their rank, cut at `ceiling`."""
     ranks = np.arange(1, count + 1)
     low, high = 0.0, 8.0
     for _ in range(30):
