@@ -1,0 +1,105 @@
+"""What a cell of text means: a number, a gap or a word.
+
+Everything here takes one long series. Callers stack their columns into one, so that the cost
+follows the number of cells and not the number of columns.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+# Not "n.d." or "<LOD": a value below a limit of detection is small, not unknown.
+GAPS = (
+    *("", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "missing", "\\n"),
+    *("-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "?"),
+    *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+)
+_SIGNS = ("R$", "US$", *"$€£¥₹₩₽₺₪₫₱฿%")
+_SPELLINGS = {
+    **dict.fromkeys("−–‐‑－", "-"),
+    **dict.fromkeys("\u00a0\u202f\u2009'’", " "),
+    **dict.fromkeys("\u200b\u200e\u200f\ufeff", ""),
+    **dict(zip("０１２３４５６７８９．，％", "0123456789.,%", strict=True)),
+}
+SIGN = "|".join(sign.replace("$", r"\$") for sign in _SIGNS)
+OTHER_MARK = {".": ",", ",": "."}
+
+
+def _pattern(decimal: str) -> str:
+    group = OTHER_MARK[decimal]
+    lakhs = "|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}" if group == "," else ""
+    whole = f"[0-9]+|[1-9][0-9]{{0,2}}([{group} ][0-9]{{3}})+{lakhs}"
+    digits = f"(({whole})([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][-+]?[0-9]+)?"
+    sign = f"( ?({SIGN}) ?)?"
+    return rf"^([-+]?{sign}{digits}{sign}|{sign}-{digits}|{sign}\({sign}{digits}{sign}\))$"
+
+
+def bare_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """The number in each cell that is written as a program would write it, or else null."""
+    if decimal == ",":
+        cells = cells.str.replace_many({",": ".", ".": ","})
+    return cells.cast(pl.Float64, strict=False)
+
+
+def numbers(cells: pl.Series, decimal: str) -> pl.Series:
+    """The number in each cell, however dressed, if `decimal` is its decimal mark, or else null."""
+    values = bare_numbers(cells, decimal)
+    rest = (values.is_null() & cells.is_not_null()).arg_true()
+    if len(rest):
+        text = pl.first().str.replace_many(_SPELLINGS).str.strip_chars()
+        undress = dict.fromkeys([*_SIGNS, OTHER_MARK[decimal], " ", ")"], "")
+        dressed = pl.first().str.replace_many(undress | {"(": "-", decimal: "."})
+        number = pl.when(pl.first().str.contains(_pattern(decimal))).then(dressed)
+        value = number.otherwise(pl.when(pl.first().str.contains("(?i)^[-+]?inf")).then(pl.first()))
+        found = cells.gather(rest).to_frame().select(text).select(value).to_series()
+        values = values.scatter(rest, found.cast(pl.Float64, strict=False))
+    return values.fill_nan(None)
+
+
+def gaps(cells: pl.Series, na: Iterable[str] = ()) -> pl.Series:
+    """Whether each cell is empty, or one of the spellings of a missing value."""
+    spellings = [*GAPS, *(each.strip().lower() for each in na)]
+    return cells.str.strip_chars().str.to_lowercase().is_in(spellings).fill_null(True)
+
+
+def meanings(cells: pl.Series, na: Iterable[str] = ()) -> pl.DataFrame:
+    """For each cell: its value with a decimal `point`, with a `comma`, and whether it is a `word`.
+
+    "1.5" has only the first value and "1,5" only the second. "1,234" has two that differ.
+    """
+    point = numbers(cells, ".")
+    # Most cells are bare numbers that no thousands point could explain: spare them the search.
+    doubtful = (point.is_null() | cells.str.contains(r",|\.[0-9]{3}([^0-9]|$)")).arg_true()
+    comma = point.set(cells.str.contains(".", literal=True).fill_null(False), None)  # type: ignore[arg-type]
+    word = pl.repeat(False, len(cells), eager=True)
+    if len(doubtful):
+        some = cells.gather(doubtful)
+        other = numbers(some, ",")
+        comma = comma.scatter(doubtful, other)
+        word = word.scatter(doubtful, other.is_null() & ~gaps(some, na)) & point.is_null()
+    return pl.DataFrame({"point": point, "comma": comma, "word": word})
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Stored values as a person would type them: 1001 and not 1001.0."""
+    text = cells.cast(pl.String)
+    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+
+
+def stack(columns: Sequence[pl.Series]) -> pl.Series:
+    """Columns of one type, end to end."""
+    return pl.concat(columns, rechunk=False)
+
+
+def unstack(cells: pl.Series, names: Sequence[str]) -> list[pl.Series]:
+    """The columns that `stack` joined."""
+    cells, rows = cells.rechunk(), len(cells) // len(names)
+    return [cells.slice(at * rows, rows).alias(name) for at, name in enumerate(names)]
+
+
+def from_rows(cells: pl.Series, names: Sequence[str]) -> pl.DataFrame:
+    """The frame whose rows, end to end, are these cells."""
+    rows, at = len(cells) // len(names), pl.int_range(len(cells), eager=True)
+    if rows:
+        cells = cells.rechunk().gather(at % rows * len(names) + at // rows)
+    return pl.DataFrame(unstack(cells, names))

@@ -1,0 +1,120 @@
+"""Formats that declare their columns' types: Parquet, Arrow, and those of SPSS, Stata and SAS."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from eigenlens.errors import require
+from eigenlens.files.layout import no_rows, unique_names
+from eigenlens.files.source import (
+    Batch,
+    Block,
+    Plain,
+    Source,
+    batch_rows,
+    check_width,
+    reading,
+    sample_rows,
+)
+from eigenlens.names import listing
+
+
+def open_columnar(path: Path, label: str, kind: str) -> Source:
+    """A Parquet or Arrow file, of which only the first rows are read."""
+    with reading(label, kind):
+        scan = _scan(path, kind)
+        rows = scan.select(pl.len()).collect().item()
+        if not rows:
+            raise no_rows(label)
+        check_width(width := len(scan.collect_schema()), label)
+        head = scan.head(sample_rows(width)).collect()
+        lengths = {
+            column.name: length
+            for column in head.get_columns()
+            if column.dtype.is_nested() and (length := _vector_length(column))
+        }
+        flat = _flat(head, lengths)
+    notes = [f"Read the lists in {listing(list(lengths))} as one column for each position."]
+    notes = notes if lengths else []
+    if lost := sorted(set(head.columns) - set(flat.columns) - set(lengths)):
+        notes.append(f"Skipped {listing(lost)}, whose cells are neither numbers nor text.")
+    flat.columns = unique_names(flat.columns, notes)
+    first = Batch(flat, f"{label}, row", range(1, flat.height + 1))
+    size = path.stat().st_size
+    return Columnar(
+        label, size, first, notes, declared=True, path=path, kind=kind, rows=rows, lengths=lengths
+    )
+
+
+@dataclass(kw_only=True)
+class Columnar(Source):
+    """A file of `rows` rows, in which the columns in `lengths` hold vectors such as embeddings."""
+
+    path: Path
+    kind: str
+    rows: int
+    lengths: dict[str, int]
+
+    def blocks(self, plain: Plain) -> Iterator[Block]:
+        """All rows, in order."""
+        scan, step = _scan(self.path, self.kind), batch_rows(self.head.frame.width)
+        for start in range(0, self.rows, step):
+            with reading(self.label, self.kind):
+                frame = _flat(scan.slice(start, step).collect(), self.lengths)
+            frame.columns = self.head.frame.columns
+            stop = start + frame.height
+            done = self.size * stop // self.rows
+            yield Block(frame, self.head.place, range(start + 1, stop + 1), done)
+
+
+def _scan(path: Path, kind: str) -> pl.LazyFrame:
+    if kind == "an Arrow stream":
+        return pl.read_ipc_stream(path.read_bytes()).lazy()
+    scan = pl.scan_parquet if kind == "Parquet" else pl.scan_ipc
+    return scan(path.absolute(), glob=False, hive_partitioning=False)
+
+
+def _vector_length(column: pl.Series) -> int | None:
+    """The length that all of a column's lists of numbers share, if they do."""
+    if not (isinstance(column.dtype, pl.List | pl.Array) and column.dtype.inner.is_numeric()):
+        return None
+    lengths = column.cast(pl.List(column.dtype.inner)).list.len().drop_nulls().unique()
+    return lengths[0] if len(lengths) == 1 else None
+
+
+def _flat(frame: pl.DataFrame, lengths: dict[str, int]) -> pl.DataFrame:
+    """The frame with its vectors spread over columns, and without cells of other shapes."""
+    columns = []
+    for column in frame.get_columns():
+        name, dtype = column.name, column.dtype
+        if name in lengths and isinstance(dtype, pl.List | pl.Array):
+            vectors = column.cast(pl.Array(dtype.inner, lengths[name]))
+            names = [f"{name}[{at}]" for at in range(lengths[name])]
+            columns += vectors.arr.to_struct(names).struct.unnest().get_columns()
+        elif isinstance(dtype, pl.Duration):
+            columns.append(column.dt.to_string("polars"))
+        elif not (dtype.is_nested() or isinstance(dtype, pl.Binary)):
+            columns.append(column)
+    return pl.DataFrame(columns)
+
+
+def open_statistical(path: Path, label: str, kind: str, encoding: str | None) -> Source:
+    """An SPSS, Stata or SAS file. Codes that it declares missing are gaps."""
+    pyreadstat = require("pyreadstat", "stats-files")
+    read = getattr(pyreadstat, f"read_{kind}")
+    named = {"encoding": encoding} if encoding else {}
+    with reading(label, f"a .{kind} file"):
+        frame, about = read(str(path), output_format="polars", **named)
+    if frame.is_empty():
+        raise no_rows(label)
+    # SPSS calls any few-valued variable nominal by default, ratings too, so it is only a hint.
+    notes = []
+    if coded := [n for n in about.variable_value_labels if about.variable_measure[n] == "nominal"]:
+        notes.append(
+            f"Read the codes of {listing(coded)} as numbers, though {label} calls them nominal; "
+            "--exclude leaves a column out."
+        )
+    rows = Batch(frame, f"{label}, row", range(1, frame.height + 1))
+    return Source(label, path.stat().st_size, rows, notes, declared=True)

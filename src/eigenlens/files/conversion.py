@@ -1,0 +1,151 @@
+"""One pass over a file: each block of cells to the types that the survey chose."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.files.cells import (
+    OTHER_MARK,
+    SIGN,
+    as_text,
+    bare_numbers,
+    gaps,
+    numbers,
+    stack,
+    unstack,
+)
+from eigenlens.files.options import ReadOptions
+from eigenlens.files.source import Batch, Source
+from eigenlens.files.survey import Survey
+from eigenlens.names import listing, quoted
+
+_DRESS = {
+    "Read {} without thousands marks.": r"[0-9]MARK[0-9]{3}|[0-9][\s'’][0-9]",
+    "Read {} without percent or currency signs: 12% is 12.": SIGN,
+    "Read numbers in brackets as negative in {}.": r"\(",
+}
+_STORED = "Read {} as numbers, though stored as text."
+_NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
+
+
+class Conversion:
+    """Types the blocks of one source, and remembers what it did to them."""
+
+    def __init__(self, source: Source, survey: Survey, options: ReadOptions) -> None:
+        self.source, self.survey, self.na = source, survey, options.na
+        numeric = {name for name, dtype in survey.schema.items() if dtype.is_float()}
+        self.plain = replace(survey.plain, columns=survey.plain.columns & numeric)
+        codes = numbers(pl.Series([code.replace(",", ".") for code in self.na], dtype=str), ".")
+        self.codes = codes.drop_nulls()
+        self.columns_by_note: dict[str, set[str]] = defaultdict(set)
+        self.spellings = {self.plain.gap or ""}
+        self.numbers_over_words = Counter[str]()
+        self.first_word: dict[str, InputError] = {}
+
+    def __call__(self, block: Batch) -> Batch:
+        """The block with the survey's columns, in their order and of their types."""
+        columns = dict(zip(block.frame.columns, block.frame.get_columns(), strict=True))
+        alike = defaultdict(list)
+        for name, dtype in self.survey.schema.items():
+            stored, verbatim = columns[name].dtype, name in self.survey.verbatim
+            alike[stored, dtype, self.survey.marks.get(name), verbatim].append(name)
+        for (stored, dtype, mark, verbatim), names in alike.items():
+            cells = typed = stack([columns[name] for name in names])
+            if dtype == pl.String:
+                typed = self._text(as_text(cells), names, block, verbatim)
+            elif dtype.is_float():
+                if stored == pl.String or stored.is_temporal():
+                    typed = self._numbers(as_text(cells), names, block, mark)
+                typed = self._without_codes(typed if typed.dtype == dtype else typed.cast(dtype))
+            elif stored != dtype:
+                typed = cells.cast(dtype)
+            if typed is not cells:
+                columns |= zip(names, unstack(typed, names), strict=True)
+        frame = pl.DataFrame([columns[name] for name in self.survey.schema])
+        return Batch(frame, block.place, block.positions)
+
+    def _text(self, cells: pl.Series, names: list[str], block: Batch, verbatim: bool) -> pl.Series:
+        cells = cells.str.strip_chars()
+        if verbatim:
+            return cells.replace("", None)
+        cells = cells.str.normalize("NFC").replace(["", *self.na], None)
+        # A column can start with words and go on with numbers, which only its end will show.
+        number = cells.str.contains(_NUMBER)
+        lead = (2 * number.cast(pl.Int8) - 1).fill_null(0).to_numpy().reshape(len(names), -1)
+        self.numbers_over_words.update(dict(zip(names, lead.sum(axis=1).tolist(), strict=True)))
+        for at, name in enumerate(names):
+            if name not in self.first_word and lead[at, row := int(lead[at].argmin())] < 0:
+                self.first_word[name] = _stray(cells[at * lead.shape[1] + row], name, block, row)
+        return cells
+
+    def _numbers(
+        self, cells: pl.Series, names: list[str], block: Batch, mark: str | None
+    ) -> pl.Series:
+        decimal, rows = mark or self.plain.decimal, block.frame.height
+        if self.source.delimiter is None:
+            self.columns_by_note[_STORED] |= set(names) - self.survey.empty
+        values = bare_numbers(cells, decimal)
+        at = (values.is_null() & cells.is_not_null()).arg_true()
+        odd = cells.gather(at)
+        gap = gaps(odd, self.na)
+        self.spellings |= set(odd.filter(gap).str.strip_chars().unique())
+        at, odd = at.filter(~gap), odd.filter(~gap)
+        if not len(at):
+            return values
+
+        def first(faulty: pl.Series) -> tuple[str, str, Batch, int]:
+            row, column = min(divmod(each, rows)[::-1] for each in at.filter(faulty))
+            return cells[column * rows + row], names[column], block, row
+
+        own = found = numbers(odd, decimal)
+        unsettled = mark is None and self.source.delimiter != ","
+        if own.has_nulls() or unsettled:
+            other = numbers(odd, OTHER_MARK[decimal])
+            found = own.fill_null(other)
+            if found.has_nulls():
+                raise _stray(*first(found.is_null()))
+            if unsettled and (own != other).any():
+                raise _ambiguous(*first(own != other))
+        for note, pattern in _DRESS.items():
+            dressed = odd.str.contains(pattern.replace("MARK", f"[{OTHER_MARK[decimal]}]"))
+            owners = (at.filter(dressed & own.is_not_null()) // rows).unique()
+            self.columns_by_note[note] |= {names[owner] for owner in owners}
+        return values.scatter(at, found)
+
+    def _without_codes(self, values: pl.Series) -> pl.Series:
+        """Null in place of NaN and of the user's codes for a gap. The same object if none is."""
+        if len(self.codes):
+            values = values.replace(self.codes.cast(values.dtype), None)
+        return values.fill_nan(None) if values.is_nan().any() else values
+
+    def finish(self) -> Iterator[str]:
+        """The notes of the whole pass, unless a column taken for text proved to be numbers."""
+        for name, lead in self.numbers_over_words.items():
+            if lead > 0 and name in self.first_word:
+                raise self.first_word[name]
+        schema, marks = self.survey.schema, self.survey.marks
+        if any(mark == "," and schema.get(name) == pl.Float64 for name, mark in marks.items()):
+            yield f"Read decimal commas in {self.source.label}: 1,5 is 1.5."
+        for note in (*_DRESS, _STORED):
+            if names := self.columns_by_note[note]:
+                yield note.format(listing([name for name in schema if name in names], 3))
+        if odd := sorted(each for each in self.spellings if each.lower() not in ("", "na", "nan")):
+            yield f"Read {listing(odd)} as missing."
+
+
+def _stray(cell: str, name: str, block: Batch, row: int) -> InputError:
+    return InputError(
+        f"{block.locate(row)}: the column {quoted(name)} holds numbers, but this cell is "
+        f"{quoted(cell)}. Correct it, pass --na {quoted(cell)} if it means a missing value, or "
+        f"leave the column out with --exclude {quoted(name)}."
+    )
+
+
+def _ambiguous(cell: str, name: str, block: Batch, row: int) -> InputError:
+    return InputError(
+        f"{block.locate(row)}: {quoted(cell)} in the column {quoted(name)} could have a decimal "
+        "mark or a thousands mark. Name the decimal mark with --decimal '.' or --decimal ','."
+    )

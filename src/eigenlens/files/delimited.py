@@ -1,0 +1,223 @@
+"""CSV and its kin, split into fields.
+
+Polars splits each chunk, and parses plain numbers as it goes. It pads short rows and keeps blank
+ones without a word, so a chunk whose separators do not add up goes to the csv module, which is
+ten times slower but knows every row's line and length.
+"""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.files.cells import from_rows
+from eigenlens.files.decoding import Chunk, TextFile, count
+from eigenlens.files.layout import Row, data_rows, find_layout, misfit
+from eigenlens.files.options import ReadOptions
+from eigenlens.files.source import BATCH_CELLS, Block, Plain, Source, check_width, sample_rows
+
+HEAD_BYTES = 1 << 19
+CHUNK_CELLS = 500_000
+_AHEAD = 2  # chunks being parsed while the caller works on another
+
+
+def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
+    """Find a text file's separator and layout from its first rows."""
+    file = TextFile(path, label, options.encoding)
+    delimiter, rows = split_rows(file, options, whole=False)
+    # numpy.savetxt writes its header as a comment.
+    for row in rows[:100]:
+        if row.fields and row.fields[0].startswith("# "):
+            row.fields[0] = row.fields[0][2:]
+        elif delimiter == " " and row.fields[:1] == ["#"] and row.fields[1:]:
+            del row.fields[0]
+    layout = find_layout(rows, label, "line", options)
+    body = [row for row in rows if row.number >= layout.start]
+    head = _block(body, layout.names, f"{label}, line")
+    cell_bytes = sum(len(",".join(row.fields)) + 1 for row in body) / len(body) / len(layout.names)
+    # Polars has a cost for each column of each chunk, so wide tables take larger chunks.
+    cells = min(BATCH_CELLS, max(CHUNK_CELLS, 200 * len(layout.names)))
+    return Delimited(
+        label,
+        path.stat().st_size,
+        head,
+        layout.notes,
+        delimiter,
+        file=file,
+        start=layout.start,
+        chunk_bytes=max(1, int(cells * min(cell_bytes, 8))),
+    )
+
+
+def split_rows(file: TextFile, options: ReadOptions, *, whole: bool) -> tuple[str, list[Row]]:
+    """A file's separator and its rows: all, or enough to judge it by."""
+    chunks = file.chunks(HEAD_BYTES)
+    head: list[Chunk] = []
+    for chunk in chunks:
+        head.append(chunk)
+        if chunk.lines.stop > 4:
+            break
+    delimiter = options.delimiter or _delimiter(b"".join(each.data for each in head), file.label)
+    check_width(count(head[0].data.partition(b"\n")[0], delimiter) if head else 0, file.label)
+    rows: list[Row] = []
+    width = filled = 0
+    for chunk in chain(head, chunks):
+        for row in _rows(chunk, delimiter, file):
+            rows.append(row)
+            width, filled = max(width, len(row.fields)), filled + (not row.is_blank())
+            if not whole and filled >= sample_rows(width):
+                return delimiter, rows
+    return delimiter, rows
+
+
+def _delimiter(head: bytes, label: str) -> str:
+    if stated := re.match(rb'"?sep=([^\r\n])', head):
+        return stated[1].decode(errors="replace")
+    lines = [line[:1000].decode(errors="ignore") for line in head.splitlines()[:60] if line.strip()]
+    lines = [re.sub('"[^"]*"', "x", line) for line in lines[len(lines) // 3 :][-20:]]
+    common = [mark for mark in "\t;|, " if 2 * sum(mark in line for line in lines) > len(lines)]
+    if len(common) < 2:
+        return common[0] if common else ","
+    return common[0]
+
+
+def _rows(chunk: Chunk, delimiter: str, file: TextFile) -> Iterator[Row]:
+    raw = chunk.data.splitlines(keepends=True)
+    lines = (line.decode() for line in raw)
+    if delimiter == " ":
+        lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    at = 0
+    try:
+        for fields in reader:
+            if reader.line_num > at + 1 or (fields and fields[-1].endswith("\n")):
+                # A stray quote would swallow the rows below it: hold this row to the standard.
+                spanned = (line.decode() for line in raw[at : reader.line_num])
+                list(csv.reader(spanned, reader.dialect, strict=True))
+            yield Row(chunk.lines.start + at, fields)
+            at = reader.line_num
+    except UnicodeDecodeError:
+        raise file.undecodable(f"{file.label}, line {chunk.lines.start + at}") from None
+    except csv.Error:
+        raise InputError(
+            f"{file.label}, line {chunk.lines.start + at} opens a quote that is never closed, or "
+            f"has a cell longer than the limit of {csv.field_size_limit():,} characters."
+        ) from None
+
+
+def _block(rows: Iterable[Row], names: list[str], place: str) -> Block:
+    data, blank, remarks = data_rows(rows)
+    width = len(names)
+    for row in data:
+        if len(row.fields) < width or "".join(row.fields[width:]).strip():
+            raise InputError(misfit(row, width, place))
+    cells = pl.Series(
+        list(chain.from_iterable(row.fields[:width] for row in data)), dtype=pl.String
+    )
+    return Block(from_rows(cells, names), place, [row.number for row in data], 0, blank, remarks)
+
+
+@dataclass(kw_only=True)
+class Delimited(Source):
+    """A text file whose data begin on line `start`."""
+
+    file: TextFile
+    start: int
+    chunk_bytes: int
+
+    def blocks(self, plain: Plain) -> Iterator[Block]:
+        """All rows, in order."""
+        names = self.head.frame.columns
+        schema = {name: pl.Float64() if name in plain.columns else pl.String() for name in names}
+        with ThreadPoolExecutor(_AHEAD) as pool:
+            pending: deque[Future[Block]] = deque()
+            for chunk in self._body():
+                pending.append(pool.submit(self._split, chunk, schema, plain))
+                if len(pending) > _AHEAD:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        encoding = self.file.encoding or "utf"
+        note = f"Read {self.label} as {encoding} text; if names look wrong, pass --encoding."
+        if encoding == "Windows-1252" and note not in self.notes:
+            self.notes.append(note)
+
+    def _body(self) -> Iterator[Chunk]:
+        above = self.start - 1
+        for chunk in self.file.chunks(self.chunk_bytes):
+            if above:
+                skipped = chunk.data.splitlines(keepends=True)[:above]
+                above -= len(skipped)
+                data = chunk.data[sum(map(len, skipped)) :]
+                chunk = Chunk(data, chunk.lines[len(skipped) :], chunk.done)
+            if chunk.data:
+                yield chunk
+
+    def _split(self, chunk: Chunk, schema: dict[str, pl.DataType], plain: Plain) -> Block:
+        block = self._quickly(chunk, schema, plain)
+        if block is None and plain.columns:
+            block = self._quickly(chunk, dict.fromkeys(schema, pl.String()), Plain())
+        if block is None:
+            rows = _rows(chunk, str(self.delimiter), self.file)
+            block = replace(_block(rows, list(schema), self.head.place), done=chunk.done)
+        return block
+
+    def _quickly(self, chunk: Chunk, schema: dict[str, pl.DataType], plain: Plain) -> Block | None:
+        """The chunk as Polars reads it, or None if that might differ from a careful reading."""
+        data, delimiter = chunk.data, str(self.delimiter)
+        if delimiter == " " and (b"\t" in data or b"  " in data):
+            return None
+        try:
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                separator=delimiter,
+                schema=schema,
+                quote_char='"' if b'"' in data else None,
+                null_values=dict.fromkeys(plain.columns, plain.gap) if plain.gap else None,
+                decimal_comma=plain.decimal == ",",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        texts = [frame[name] for name in schema if name not in plain.columns]
+
+        def inside(character: str) -> int:
+            return sum(int(c.str.count_matches(character, literal=True).sum()) for c in texts)
+
+        # Polars takes "1.234" for a decimal even among decimal commas.
+        if plain.decimal == "," and (points := count(data, ".")) and points != inside("."):
+            return None
+        if frame.to_series(-1).has_nulls():
+            extra = count(data, delimiter) - frame.height * (frame.width - 1)
+            if extra and (extra < 0 or extra != inside(delimiter)):
+                return None
+        if _has_blank_row(frame):
+            return None
+        if b'"' in data and any(column.str.contains('^ +"').any() for column in texts):
+            return None
+        lines: range | list[int] = chunk.lines
+        if frame.height != len(lines):
+            breaks = (column.str.count_matches("\n").fill_null(0) for column in texts)
+            spans = sum(breaks, pl.repeat(1, frame.height, eager=True))
+            if spans.sum() != len(lines):
+                return None
+            lines = (spans.cum_sum() - spans + chunk.lines.start).to_list()
+        return Block(frame, self.head.place, lines, chunk.done)
+
+
+def _has_blank_row(frame: pl.DataFrame) -> bool:
+    blank = pl.repeat(True, frame.height, eager=True)
+    for column in frame.iter_columns():
+        if column.dtype == pl.String:
+            column = column.str.strip_chars().replace("", None)
+        blank &= column.is_null()
+        if not blank.any():
+            return False
+    return True

@@ -1,0 +1,133 @@
+"""Which columns are numbers, and how they are written, judged once from a file's first rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from eigenlens.files.cells import bare_numbers, gaps, meanings, stack
+from eigenlens.files.options import ReadOptions
+from eigenlens.files.source import Plain, Source, sample_rows
+from eigenlens.names import is_identifier
+
+_LATE_CELLS = 20  # how many cells decide a column that starts empty
+
+
+@dataclass
+class Survey:
+    """What is known of a file's columns.
+
+    Attributes
+    ----------
+    schema
+        The type that each column is given.
+    verbatim
+        Text columns that are taken as typed, and never suspected of being numbers.
+    empty
+        Columns with no value in the whole file.
+    marks
+        The decimal mark of each column, where its own cells or its neighbours' show one.
+    """
+
+    schema: dict[str, pl.DataType]
+    verbatim: set[str]
+    empty: set[str]
+    marks: dict[str, str | None]
+    plain: Plain
+
+
+def survey(source: Source, options: ReadOptions) -> Survey:
+    """Judge each column. Reads on past the first rows only for columns that start empty."""
+    head = source.head.frame.head(sample_rows(source.head.frame.width))
+    columns = head.get_columns()
+    verbatim = {name for name in head.columns if name in options.text or is_identifier(name)}
+    verbatim |= {c.name for c in columns if c.dtype in (pl.Categorical, pl.Enum)}
+    schema = {c.name: pl.String() if c.name in verbatim else _stored(c.dtype) for c in columns}
+    written = [c for c in columns if c.dtype == pl.String and c.name not in verbatim]
+    if not written:
+        return Survey(schema, verbatim, set(), {}, Plain())
+    sample = _long(written)
+    judged, plain = _judge(sample, source, options)
+    if late := judged.filter("empty")["column"].to_list():
+        later = _first_values(
+            source, late, replace(plain, columns=plain.columns - {*late}), options
+        )
+        if later.height:
+            judged, plain = _judge(pl.concat([sample, later]), source, options)
+    if source.declared:
+        verbatim |= set(judged.filter("digits")["column"])
+    numeric = judged.filter("numeric")["column"].to_list()
+    schema |= dict.fromkeys(set(numeric) - verbatim, pl.Float64())
+    marks = dict(judged.select("column", "mark").iter_rows())
+    return Survey(schema, verbatim, set(judged.filter("empty")["column"]), marks, plain)
+
+
+def _stored(dtype: pl.DataType) -> pl.DataType:
+    if dtype in (pl.Float32, pl.Date, pl.Datetime):
+        return dtype
+    return pl.Float64() if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null) else pl.String()
+
+
+def _long(columns: list[pl.Series]) -> pl.DataFrame:
+    """Each cell beside the name of its column."""
+    names = pl.Series([column.name for column in columns])
+    owner = np.repeat(np.arange(len(columns)), len(columns[0]))
+    return pl.DataFrame({"column": names.gather(owner), "cell": stack(columns).rechunk()})
+
+
+def _judge(
+    sample: pl.DataFrame, source: Source, options: ReadOptions
+) -> tuple[pl.DataFrame, Plain]:
+    """For each column: whether it is `numeric`, `empty` or all `digits`, and its decimal `mark`."""
+    cell, point, comma, word = map(pl.col, ("cell", "point", "comma", "word"))
+    sample = sample.hstack(meanings(sample["cell"], options.na)).with_columns(
+        number=point.is_not_null() | comma.is_not_null()
+    )
+    number = pl.col("number")
+    judged = sample.group_by("column", maintain_order=True).agg(
+        numbers=number.sum(),
+        words=word.sum(),
+        points=(point.is_not_null() & comma.is_null()).sum(),
+        commas=(comma.is_not_null() & point.is_null()).sum(),
+        digits=(cell.str.contains("^[0-9]+$").sum() == (number | word).sum()) & number.any(),
+    )
+    numeric = judged["numbers"] >= judged["words"]
+    # Many different numbers among few different words, such as "<LOD", are still measurements.
+    if (mixed := judged.filter(~numeric, pl.col("numbers") > 0)).height:
+        kinds = sample.join(mixed, on="column", how="semi").unique(["column", "cell"])
+        varied = kinds.group_by("column").agg(varied=number.sum() > 3 * word.sum()).filter("varied")
+        numeric |= judged["column"].is_in(varied["column"].to_list())
+    shown = pl.when(points=0).then(pl.when(pl.col("commas") > 0).then(pl.lit(",")))
+    judged = judged.with_columns(
+        numeric=numeric,
+        empty=pl.col("numbers") + pl.col("words") == 0,
+        mark=shown.when(commas=0).then(pl.lit(".")),
+    )
+    marks = set(judged.filter("numeric")["mark"].drop_nulls().unique())
+    common = options.decimal or (marks.pop() if len(marks) == 1 else None)
+    mark = pl.coalesce(pl.lit(options.decimal, pl.String), "mark", pl.lit(common, pl.String))
+    judged = judged.with_columns(mark=mark)
+
+    decimal = common or ("," if source.delimiter == ";" else ".")
+    usual = judged.filter("numeric", pl.col("mark").fill_null(decimal) == decimal)
+    odd = sample.filter(bare_numbers(sample["cell"], decimal).is_null() & (cell != ""))
+    odd = odd.join(usual, on="column", how="semi")
+    spellings = odd.filter(~number & ~word, cell == cell.str.strip_chars())["cell"]
+    gap = spellings.mode().sort()[0] if len(spellings) else None
+    dressed = odd.filter(cell.ne_missing(gap))["column"].unique()
+    return judged, Plain(frozenset(usual["column"].to_list()) - set(dressed), decimal, gap)
+
+
+def _first_values(
+    source: Source, names: list[str], plain: Plain, options: ReadOptions
+) -> pl.DataFrame:
+    """The first few cells that are not gaps in each of these columns."""
+    found = pl.DataFrame(schema={"column": pl.String, "cell": pl.String})
+    for block in source.blocks(plain):
+        cells = _long([block.frame[name] for name in names]).drop_nulls()
+        found = pl.concat([found, cells.filter(~gaps(cells["cell"], options.na))])
+        found = found.group_by("column", maintain_order=True).head(_LATE_CELLS)
+        settled = set(found.group_by("column").len().filter(len=_LATE_CELLS)["column"])
+        if not (names := [name for name in names if name not in settled]):
+            break
+    return found

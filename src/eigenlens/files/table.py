@@ -1,0 +1,134 @@
+"""One or more files as one table, read in batches that all have the same columns and types."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.files.conversion import Conversion
+from eigenlens.files.layout import no_rows, spanned
+from eigenlens.files.options import ReadOptions
+from eigenlens.files.source import Batch, Change, Source, batch_rows
+from eigenlens.files.survey import Survey, survey
+from eigenlens.names import counted, is_unnamed, listing
+
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|totale|sum|summe|gesamt|mean|average|avg):?")
+
+
+class FileTable:
+    """A table in files, which can be read any number of times and sent to another process.
+
+    Attributes
+    ----------
+    label : str
+        The files' name in messages.
+    size : int
+        Their bytes.
+    columns : tuple of str
+        Unique names, in the order of the first file.
+    notes : list of str
+        What was skipped, renamed or converted. Complete after any whole pass.
+    """
+
+    def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
+        self._options = options
+        self._parts = [(source, survey(source, options)) for source in sources]
+        others = f" and {counted(len(sources) - 1, 'more file')}" if sources[1:] else ""
+        self.label = sources[0].label + others
+        self.size = sum(source.size for source in sources)
+        self.notes = list(dict.fromkeys(note for source in sources for note in source.notes))
+        schema = _common_schema(self._parts)
+        for _, each in self._parts:
+            each.schema = schema
+        self.columns = tuple(schema)
+
+    def batches(self, progress: Callable[[int], None] | None = None) -> Iterator[Batch]:
+        """Every row in order. `progress` is told how many bytes are done."""
+        notes: list[str] = []
+        done, step = 0, batch_rows(len(self.columns))
+        for source, surveyed in self._parts:
+            for batch, read in self._read(source, surveyed, notes):
+                rows = batch.frame.height
+                for start in range(0, rows, step):
+                    yield batch if rows <= step else batch.slice(start, start + step)
+                if progress:
+                    progress(done + read)
+            done += source.size
+        self.notes[:] = dict.fromkeys(notes)
+
+    def _read(
+        self, source: Source, surveyed: Survey, notes: list[str]
+    ) -> Iterator[tuple[Batch, int]]:
+        convert = Conversion(source, surveyed, self._options)
+        unit = source.head.place.rpartition(" ")[2]
+        texts = [name for name, dtype in surveyed.schema.items() if dtype == pl.String][:3]
+        rows = blank = 0
+        remarks: list[int] = []
+        last = None  # a row called "Total", held back until it proves to be the last or not
+        for block in source.blocks(convert.plain):
+            blank += len(block.blank)
+            remarks += block.remarks
+            if height := block.frame.height:
+                if last:
+                    yield last, block.done
+                batch, last = convert(block), None
+                if any(_SUMMARY.fullmatch(batch.frame[name][-1] or "") for name in texts):
+                    batch, last = batch.slice(0, -1), batch.slice(height - 1, height)
+                rows += height
+                yield batch, block.done
+        if not rows:
+            raise no_rows(source.label)
+        notes += [*source.notes, *convert.finish()]
+        if last and rows > 2 and self._sums_up(source, surveyed, last.frame):
+            notes.append(Change(f"Skipped {last.locate(0)}, which sums up the rows above it."))
+        elif last:
+            yield last, source.size
+        if blank:
+            notes.append(f"Skipped {counted(blank, f'empty {unit}')} of {source.label}.")
+        if remarks:
+            notes.append(f"Skipped {spanned(unit, remarks)} of {source.label}: only a remark.")
+
+    def _sums_up(self, source: Source, surveyed: Survey, last: pl.DataFrame) -> bool:
+        """Whether most numbers of the last row are the sums or means of the rows above it."""
+        convert = Conversion(source, surveyed, self._options)
+        names = [name for name, dtype in surveyed.schema.items() if dtype.is_float()]
+        stated = last[names].to_numpy().ravel()
+        sums, counts = -stated.astype(float), np.full(len(names), -1)
+        for block in source.blocks(convert.plain):
+            if block.frame.height:
+                values = convert(block).frame[names].to_numpy()
+                sums += np.nansum(values, axis=0, dtype=float)
+                counts += (~np.isnan(values)).sum(axis=0)
+        # One percent allows for rounding.
+        agrees = np.isclose(stated, [sums, sums / np.maximum(counts, 1)], rtol=0.01).any(axis=0)
+        return 2 * agrees.sum() >= max(1, np.count_nonzero(~np.isnan(stated)))
+
+
+def _common_schema(parts: Sequence[tuple[Source, Survey]]) -> dict[str, pl.DataType]:
+    """The type of each column that suits every file."""
+    schema: dict[str, pl.DataType] = {}
+    empty: set[str] = set()
+    for source, each in parts:
+        # Separators at the end of each line, or a margin in a sheet, are not columns.
+        margins = {name for name in each.empty if is_unnamed(name)}
+        own = {name: dtype for name, dtype in each.schema.items() if name not in margins}
+        if not schema:
+            schema, empty = own, each.empty
+            continue
+        if differing := sorted(schema.keys() ^ own.keys()):
+            raise InputError(
+                f"{parts[0][0].label} and {source.label} have different columns: only one has "
+                f"{listing(differing)}. Files read as one table need the same columns."
+            )
+        for name, dtype in own.items():
+            if name in empty:
+                schema[name] = dtype
+            elif dtype != schema[name] and name not in each.empty:
+                numeric = dtype.is_float() or schema[name].is_float()
+                schema[name] = pl.Float64() if numeric else pl.String()
+        empty = empty & each.empty
+    if not schema:
+        raise InputError(f"{parts[0][0].label} is empty. Check that it was saved in full.")
+    return schema
