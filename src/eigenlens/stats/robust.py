@@ -1,22 +1,24 @@
 """The rows that a robust fit keeps.
 
-As in ROBPCA, the search starts from the three quarters of the rows that are least outlying in any
-of many directions. Rows then join or leave by their T2 and Q against the fit of the others.
+As in ROBPCA, a search starts from the rows that are least outlying along many directions, and the
+others join by their T2 and Q against the fit of those. Then the leading scores of the survivors are
+searched for a cluster whose rows each look ordinary, but together pull an axis their way.
 """
 
+import math
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import chdtr, chdtri, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import chdtr, chdtri, fdtrc, fdtri, ndtri
 
 from eigenlens.errors import InputError
 from eigenlens.stats.limits import left_out
 
 FEWEST_ROWS = 8
-SEARCH_ROWS = 2000
-DIRECTIONS = 250
-STEPS = 12
-BLOCK_CELLS = 2**17
+SEARCHED_ROWS = 2000  # a longer table is judged by what a sample of this size shows
+CORE = 0.72  # the share of rows that is taken to be clean: three quarters, and some slack
+TRIM = 0.025  # the most that one cutoff may cost of the clean rows
 
 
 class Robust(NamedTuple):
@@ -29,119 +31,240 @@ class Robust(NamedTuple):
 def regular_rows(
     X: np.ndarray, k: int | None, *, scale: bool | Literal["pareto"] = True, seed: int = 0
 ) -> Robust:
-    """The rows of X (n, p) that follow the k-component model of the majority."""
+    """The rows of X (n, p), without gaps, that follow the k-component model of the majority.
+
+    With k = None they must follow a model of up to ten components and, where rows are plenty,
+    that of all components too.
+    """
     n, p = X.shape
     if n < FEWEST_ROWS:
         raise InputError(
-            f"The table has {n} rows, and a robust fit needs at least {FEWEST_ROWS}. "
-            "Give it more rows, or fit without robust."
+            f"A robust fit needs at least {FEWEST_ROWS} rows, and the table has {n}. "
+            "Give it more rows, or use the ordinary fit."
         )
     rng = np.random.default_rng(seed)
-    searched = _sample(X, max(SEARCH_ROWS, 4 * (k or 0)), rng)
-    centre, unit = _location_and_unit(X[searched], scale)
-    Z = (X[searched] - centre) / unit
-    m = len(Z)
-    h = m - m // 4
-    ranks = [min(k, h - 3)] if k else [min(10, h // 4, p), *([p] if h >= 2 * p else [])]
-    keep = np.zeros(m, bool)
-    keep[np.argsort(_outlyingness(Z, h, rng), kind="stable")[:h]] = True
-    trimmed = np.zeros(2 * len(ranks))
-    for _ in range(STEPS):
-        fit = _Fit(Z[keep], ranks)
-        d = fit.distances(Z)
-        d[keep] = fit.left_out
-        location, spread = _normal(d[keep], trimmed)
-        tails = stdtr(keep.sum() - 1, (location - d) / spread)
-        trimmed = _false_discovery(tails)
-        before, keep = keep, (tails >= trimmed).all(axis=1)
-        if (keep == before).all():
+    m = min(n, max(SEARCHED_ROWS, 4 * min(k or 0, p)))
+    searched = _order_by_content(X, rng)[np.arange(m) * n // m]
+    standardise, dither = _standardiser(X[searched], scale)
+    Z = standardise(X[searched])
+    Z[:, dither > 0] += dither[dither > 0] * rng.uniform(-0.5, 0.5, (m, np.count_nonzero(dither)))
+
+    leading = min(k or min(10, max(2, m // 10)), m // 2, p)
+    first = _search(Z, leading, rng)
+    regular, later = first.regular.copy(), []
+
+    def narrow(view: np.ndarray) -> bool:
+        """Search the survivors again, seen through `view` (p, d), and say whether any left."""
+        rule = _search(Z[regular] @ view, view.shape[1], rng)
+        # A search that rejects all it may has collapsed onto a dense patch, or met a second group.
+        if rule.regular.all() or rule.exhausted or rule.regular.sum() <= m / 2:
+            return False
+        regular[regular] = rule.regular
+        later.append((view, rule))
+        return True
+
+    for _ in range(3):
+        direction = _cluster_direction(Z[regular], leading + 1, rng)
+        if direction is None or not narrow(direction):
             break
-    trimmed = _excess(tails)
-    cutoffs = location - spread * stdtrit(before.sum() - 1, trimmed)
-    step = max(BLOCK_CELLS // p, 64)
-    keep = np.concatenate(
-        [(fit.distances((X[i : i + step] - centre) / unit) <= cutoffs).all(axis=1) for i in range(0, n, step)]
-    )
-    keep[searched] = (d <= cutoffs).all(axis=1)
-    r, a = fit.ranks[-1], trimmed[-2]
-    return Robust(keep, float((1 - a) / chdtr(r + 2, chdtri(r, a))))
+    if k is None and leading < p <= m / 3:
+        narrow(np.eye(p))
+
+    def admits(rows: np.ndarray) -> np.ndarray:
+        Z = standardise(rows)
+        return np.all([first.admits(Z), *(rule.admits(Z @ view) for view, rule in later)], axis=0)
+
+    keep = _by_blocks(admits, X) if n > m else np.empty(n, bool)
+    keep[searched] = regular
+    return Robust(keep, 1.0 if keep.all() else float(_consistency(leading, first.trimmed[0])))
 
 
-def _normal(d, trimmed):
-    c = -ndtri(np.maximum(trimmed, 1e-12))
-    mills = np.exp(-c * c / 2) / np.sqrt(2 * np.pi) / ndtr(c)
-    spread = np.maximum(d.std(axis=0, ddof=1) / np.sqrt(1 - c * mills - mills**2), 1e-300)
-    return d.mean(axis=0) + mills * spread, spread * np.sqrt(1 + 1 / len(d))
+class _Model:
+    """The PCA of some rows Z (n, p) with at most k components, and the two distances from it.
 
+    They are T2, and Q over 1 + T2 / n: the error of the axes leaks that much of a row's scores into
+    its residual. `own` (n, 2) holds them for each row of Z against the fit of the others. A clean
+    row's distances are `units` times F variables with degrees of freedom `df1` and `df2`.
+    """
 
-def _false_discovery(tails):
-    m = len(tails)
-    bounds = np.minimum(0.1 * np.arange(1, m + 1) / m, 0.025)[:, None]
-    return np.where(np.sort(tails, axis=0) < bounds, bounds, bounds[0]).max(axis=0)
-
-
-def _excess(tails):
-    m = len(tails)
-    levels = np.geomspace(0.05 / m, 0.025, 30)
-    counts = (tails[:, :, None] < levels).sum(axis=0)
-    return levels[np.argmax(counts - 4 * m * levels - 2 * np.sqrt(m * levels), axis=1)]
-
-
-class _Fit:
-    def __init__(self, Z, ranks):
+    def __init__(self, Z: np.ndarray, k: int) -> None:
         n, p = Z.shape
-        self.mean = Z.mean(axis=0)
+        self.n, self.mean = n, Z.mean(axis=0)
         Z = Z - self.mean
         values, vectors = np.linalg.eigh(Z.T @ Z if n > p else Z @ Z.T)
-        self.floor = max(values[-1] * 1e-13, 1e-200)
-        values, vectors = values[values > self.floor][::-1], vectors[:, values > self.floor][:, ::-1]
-        self.ranks = [min(k, len(values)) for k in ranks]
-        top = max(self.ranks)
+        rounding = 1e-13 * max(values[-1], 1)
+        nonzero = np.flatnonzero(values > rounding)[::-1]
+        values, vectors = values[nonzero], vectors[:, nonzero]
+        k = min(k, len(values))
         U = Z @ vectors / np.sqrt(values) if n > p else vectors
-        self.axes = vectors[:, :top] if n > p else Z.T @ U[:, :top] / np.sqrt(values[:top])
-        self.variances = values[:top] / (n - 1)
-        shares = U**2 * n / (n - 1)
-        columns = []
-        for k in self.ranks:
-            if k < len(values):
-                columns += left_out(shares, values, k, n)[:2]
-            else:
-                leverage = shares.sum(axis=1)
-                columns += [n * (n - 2) / (n - 1) * leverage / np.maximum(1 - leverage, 1e-9), np.zeros(n)]
-        self.left_out = self._roots(columns)
+        self.axes = vectors[:, :k] if n > p else Z.T @ U[:, :k] / np.sqrt(values[:k])
+        self.variances = values[:k] / (n - 1)
 
-    def distances(self, Z):
+        shares = U**2 * n / (n - 1)
+        if k < len(values):
+            t2, q, _ = left_out(shares, values, k, n)
+            # Satterthwaite's degrees of freedom, less the spread that sampling gave the rest.
+            rest = values[k:] / values[k:].sum()
+            df = 1 / max(rest @ rest - 1 / (n - 1 - k), 1 / (p - k))
+        else:
+            leverage = shares.sum(axis=1)
+            t2 = n * (n - 2) / (n - 1) * leverage / np.maximum(1 - leverage, 1e-9)
+            q, df = np.zeros(n), 1
+        self.own = self._pair(t2, q)
+        # Q's law rests on a median and on an estimated df, which are worth a quarter of the rows.
+        self.df1, self.df2 = np.array([max(k, 1), df]), np.array([1, df / 4]) * (n - k)
+        q_unit = max(np.median(self.own[:, 1]), rounding) / fdtri(df, df * n, 0.5)
+        self.units = np.array([self.df1[0] * (n * n - 1) / (n * (n - k)), q_unit])
+
+    def distances(self, Z: np.ndarray) -> np.ndarray:
+        """The distances (rows, 2) of rows that were not fitted."""
         Z = Z - self.mean
         scores = Z @ self.axes
-        columns = []
-        for k in self.ranks:
-            residuals = Z - scores[:, :k] @ self.axes[:, :k].T
-            columns += [scores[:, :k] ** 2 @ (1 / self.variances[:k]), np.vecdot(residuals, residuals)]
-        return self._roots(columns)
+        Z -= scores @ self.axes.T
+        return self._pair(scores**2 @ (1 / self.variances), np.vecdot(Z, Z))
 
-    def _roots(self, columns):
-        d = np.column_stack(columns)
-        d[:, 1::2] *= d[:, 1::2] > self.floor
-        return np.cbrt(d)
+    def _pair(self, t2: np.ndarray, q: np.ndarray) -> np.ndarray:
+        return np.column_stack([t2, q / (1 + t2 / self.n)]).clip(0)
 
 
-def _sample(X, size, rng):
-    order = np.argsort(np.einsum("ij,j->i", X, rng.standard_normal(X.shape[1])))
-    return order[np.sort(rng.choice(len(X), min(size, len(X)), replace=False))]
+class _Rule(NamedTuple):
+    """What a search found, and how it judges further rows."""
+
+    regular: np.ndarray
+    model: _Model
+    cutoffs: np.ndarray
+    trimmed: np.ndarray  # the share of clean rows beyond each cutoff
+    exhausted: bool  # the cutoffs had to widen to keep a whole core
+
+    def admits(self, Z: np.ndarray) -> np.ndarray:
+        return np.all(self.model.distances(Z) <= self.cutoffs, axis=1)
 
 
-def _location_and_unit(X, scale):
-    centre = np.median(X, axis=0)
-    mad = np.median(np.abs(X - centre), axis=0)
-    mad[mad == 0] = 1
-    return centre, mad ** {True: 1, False: 0, "pareto": 0.5}[scale]
+def _search(Z: np.ndarray, k: int, rng: np.random.Generator) -> _Rule:
+    """Grow the least outlying rows of Z (m, p) to all that are near their model.
+
+    Tight cutoffs come first, so that the model settles before a nearby cluster can creep in. Then
+    they relax as far as the rows beyond them are no more than chance gives.
+    """
+    m, h = len(Z), math.ceil(CORE * len(Z))
+    regular = np.zeros(m, bool)
+    regular[np.argsort(_outlyingness(Z, rng), kind="stable")[:h]] = True
+    model = _Model(Z[regular], k)
+    trimmed = np.full(2, TRIM)
+    for relaxed in False, True:
+        for _ in range(8):
+            distances = np.empty((m, 2))
+            distances[regular], distances[~regular] = model.own, model.distances(Z[~regular])
+            # Up to four of the rows that are out may be clean: a small model is too tight by them.
+            doubt = relaxed * min(1 - regular.mean(), 4 / m)
+            units = model.units * _consistency(model.df1, trimmed + doubt)
+            if relaxed:
+                trimmed = _crowded_tails(fdtrc(model.df1, model.df2, distances / units))
+            cutoffs = units * fdtri(model.df1, model.df2, 1 - trimmed)
+            excess = np.max(distances / cutoffs, axis=1)
+            allowed = max(1, np.sort(excess)[h - 1])
+            rule = _Rule(excess <= allowed, model, cutoffs * allowed, trimmed, allowed > 1)
+            if np.array_equal(regular, rule.regular):
+                break
+            regular = rule.regular
+            model = _Model(Z[regular], k)
+    return rule
 
 
-def _outlyingness(Z, h, rng):
-    m = len(Z)
-    a = rng.integers(m, size=DIRECTIONS)
-    b = (a + rng.integers(1, m, size=DIRECTIONS)) % m
-    P = (Z[a] - Z[b]) @ Z.T
-    P = np.abs(P - np.median(P, axis=1, keepdims=True))
-    s = np.partition(P, h - 1, axis=1)[:, h - 1 : h]
-    return (P / np.where(s > 0, s, np.inf)).max(axis=0)
+def _crowded_tails(tails: np.ndarray) -> np.ndarray:
+    """For each column of p-values (m, 2), the level under which most are not by chance."""
+    expected = np.geomspace(0.01, TRIM * len(tails), 30)
+    levels = expected / len(tails)
+    counts = np.sum(tails[:, :, None] < levels, axis=0)
+    return levels[np.argmax(counts - 3 * expected - 4 * np.sqrt(expected), axis=1)]
+
+
+def _consistency(df: np.ndarray | int, trimmed: np.ndarray) -> np.ndarray:
+    """The mean of a χ² variable over its mean without the top share `trimmed`."""
+    return (1 - trimmed) / chdtr(df + 2, chdtri(df, trimmed))
+
+
+def _outlyingness(Z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Stahel and Donoho's: each row's largest robust distance along lines through pairs of rows."""
+    m, p = Z.shape
+    first = rng.integers(m, size=250)
+    second = (first + rng.integers(1, m, size=250)) % m
+    offsets, widths = _from_core((Z[first] - Z[second]) @ Z.T if p > 1 else Z.T)
+    return np.max(np.abs(offsets) / np.maximum(widths, 1e-100), axis=0)
+
+
+def _cluster_direction(Z: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray | None:
+    """A direction (p, 1) among k leading axes that owes its variance to a minority of the rows.
+
+    That is where the core of the whitened scores is narrowest. Each of many starts turns towards
+    the rows that lie outside its core. None if normal rows would give as narrow a one.
+    """
+    model = _Model(Z, k)
+    whitening = model.axes / np.sqrt(model.variances)
+    scores = (Z - model.mean) @ whitening
+    m, k = scores.shape
+    if not k:
+        return None
+    turned = np.vstack([np.eye(k)[-50:], scores[rng.choice(m, min(m, 50), replace=False)]])
+    for _ in range(4):
+        lengths = np.linalg.norm(turned, axis=1)
+        directions = turned[lengths > 0] / lengths[lengths > 0, None]
+        offsets, widths = _from_core(directions @ scores.T)
+        turned = directions + (np.sign(offsets) * (np.abs(offsets) > 0.6 * widths)) @ scores
+    # Fitted to simulations: normal rows fall short of this in under 1% of tables.
+    by_chance = 2 * ndtri((1 + CORE) / 2) * np.exp(-2.5 * np.cbrt(k) / np.sqrt(m - k))
+    return whitening @ directions[widths.argmin(), :, None] if widths.min() < by_chance else None
+
+
+def _from_core(projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Offsets (lines, m) from the middle of each line's shortest core, and its width (lines, 1)."""
+    h = math.ceil(CORE * projections.shape[1])
+    ordered = np.sort(projections, axis=1)
+    spans = ordered[:, h - 1 :] - ordered[:, : ordered.shape[1] - h + 1]
+    start = spans.argmin(axis=1, keepdims=True)
+    widths = np.take_along_axis(spans, start, axis=1)
+    return projections - np.take_along_axis(ordered, start, axis=1) - widths / 2, widths
+
+
+def _standardiser(
+    X: np.ndarray, scale: bool | Literal["pareto"]
+) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
+    """Standardising by medians and median deviations, and a width of dither (p,) for each column.
+
+    In a column that is mostly one value, such as a dummy, the spread is the usual step away from
+    that value. Undithered, the core would have no variance there, and every step be an outlier.
+    """
+    columns = np.sort(X.T, axis=1)
+    m = len(X)
+    centre = columns[:, m // 2].copy()
+    deviations = np.sort(np.abs(columns - centre[:, None]), axis=1)
+    ties = np.sum(deviations <= 4 * np.spacing(np.abs(centre))[:, None], axis=1)
+    tied, constant = ties > m // 2, ties == m
+    middle = np.where(tied, (ties + m - 1) // 2, m // 2)
+    spread = deviations[np.arange(len(middle)), middle]
+    usual = 1.0 if constant.all() else np.median(spread[~constant if tied.all() else ~tied])
+    spread[constant] = usual
+    unit = usual * (spread / usual) ** {True: 1, "pareto": 0.5, False: 0}[scale]
+
+    def standardise(rows: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):  # the clip keeps fourth powers finite
+            return np.clip((rows - centre) / unit, -1e40, 1e40)
+
+    return standardise, np.where(tied & ~constant, np.minimum(spread / unit, 1), 0)
+
+
+def _order_by_content(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A shuffle by a hash of each row's bits, the same however the rows were ordered."""
+    multipliers = rng.integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
+
+    def hashed(rows: np.ndarray) -> np.ndarray:
+        bits = rows.view(np.uint64)
+        return (bits ^ (bits >> np.uint64(32))) @ multipliers
+
+    return np.argsort(_by_blocks(hashed, X))
+
+
+def _by_blocks(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
+    """A function of each row, on blocks that stay in cache."""
+    step = max(2**16 // X.shape[1], 64)
+    return np.concatenate([function(X[i : i + step]) for i in range(0, len(X), step)])
