@@ -1,7 +1,8 @@
 """Users' files to typed batches of rows, and tables to files.
 
 Each format's module gives a `Source`: named columns and blocks of cells, split but not yet
-understood. `cells` says what a cell means, `columns` what a column is, and `table` joins them.
+understood. `cells` says what a cell means, `survey` what a column is, `conversion` applies both,
+and `table` joins the files.
 Names are imported on first use, since Polars alone takes a tenth of a second to load.
 """
 
@@ -15,8 +16,9 @@ from eigenlens.files.source import Batch, Change
 
 if TYPE_CHECKING:
     from eigenlens.files.arrays import ArrayFile
+    from eigenlens.files.spreadsheet import write_workbook
     from eigenlens.files.table import FileTable
-    from eigenlens.files.writing import write_rows, write_workbook
+    from eigenlens.files.writing import write_rows
 
 __all__ = [
     "ArrayFile",
@@ -36,7 +38,7 @@ _HOMES = {
     "ArrayFile": "arrays",
     "FileTable": "table",
     "write_rows": "writing",
-    "write_workbook": "writing",
+    "write_workbook": "spreadsheet",
 }
 
 

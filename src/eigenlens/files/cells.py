@@ -4,6 +4,7 @@ Everything here takes one long series. Callers stack their columns into one, so 
 follows the number of cells and not the number of columns.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 
 import polars as pl
@@ -22,6 +23,7 @@ _SPELLINGS = {
     **dict(zip("０１２３４５６７８９．，％", "0123456789.,%", strict=True)),
 }
 SIGN = "|".join(sign.replace("$", r"\$") for sign in _SIGNS)
+_THOUSAND = r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$"
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -81,9 +83,17 @@ def meanings(cells: pl.Series, na: Iterable[str] = ()) -> pl.DataFrame:
 
 
 def as_text(cells: pl.Series) -> pl.Series:
-    """Stored values as a person would type them: 1001 and not 1001.0."""
+    """Stored values as text: 1001 and not 1001.0, 1.2340 where 1.234 could be read as 1234."""
     text = cells.cast(pl.String)
-    return text.str.strip_suffix(".0") if cells.dtype.is_float() else text
+    if not cells.dtype.is_float():
+        return text
+    return text.str.strip_suffix(".0").str.replace(_THOUSAND, "${0}0")
+
+
+def typed_out(value: float) -> str:
+    """`as_text` for one number."""
+    text = repr(value).removesuffix(".0")
+    return f"{text}0" if re.match(_THOUSAND, text) else text
 
 
 def stack(columns: Sequence[pl.Series]) -> pl.Series:

@@ -9,7 +9,6 @@ import polars as pl
 from eigenlens.errors import require
 from eigenlens.files.layout import no_rows, unique_names
 from eigenlens.files.source import (
-    Batch,
     Block,
     Plain,
     Source,
@@ -41,7 +40,7 @@ def open_columnar(path: Path, label: str, kind: str) -> Source:
     if lost := sorted(set(head.columns) - set(flat.columns) - set(lengths)):
         notes.append(f"Skipped {listing(lost)}, whose cells are neither numbers nor text.")
     flat.columns = unique_names(flat.columns, notes)
-    first = Batch(flat, f"{label}, row", range(1, flat.height + 1))
+    first = Block(flat, f"{label}, row", range(1, flat.height + 1))
     size = path.stat().st_size
     return Columnar(
         label, size, first, notes, declared=True, path=path, kind=kind, rows=rows, lengths=lengths
@@ -116,5 +115,6 @@ def open_statistical(path: Path, label: str, kind: str, encoding: str | None) ->
             f"Read the codes of {listing(coded)} as numbers, though {label} calls them nominal; "
             "--exclude leaves a column out."
         )
-    rows = Batch(frame, f"{label}, row", range(1, frame.height + 1))
-    return Source(label, path.stat().st_size, rows, notes, declared=True)
+    size = path.stat().st_size
+    rows = Block(frame, f"{label}, row", range(1, frame.height + 1), size)
+    return Source(label, size, rows, notes, declared=True)

@@ -22,16 +22,25 @@ from eigenlens.files.decoding import Chunk, TextFile, count
 from eigenlens.files.layout import Row, data_rows, find_layout, misfit
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import BATCH_CELLS, Block, Plain, Source, check_width, sample_rows
+from eigenlens.files.triangle import open_matrix
+from eigenlens.names import listing
 
 HEAD_BYTES = 1 << 19
 CHUNK_CELLS = 500_000
+# A comma in a number that another separator sets apart is not a separator.
+_DECIMAL = re.compile(
+    r"(?<=[\t;| ])[-+−]?[\d.]+,\d+[^\s,;|]*(?!,|[^\s;|])|^[-+−]?[\d.]+,\d+(?=[\t;| ])"
+)
 _AHEAD = 2  # chunks being parsed while the caller works on another
 
 
 def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
     """Find a text file's separator and layout from its first rows."""
     file = TextFile(path, label, options.encoding)
-    delimiter, rows = split_rows(file, options, whole=False)
+    delimiter, rows = _first_rows(file, options)
+    size = path.stat().st_size
+    if options.matrix:
+        return open_matrix(rows, label, "line", size, options, spaced=delimiter == " ")
     # numpy.savetxt writes its header as a comment.
     for row in rows[:100]:
         if row.fields and row.fields[0].startswith("# "):
@@ -46,7 +55,7 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
     cells = min(BATCH_CELLS, max(CHUNK_CELLS, 200 * len(layout.names)))
     return Delimited(
         label,
-        path.stat().st_size,
+        size,
         head,
         layout.notes,
         delimiter,
@@ -56,8 +65,8 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
     )
 
 
-def split_rows(file: TextFile, options: ReadOptions, *, whole: bool) -> tuple[str, list[Row]]:
-    """A file's separator and its rows: all, or enough to judge it by."""
+def _first_rows(file: TextFile, options: ReadOptions) -> tuple[str, list[Row]]:
+    """A file's separator and enough rows to judge it by, or all of a matrix."""
     chunks = file.chunks(HEAD_BYTES)
     head: list[Chunk] = []
     for chunk in chunks:
@@ -72,20 +81,30 @@ def split_rows(file: TextFile, options: ReadOptions, *, whole: bool) -> tuple[st
         for row in _rows(chunk, delimiter, file):
             rows.append(row)
             width, filled = max(width, len(row.fields)), filled + (not row.is_blank())
-            if not whole and filled >= sample_rows(width):
+            if not options.matrix and filled >= sample_rows(width):
                 return delimiter, rows
     return delimiter, rows
 
 
 def _delimiter(head: bytes, label: str) -> str:
-    if stated := re.match(rb'"?sep=([^\r\n])', head):
-        return stated[1].decode(errors="replace")
-    lines = [line[:1000].decode(errors="ignore") for line in head.splitlines()[:60] if line.strip()]
-    lines = [re.sub('"[^"]*"', "x", line) for line in lines[len(lines) // 3 :][-20:]]
-    common = [mark for mark in "\t;|, " if 2 * sum(mark in line for line in lines) > len(lines)]
-    if len(common) < 2:
-        return common[0] if common else ","
-    return common[0]
+    if stated := re.match(rb'"?sep=([ -~\t])', head):
+        return stated[1].decode()
+    # CleverCSV is slow to load and on long lines: it gets only the starts, and only in a dispute.
+    lines = [line.decode(errors="ignore") for line in head.splitlines()[:60] if line.strip()]
+    lines = lines[len(lines) // 3 :][-20:]
+    bare = [_DECIMAL.sub("0", re.sub('"[^"]*"', "x", line[:1000])) for line in lines]
+    usual = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) >= len(bare)]
+    if len(usual) < 2 or not bare:
+        return usual[0] if usual else " " if any(" " in line for line in bare) else ","
+    from clevercsv import Detector
+
+    starts = "".join(f"{line[:200]}\n" for line in lines)
+    if (dialect := Detector().detect(starts, delimiters=usual)) and dialect.delimiter:
+        return dialect.delimiter
+    raise InputError(
+        f"The fields of {label} could be separated by any of {listing(usual)}. "
+        "Name the separator with --delimiter."
+    )
 
 
 def _rows(chunk: Chunk, delimiter: str, file: TextFile) -> Iterator[Row]:

@@ -80,7 +80,7 @@ def find_layout(rows: Sequence[Row], label: str, unit: str, options: ReadOptions
         first = int(np.argmin(titles))
         if options.header is None and numeric.any():
             place = f"{label}, {unit} {rows[first].number}"
-            headed = _is_header(grid[first], values[first:], words[first], numeric, place)
+            headed = _is_header(grid[first], values[first:], words[first:], numeric, place)
         else:
             headed = options.header is not False
         start = first + headed
@@ -128,14 +128,13 @@ def _is_header(
     """Whether a first row of numbers names the columns, as years and wavelengths do."""
     named = numeric & ~np.isnan(values[0])
     first, rest = values[0, named], values[1:, named]
-    if words[numeric].sum() >= max(1, named.sum()):
+    if words[0, numeric].sum() >= max(1, named.sum()):
         return True
     if len(rest) == 0 or len(set(first)) < len(first):
         return False
     # A name, or the blank corner, where the other rows have something else.
-    corner = not fields[0].strip() and not np.isnan(values[1:, 0]).any() if numeric[0] else False
-    marked = corner or words[numeric].any() or is_identifier(fields[0])
-    marked |= not numeric[0] and not fields[0].strip()
+    corner = not fields[0].strip() and (words[1:, 0] | ~np.isnan(values[1:, 0])).all()
+    marked = corner or is_identifier(fields[0]) or (words[0, numeric].any() and len(first) > 2)
     whole = not any(re.search("[.,eE]", fields[at]) for at in np.flatnonzero(named))
     with np.errstate(all="ignore"):
         low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)

@@ -95,7 +95,7 @@ def _source(path: Path, label: str, kind: str, options: ReadOptions) -> Source:
         source = columnar.open_statistical(path, label, kind, options.encoding)
     else:
         source = columnar.open_columnar(path, label, kind)
-    if options.transpose:
+    if options.transpose and not options.matrix:
         from eigenlens.files.transposing import transposed
 
         return transposed(source, options)

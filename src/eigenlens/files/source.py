@@ -72,18 +72,14 @@ class Source:
 
     label: str
     size: int
-    head: Batch
+    head: Block
     notes: list[str] = field(default_factory=list)
     delimiter: str | None = None
     declared: bool = False
 
     def blocks(self, plain: Plain) -> Iterator[Block]:
         """All rows, in order."""
-        rows, step = self.head.frame.height, batch_rows(self.head.frame.width)
-        for start in range(0, rows, step):
-            part = self.head.slice(start, start + step)
-            done = self.size * min(start + step, rows) // rows
-            yield Block(part.frame, part.place, part.positions, done)
+        yield self.head
 
 
 def batch_rows(width: int) -> int:

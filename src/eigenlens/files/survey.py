@@ -40,8 +40,9 @@ def survey(source: Source, options: ReadOptions) -> Survey:
     """Judge each column. Reads on past the first rows only for columns that start empty."""
     head = source.head.frame.head(sample_rows(source.head.frame.width))
     columns = head.get_columns()
-    verbatim = {name for name in head.columns if name in options.text or is_identifier(name)}
-    verbatim |= {c.name for c in columns if c.dtype in (pl.Categorical, pl.Enum)}
+    verbatim = {c.name for c in columns if isinstance(c.dtype, pl.Categorical | pl.Enum)}
+    if not options.matrix:
+        verbatim |= {name for name in head.columns if name in options.text or is_identifier(name)}
     schema = {c.name: pl.String() if c.name in verbatim else _stored(c.dtype) for c in columns}
     written = [c for c in columns if c.dtype == pl.String and c.name not in verbatim]
     if not written:

@@ -47,7 +47,8 @@ class FileTable:
     def batches(self, progress: Callable[[int], None] | None = None) -> Iterator[Batch]:
         """Every row in order. `progress` is told how many bytes are done."""
         notes: list[str] = []
-        done, step = 0, batch_rows(len(self.columns))
+        done = 0
+        step = len(self.columns) if self._options.matrix else batch_rows(len(self.columns))
         for source, surveyed in self._parts:
             for batch, read in self._read(source, surveyed, notes):
                 rows = batch.frame.height
