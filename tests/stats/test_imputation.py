@@ -3,8 +3,9 @@ import pytest
 from support import expected
 
 from eigenlens.errors import ConvergenceError
-from eigenlens.stats import missing
-from eigenlens.stats.missing import fill, impute
+from eigenlens.stats import imputation
+from eigenlens.stats.imputation import impute
+from eigenlens.stats.missing import fill
 
 
 def table(n, p, noise=0.5, gaps=0.1):
@@ -64,6 +65,14 @@ def test_a_column_that_dwarfs_the_rest_is_still_predicted_from_them():
     assert errors.std() < 0.3 * whole[:, -1].std()
 
 
+@pytest.mark.parametrize(("shape", "most"), [((200, 8), 7), ((15, 300), 13)])
+def test_k_is_held_below_the_rank(shape, most):
+    X, whole = table(*shape, gaps=0.05)
+    filled, _ = impute(X, 1000)
+    assert np.array_equal(filled, impute(X, most)[0])
+    assert np.std(filled - whole) < np.std(np.where(np.isnan(X), np.nanmean(X, 0), X) - whole)
+
+
 def test_complete_constant_and_one_column_tables():
     X, whole = table(30, 4)
     assert np.array_equal(impute(whole, 2)[0], whole)
@@ -73,6 +82,6 @@ def test_complete_constant_and_one_column_tables():
 
 
 def test_raises_rather_than_stop_short(monkeypatch):
-    monkeypatch.setattr(missing, "_MOST_ROUNDS", 2)
+    monkeypatch.setattr(imputation, "_fixed_point", lambda step, x, cycles: (x, False))
     with pytest.raises(ConvergenceError, match="Keep fewer components"):
         impute(table(60, 6)[0], 2)

@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 from support import expected
 
 from eigenlens.errors import InputError
-from eigenlens.stats.ordinal import polychoric
+from eigenlens.stats.polychoric import polychoric
 
 
 def rows_of(table):

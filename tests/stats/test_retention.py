@@ -23,7 +23,9 @@ def test_parallel_analysis_agrees_with_r(name):
     assert leading_above(np.array(reference["eigenvalues"]), quantiles) == wanted["keep_q95"]
 
 
-@pytest.mark.parametrize(("n", "p"), [(8, 20), (31, 30), (200, 31), (33, 32), (12, 90), (5, 400)])
+@pytest.mark.parametrize(
+    ("n", "p"), [(8, 20), (31, 30), (200, 31), (33, 32), (30, 33), (3, 500), (32, 120)]
+)
 def test_draws_and_limits_agree_with_actual_noise(n, p):
     noise = np.random.default_rng(1).standard_normal((2000, n, p))
     noise -= noise.mean(axis=1, keepdims=True)

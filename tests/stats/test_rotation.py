@@ -68,13 +68,13 @@ def test_magnitude_changes_nothing(bfi, method, normalize):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_constant_variable_changes_nothing(bfi, method):
-    padded = np.insert(bfi, 3, 0, axis=0)
+    padded = np.insert(bfi, [3, 9], [[0], [1e-17]], axis=0)
     wanted = tidy(bfi @ rotate(bfi, method))
     np.testing.assert_allclose(tidy(bfi @ rotate(padded, method)), wanted, atol=1e-7)
 
 
 @pytest.mark.parametrize("normalize", [True, False])
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", [*ORTHOGONAL, "oblimin", "geomin"])
 @pytest.mark.parametrize("k", [2, 6])
 def test_variables_in_very_different_units(method, normalize, k):
     loadings = loadings_of(np.cov((dataset("decathlon").iloc[:, :6] * np.logspace(0, 5, 6)).T), k)
@@ -95,6 +95,17 @@ def test_recovers_perfect_simple_structure_of_many_components(method):
     np.testing.assert_allclose(aligned(pattern, simple), simple, atol=1e-6)
 
 
+@pytest.mark.parametrize("method", ORTHOGONAL)
+def test_converges_with_many_components_of_almost_no_variance(method):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((60, 3)) @ rng.standard_normal((3, 30))
+    loadings = loadings_of(np.corrcoef((rows + 0.01 * rng.standard_normal((60, 30))).T), 8)
+    pattern = loadings @ rotate(loadings, method, normalize=False, starts=1)
+    gamma = {"varimax": 1, "quartimax": 0, "equamax": 4}[method]
+    gradient = pattern.T @ (pattern * (pattern**2 - gamma * np.mean(pattern**2, axis=0)))
+    np.testing.assert_allclose(gradient, gradient.T, atol=1e-9)
+
+
 def test_repeats_its_bits_and_leaves_the_input(bfi):
     before = bfi.copy()
     assert np.array_equal(rotate(bfi, "geomin"), rotate(bfi, "geomin"))
@@ -105,6 +116,12 @@ def test_raises_rather_than_stop_short(bfi, monkeypatch):
     monkeypatch.setattr(rotation, "_MOST_STEPS", 2)
     with pytest.raises(ConvergenceError, match="oblimin rotation of 5 components"):
         rotate(bfi, "oblimin")
+
+
+def test_promax_refuses_to_merge_components():
+    loadings = loadings_of(np.cov((dataset("decathlon").iloc[:, :6] * np.logspace(0, 5, 6)).T), 6)
+    with pytest.raises(ConvergenceError, match="Standardise the variables"):
+        rotate(loadings, "promax")
 
 
 def test_an_unknown_method_is_named(bfi):

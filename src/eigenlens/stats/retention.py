@@ -4,7 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-_MOST_DRAWN_CELLS = 30 * 30
+_MOST_DRAWN_CELLS = 30 * 30  # beyond this, the limits are about as accurate as 1000 draws
+_FEWEST_FOR_LIMITS = 12  # eigenvalues
 _TILE = 128
 
 
@@ -28,7 +29,7 @@ def noise_eigenvalues(
     count = rank if count is None else min(count, rank)
     if rank == 1:
         quantiles = np.full(count, float(p))
-    elif rank * p <= _MOST_DRAWN_CELLS:
+    elif rank * p <= _MOST_DRAWN_CELLS or rank < _FEWEST_FOR_LIMITS:
         quantiles = np.quantile(_drawn(df, p, draws, seed)[:, :count], level, axis=0)
     else:
         quantiles = _limiting(df, p, count, level)
@@ -37,15 +38,27 @@ def noise_eigenvalues(
 
 
 def _drawn(df: float, p: int, draws: int, seed: int) -> np.ndarray:
-    """Correlation eigenvalues (draws, rank), from Bartlett's factor of a Wishart matrix."""
+    """Draws (draws, rank) of the eigenvalues, at a cost set by the rank alone."""
     rng = np.random.default_rng(seed)
+    if min(df, p) * p <= _MOST_DRAWN_CELLS:
+        factor = _bartlett_factor(df, p, draws, rng)
+        factor /= np.sqrt(np.einsum("dij,dij->dj", factor, factor))[:, None, :]
+    else:
+        # The rows' products are a sum over p random unit vectors. A Wishart matrix with these
+        # degrees of freedom, scaled to the same trace, has the same means and covariances.
+        factor = _bartlett_factor((p * (df + 2) - 2) / df, int(df), draws, rng)
+        factor *= np.sqrt(p / np.einsum("dij,dij->d", factor, factor))[:, None, None]
+    return np.linalg.eigvalsh(factor @ factor.mT)[:, ::-1]
+
+
+def _bartlett_factor(df: float, p: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Triangular T (draws, rank, p) such that T'T is a Wishart matrix."""
     diagonal = np.arange(min(int(np.ceil(df)), p))
     factor = np.zeros((draws, len(diagonal), p))
     rows, columns = np.triu_indices(len(diagonal), 1, p)
     factor[:, rows, columns] = rng.standard_normal((draws, len(rows)))
     factor[:, diagonal, diagonal] = np.sqrt(rng.chisquare(df - diagonal, (draws, len(diagonal))))
-    factor /= np.sqrt(np.einsum("dij,dij->dj", factor, factor))[:, None, :]
-    return np.linalg.eigvalsh(factor @ factor.mT)[:, ::-1]
+    return factor
 
 
 def _limiting(df: float, p: int, count: int, level: float) -> np.ndarray:

@@ -20,8 +20,7 @@ Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 Secant = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _ROUGH, _FINE = 1e-5, 1e-11  # gradients, relative to the curvature: to rank starts; to finish
-_MOST_STEPS = 5000
-_MEMORY = 6
+_MOST_STEPS = 3000
 _BATCH_CELLS = 2**17
 
 
@@ -38,10 +37,14 @@ def rotate(
     `normalize` is Kaiser's: rows have unit length while they rotate. The best of `starts` is
     kept: the identity and then random ones, by default 30 in all, falling to 5 on large tables.
     """
-    *leading, p, k = loadings.shape
+    tables = _moderate(loadings.reshape(-1, *loadings.shape[-2:]))
+    lengths = np.linalg.norm(tables, axis=2, keepdims=True)
+    # A row of zeros or of rounding errors has no direction, and must not count as a variable.
+    loaded = lengths > 1e-14 * lengths.max(axis=1, keepdims=True)
+    rotating = tables / np.where(loaded, lengths, 1) if normalize else tables
+    rotating = rotating.compress(loaded.any(axis=(0, 2)), axis=1)
+    _, p, k = rotating.shape
     criterion, oblique = _criterion(method, p, k)
-    tables = _moderate(loadings.reshape(-1, p, k))
-    rotating = _unit_rows(loadings.reshape(-1, p, k)) if normalize else tables
     origins = _origins(k, starts or int(np.clip(_BATCH_CELLS // (p * k), 5, 30)), seed)
 
     table_of, origin_of = np.divmod(np.arange(len(tables) * len(origins)), len(origins))
@@ -67,7 +70,7 @@ def rotate(
             "Keep fewer components, or choose another rotation."
         )
     rotation = _promax(tables, found[best]) if method == "promax" else found[best]
-    return rotation.reshape(*leading, k, k)
+    return rotation.reshape(*loadings.shape[:-2], k, k)
 
 
 def _criterion(method: str, p: int, k: int) -> tuple[Criterion, bool]:
@@ -109,6 +112,11 @@ def _promax(loadings: np.ndarray, varimax: np.ndarray) -> np.ndarray:
     unit = pattern / peaks  # a column's scale cancels, and its fourth power could underflow
     q, r = np.linalg.qr(unit)
     fit = np.linalg.solve(r, q.mT @ (unit * np.abs(unit) ** 3))
+    if (np.linalg.cond(fit) > 1e6).any():
+        raise ConvergenceError(
+            "Promax merges some components into one, as a few variables dwarf the rest. "
+            "Standardise the variables, keep fewer components, or choose another rotation."
+        )
     lengths = np.linalg.norm(np.linalg.inv(fit) * peaks, axis=2)
     return varimax @ (fit / peaks.mT * lengths[:, None, :])
 
@@ -120,11 +128,6 @@ def _moderate(tables: np.ndarray) -> np.ndarray:
     """
     peaks = np.abs(tables).max(axis=(1, 2), keepdims=True)
     return tables / np.where(peaks > 0, peaks, 1) * np.clip(peaks, 0.1, 10)
-
-
-def _unit_rows(tables: np.ndarray) -> np.ndarray:
-    lengths = np.hypot.reduce(np.abs(tables), axis=2, keepdims=True)
-    return tables / np.where(lengths > 0, lengths, 1)
 
 
 def _origins(k: int, count: int, seed: int) -> np.ndarray:
@@ -171,7 +174,8 @@ def _point(
         curvature = curvature + own
     else:
         gradient = gradient - gradient.mT
-        curvature = np.abs(curvature - own + (curvature - own).mT)
+        # Between columns that are alike, the part left out is all there is: S'S stands in for it.
+        curvature = np.abs(curvature - own + (curvature - own).mT) + squares.mT @ squares
     gradient = (gradient * (1 - identity)).reshape(b, -1)
     return _Point(rotation, value, gradient, curvature.reshape(b, -1))
 
@@ -185,7 +189,7 @@ def _minimise(
     here = at(tables, origins, np.zeros_like(origins))
     scale = np.maximum(here.curvature.max(axis=1), here.value / tables.shape[1])
     secants: list[Secant] = []
-    for _ in range(_MOST_STEPS):
+    for taken in range(_MOST_STEPS):
         done = np.abs(here.gradient).max(axis=1) <= tol * scale
         if done.any():
             rotations[active[done]], values[active[done]] = here.rotation[done], here.value[done]
@@ -196,21 +200,28 @@ def _minimise(
             here = _Point(*(part[going] for part in here))
             secants = [(s[going], y[going], rho[going]) for s, y, rho in secants]
 
-        step = _direction(here.gradient, here.curvature + _FINE * scale[:, None], secants)
+        # Levenberg's damping: or else the flattest directions would use up the whole step.
+        damping = np.abs(here.gradient).max(axis=1, keepdims=True)
+        step = _direction(here.gradient, here.curvature + damping, secants)
         step /= np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
         there = at(tables, here.rotation, step)
         # Near the optimum the gradient still guides, when the value changes only by rounding.
         ceiling = here.value + 1e-13 * (here.value + scale)
-        while len(worse := np.flatnonzero(there.value > ceiling)):
+        for _ in range(30):
+            if not len(worse := np.flatnonzero(there.value > ceiling)):
+                break
             step[worse] /= 3
             nearer = at(tables[worse], here.rotation[worse], step[worse])
             for whole, part in zip(there, nearer, strict=True):
                 whole[worse] = part
 
         change = there.gradient - here.gradient
-        bend = np.vecdot(step, change)
-        rho = np.divide(1, bend, out=np.zeros_like(bend), where=bend > 0)
-        secants = [*secants[1 - _MEMORY :], (step, change, rho)]
+        # Powell's damping: where the slope hardly eases, as by a saddle, the next step is longer.
+        descent = -np.vecdot(step, here.gradient)
+        change -= np.maximum(0.2 - np.vecdot(step, change) / descent, 0)[:, None] * here.gradient
+        rho = 1 / np.vecdot(step, change)
+        memory = min(8 + taken // 8, 100)  # slow progress means a narrow valley, which needs more
+        secants = [*secants[-memory:], (step, change, rho)]
         here = there
     return rotations, values
 
