@@ -53,7 +53,6 @@ def test_any_shape_gives_falling_positive_quantiles(n, p, length):
     assert len(quantiles) == length
     assert np.all(np.diff(quantiles) < 0) and quantiles[-1] > 0
     assert np.array_equal(noise_eigenvalues(n, p, count=3), quantiles[:3])
-    assert not quantiles.flags.writeable
 
 
 def test_leading_above_stops_at_the_first_failure():

@@ -66,7 +66,7 @@ class _Refill:
         self.scratch = np.empty_like(self.table)
 
     def __call__(self, values: np.ndarray, solve: bool = False) -> np.ndarray:
-        """Project each row on the components; or else `solve` for gaps that this would keep."""
+        """Fit, then refill by one projection, or `solve` for where repeated projections end."""
         self.table.ravel()[self.cells] = values
         means = self.center * (self.w @ self.table)
         factors, axes = self._fit(means)

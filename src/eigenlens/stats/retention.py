@@ -9,7 +9,6 @@ _FEWEST_FOR_LIMITS = 12  # eigenvalues
 _TILE = 128
 
 
-@lru_cache(maxsize=16)
 def noise_eigenvalues(
     n_rows: float,
     p: int,
@@ -21,22 +20,20 @@ def noise_eigenvalues(
 ) -> np.ndarray:
     """The `level` quantile of each ordered correlation eigenvalue of n x p normal noise.
 
-    There are min(n - 1, p) of them, or the first `count`, in a read-only array. `n_rows` may be
-    an effective number. Up to p it is rounded, as a singular Wishart matrix needs a whole one.
+    There are min(n - 1, p) of them, or the first `count`. `n_rows` may be an effective number.
+    Up to p it is rounded, as a singular Wishart matrix needs a whole one.
     """
     df = n_rows - 1 if n_rows > p else max(1, round(n_rows - 1))
     rank = min(int(np.ceil(df)), p)
     count = rank if count is None else min(count, rank)
     if rank == 1:
-        quantiles = np.full(count, float(p))
-    elif rank * p <= _MOST_DRAWN_CELLS or rank < _FEWEST_FOR_LIMITS:
-        quantiles = np.quantile(_drawn(df, p, draws, seed)[:, :count], level, axis=0)
-    else:
-        quantiles = _limiting(df, p, count, level)
-    quantiles.flags.writeable = False
-    return quantiles
+        return np.full(count, float(p))
+    if rank * p <= _MOST_DRAWN_CELLS or rank < _FEWEST_FOR_LIMITS:
+        return np.quantile(_drawn(df, p, draws, seed)[:, :count], level, axis=0)
+    return _limiting(df, p, count, level)
 
 
+@lru_cache(maxsize=16)
 def _drawn(df: float, p: int, draws: int, seed: int) -> np.ndarray:
     """Draws (draws, rank) of the eigenvalues, at a cost set by the rank alone."""
     rng = np.random.default_rng(seed)
