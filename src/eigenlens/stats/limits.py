@@ -6,13 +6,16 @@ data. A new row is to the fit as a fitted row is to the fit of the others, and l
 a rank-one change of the spectrum. The limits are thus a cross-validation on drawn rows.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import betaincinv, fdtri
 
 from eigenlens.errors import InputError
 
 DRAWS = 20_000
-NODES = 32
+NODES = 48
 
 
 def limits(
@@ -42,7 +45,7 @@ def limits(
         rest = np.empty(0)
     elif rest is None:
         count = max(min(round(n_rows) - 1, p) - k, 1)
-        rest = _power_law(rest_sum, rest_square_sum, count, eigenvalues[-1])
+        rest = _modelled_rest(rest_sum, rest_square_sum, count, eigenvalues[-1])
     else:
         rest = np.sort(rest)[::-1]
         rest = rest[rest > 1e-9 * rest[0]]
@@ -71,7 +74,7 @@ def left_out(
     """
     # Poles come within about 1/n of the circle at angle 0, so the nodes are spaced by logarithm.
     nodes, weights = np.polynomial.legendre.leggauss(NODES)
-    half_span = np.log(100 * np.pi * n) / 2
+    half_span = np.log(1e5 * n) / 2
     angles = np.pi * np.exp(half_span * (nodes - 1))
     weights = weights * half_span * angles / np.pi
     z = spectrum[k] * np.exp(1j * angles)
@@ -119,7 +122,7 @@ def _new_limits(
     cut = len(above)
     shares = _shares(np.r_[above_counts[::-1], below_counts], n, rng)
     t2, q, fall = left_out(shares, np.r_[above[::-1], below], cut, n + 1)
-    # A row that is left out no longer adds to the deviations that divide it: 1 / (1 - 2x), expanded.
+    # A row left out no longer adds to the deviations that divide it: 1 / (1 - 2x), expanded.
     x = q / (kept.sum() + 1) if scaled else 0
     inflation = 1 + 2 * x + 4 * x**2
     # The rows' leverage has a known quantile, which shows the luck of the draws and removes it.
@@ -160,17 +163,28 @@ def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.add.reduceat(values, edges[:-1]) / counts, counts
 
 
-def _power_law(total: float, square_sum: float, count: int, ceiling: float) -> np.ndarray:
-    """`count` eigenvalues with these two sums that fall as a power of their rank, cut at `ceiling`."""
-    ranks = np.arange(1, count + 1)
-    low, high = 0.0, 8.0
-    for _ in range(30):
-        power = (low + high) / 2
-        shape = ranks**-power
-        tails = np.cumsum(shape[::-1])[::-1]
-        values = np.minimum(shape * np.max((total - ceiling * (ranks - 1)) / tails), ceiling)
-        low, high = (power, high) if values @ values < square_sum else (low, power)
-    return values
+def _modelled_rest(total: float, square_sum: float, count: int, last_kept: float) -> np.ndarray:
+    """`count` eigenvalues λ exp(-b jᵞ) after the last kept one, with this sum and sum of squares.
+
+    The family spans the edge of a bulk of noise (γ near 2/3) and a drop to a power law (γ near 0).
+    """
+    ranks, counts = _pooled(np.arange(1, count + 1) / count)
+    total, square_sum = total / last_kept, square_sum / last_kept / last_kept
+
+    def with_total(power: float) -> np.ndarray:
+        steps = ranks**power
+        return np.exp(-steps * _root(lambda b: total - counts @ np.exp(-b * steps), 1e-6, 1e12))
+
+    power = _root(lambda power: counts @ with_total(power) ** 2 - square_sum, 1e-4, 4)
+    return np.repeat(with_total(power) * last_kept, counts)
+
+
+def _root(rising: Callable[[float], float], low: float, high: float) -> float:
+    """Bisection between two positive bounds, on a logarithmic scale."""
+    for _ in range(32):
+        middle = math.sqrt(low * high)
+        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
+    return middle
 
 
 def _quantile(draws: np.ndarray, level: float) -> float:

@@ -49,7 +49,7 @@ def regular_rows(
     Z = standardise(X[searched])
     Z[:, dither > 0] += dither[dither > 0] * rng.uniform(-0.5, 0.5, (m, np.count_nonzero(dither)))
 
-    leading = min(k or min(10, max(2, m // 10)), m // 2, p)
+    leading = min(k or min(10, math.isqrt(m // 2)), m // 2, p)
     first = _search(Z, leading, rng)
     regular, later = first.regular.copy(), []
 
@@ -63,11 +63,13 @@ def regular_rows(
         later.append((view, rule))
         return True
 
-    for _ in range(3):
-        direction = _cluster_direction(Z[regular], leading + 1, rng)
-        if direction is None or not narrow(direction):
-            break
-    if k is None and leading < p <= m / 3:
+    every_component = k is None and leading < p <= m / 3
+    for rank in [leading + 1, p] if every_component else [leading + 1]:
+        for _ in range(3):
+            direction = _cluster_direction(Z[regular], rank, rng)
+            if direction is None or not narrow(direction):
+                break
+    if every_component:
         narrow(np.eye(p))
 
     def admits(rows: np.ndarray) -> np.ndarray:
@@ -205,6 +207,7 @@ def _cluster_direction(Z: np.ndarray, k: int, rng: np.random.Generator) -> np.nd
     m, k = scores.shape
     if not k:
         return None
+    # Start from the last axes, where a cluster that only just pulls one would be, and from rows.
     turned = np.vstack([np.eye(k)[-50:], scores[rng.choice(m, min(m, 50), replace=False)]])
     for _ in range(4):
         lengths = np.linalg.norm(turned, axis=1)
