@@ -1,6 +1,62 @@
-"""Principal component analysis that is exact, fast and explained."""
+"""Principal component analysis that is exact, fast and explained.
+
+>>> import eigenlens as el
+>>> fit = el.pca("examples/decathlon.csv", 4, exclude=["Rank", "Points"], rotate="varimax")
+>>> fit.variance["cumulative"].round(2).tolist()
+[0.29, 0.5, 0.67, 0.8]
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from eigenlens.errors import EigenlensError, EigenlensWarning
 
+if TYPE_CHECKING:
+    from eigenlens import plot as plot
+    from eigenlens.files import read
+    from eigenlens.fit.api import pca, pca_from_matrix
+    from eigenlens.report import write_report
+    from eigenlens.resampling import bootstrap
+    from eigenlens.result.questions import adequacy, choose_components, load
+    from eigenlens.result.result import PCAResult
+
 __version__ = "0.1.0.dev0"
-__all__ = ["EigenlensError", "EigenlensWarning"]
+__all__ = [
+    "EigenlensError",
+    "EigenlensWarning",
+    "PCAResult",
+    "adequacy",
+    "bootstrap",
+    "choose_components",
+    "load",
+    "pca",
+    "pca_from_matrix",
+    "read",
+    "write_report",
+]
+
+# Each name is imported when first used, so that the command starts without NumPy.
+_HOMES = {
+    "PCAResult": "result.result",
+    "adequacy": "result.questions",
+    "bootstrap": "resampling",
+    "choose_components": "result.questions",
+    "load": "result.questions",
+    "pca": "fit.api",
+    "pca_from_matrix": "fit.api",
+    "read": "files",
+    "write_report": "report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("plot", "sklearn"):
+        return import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plot"]

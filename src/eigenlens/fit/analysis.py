@@ -1,0 +1,90 @@
+"""A whole fit: estimate, keep, score, describe, and warn."""
+
+import sys
+import warnings
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import EigenlensWarning
+from eigenlens.files import Change
+from eigenlens.fit.checks import checked_matrix
+from eigenlens.fit.keep import kept
+from eigenlens.fit.routes import Estimation
+from eigenlens.options import Options
+from eigenlens.result.model import Model
+from eigenlens.result.result import PCAResult
+from eigenlens.result.rows import LazyRows, Rows, projector_of
+from eigenlens.result.supplementary import Companions, Description
+from eigenlens.sources.roles import Roles
+from eigenlens.sources.source import Block, mapped
+from eigenlens.sources.storage import to_host
+from eigenlens.sources.table import Table
+
+_NO_ROWS = "A fit from a matrix has no scores, as it has no rows. Fit the table itself."
+_READ_ONCE = (
+    "There are no scores, as an iterator can be read only once. "
+    "Pass the rows again to transform, or fit a list of blocks."
+)
+_NOT_ASKED = "The rows were not scored, as scores=False. Score them with transform."
+_PACKAGE = str(Path(__file__).parents[1])
+
+
+def analyse(table: Table, options: Options, maps: bool) -> PCAResult:
+    """Fit an opened table. With `maps`, a fit of one component carries a second axis to draw."""
+    found = Estimation(options, table.roles, 1 + maps, table=table).of_table()
+    if table.notes:
+        found = replace(found, events=(*table.notes, *found.events))
+    if table.weights is not None:
+        found = replace(found, weights=table.weights.copy())
+    model = kept(found)
+    plane = None
+    if maps and model.k == 1 < found.k:
+        plane = _scored(replace(found.leading(2), answer=model.answer), table)
+    _warn_of_changes(model)
+    return _scored(model, table, plane)
+
+
+def analyse_matrix(
+    data: Any, options: Options, n: int | None, notes: tuple[str, ...] = ()
+) -> PCAResult:
+    matrix, names, repairs = checked_matrix(data)
+    found = Estimation(options, Roles(names), 2, events=[*notes, *repairs]).of_matrix(matrix, n)
+    model = kept(found)
+    _warn_of_changes(model)
+    plane = PCAResult(found.leading(2), _NO_ROWS) if model.k == 1 < found.k else None
+    return PCAResult(model, _NO_ROWS, plane=plane)
+
+
+def _scored(model: Model, table: Table, plane: PCAResult | None = None) -> PCAResult:
+    source, roles = table.source, table.roles
+    if table.one_shot and not (source.rereadable and (roles.groups or roles.numbers)):
+        return PCAResult(model, _READ_ONCE, plane=plane)
+    if model.options.scores and not table.one_shot and not hasattr(source, "lazily"):
+        return PCAResult(model, Rows(model, table), plane=plane)
+    described: Description | None = None
+    if roles.groups or roles.numbers:
+        kernel = partial(_companions, replace(model, root=None, known_matrix=None))
+        described = source.fold(kernel, Companions.merged, 2 * model.k).described(roles)
+    rows: LazyRows | str = _READ_ONCE if table.one_shot else _NOT_ASKED
+    if model.options.scores and not table.one_shot:
+        rows = LazyRows(model, table)
+    return PCAResult(model, rows, described, plane)
+
+
+def _companions(model: Model, block: Block) -> Companions:
+    values = np.asarray(to_host(mapped(projector_of(model), block)))
+    return Companions.of(model.reported(values[:, :-1]), block, model.roles)
+
+
+def _warn_of_changes(model: Model) -> None:
+    """Warn of each note that alters the answer, at the line of the user's call."""
+    for event in model.events:
+        if isinstance(event, Change):
+            level, frame = 1, sys._getframe()
+            while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+                level, frame = level + 1, frame.f_back
+            warnings.warn(str(event), EigenlensWarning, stacklevel=level)

@@ -1,0 +1,165 @@
+"""How sure a fit is, by refitting it to rows drawn with replacement."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.errors import EigenlensWarning, InputError
+from eigenlens.fit.routes import Estimation
+from eigenlens.names import counted
+from eigenlens.options import check_level, whole_number
+from eigenlens.result.model import Model
+from eigenlens.result.result import PCAResult, labelled
+from eigenlens.result.scoring import need_rows
+from eigenlens.solvers.complete import without_gaps
+from eigenlens.solvers.moments import ratio
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.source import Block
+from eigenlens.sources.storage import Floats, is_sparse, materialised, take_rows
+from eigenlens.sources.table import Table, open_table
+from eigenlens.sources.threads import blas_held
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+_MOST_CELLS = 1 << 28  # of all the draws' loadings, which are held to take their quantiles
+
+
+class Bootstrap(NamedTuple):
+    """Intervals for the loadings (p, k) and eigenvalues (k,), and each component's stability (k,).
+
+    Stability is the median over the draws of Tucker's congruence with the fit's own loadings.
+    Above 0.95 a component is the same from sample to sample; below 0.85 it is not.
+    """
+
+    loadings_low: DataFrame
+    loadings_high: DataFrame
+    eigenvalues_low: Series
+    eigenvalues_high: Series
+    stability: Series
+    draws: int  # that could be fitted
+    level: float
+
+
+def bootstrap(
+    fit: PCAResult, data: Any, *, draws: int = 1000, level: float = 0.95, seed: int = 0
+) -> Bootstrap:
+    """Percentile intervals for a fit's loadings and eigenvalues, and its components' stability.
+
+    `data` is the table (n, p) that was fitted. Each draw of its rows goes through the fit's own
+    gaps, weights and rotation, and is matched to the fit by sign and order alone.
+
+    >>> import eigenlens as el
+    >>> fit = el.pca("examples/decathlon.csv", 2, exclude=["Rank", "Points"])
+    >>> sure = el.bootstrap(fit, "examples/decathlon.csv", draws=200)
+    >>> bool(sure.eigenvalues_low["PC1"] < 3.75 < sure.eigenvalues_high["PC1"])
+    True
+    """
+    model = fit._model
+    need_rows(model, "bootstrap")
+    check_level(level)
+    draws, seed = whole_number("draws", draws, least=2), whole_number("seed", seed, least=0)
+    if draws * model.axes.size > _MOST_CELLS:
+        raise InputError(
+            f"{draws:,} draws of {model.axes.size:,} loadings are too many to hold. "
+            f"Ask for at most {_MOST_CELLS // model.axes.size:,} draws, or keep fewer components."
+        )
+    with blas_held():
+        eigenvalues, axes = _refits(model, _fitted_rows(fit, data), draws, seed)
+        loadings = axes * np.sqrt(eigenvalues)[:, None, :]
+        if model.rotation is not None:
+            loadings = _rotated(loadings, model)
+    loadings, congruence = _matched(loadings, model.loadings)
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    return Bootstrap(
+        *(
+            fit._by_variable(end, model.names).copy()
+            for end in np.quantile(loadings, tails, axis=0)
+        ),
+        *(
+            labelled(end, model.axis_names).copy()
+            for end in np.quantile(eigenvalues, tails, axis=0)
+        ),
+        labelled(np.median(congruence, axis=0), model.names, name="stability").copy(),
+        len(loadings),
+        level,
+    )
+
+
+def _fitted_rows(fit: PCAResult, data: Any) -> Block:
+    model = fit._model
+    source = open_table(data, model.roles).in_memory("bootstrap")
+    if model.roles.weights is not None and source.block.weights is None:
+        raise InputError(f"The data lacks the weights, {model.roles.weights!r}. Add that column.")
+    if model.weights is not None and len(model.weights) == source.n_rows:
+        source = MemorySource(replace(source.block, weights=model.weights))
+    rows: Any = without_gaps(source) if model.options.missing == "drop" else source
+    if rows.n_rows != model.n_rows:
+        raise InputError(
+            f"The data has {counted(rows.n_rows, 'row')}, and the fit had {model.n_rows:,}. "
+            "Pass the table that was fitted."
+        )
+    block: Block = rows.block
+    if block.weights is None and not model.options.robust and model.n_effective != model.n_rows:
+        raise InputError("A model file keeps no vector of weights. Fit the table again.")
+    values = materialised(block.values)
+    values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
+    return Block(values.tocsr() if is_sparse(values) else values, block.variables, block.weights)
+
+
+def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, Floats]:
+    """The eigenvalues (draws, k) and axes (draws, p, k) of the draws that can be fitted."""
+    missing = "raise" if model.options.missing == "drop" else model.options.missing
+    options = model.options._replace(n_components=model.k, missing=missing, rotate=None)
+    rng, n = np.random.default_rng(seed), len(block)
+    eigenvalues, axes = np.zeros((draws, model.k)), np.zeros((draws, model.p, model.k))
+    done = 0
+    for _ in range(draws):
+        rows = rng.integers(n, size=n)
+        weights = None if block.weights is None else block.weights[rows]
+        drawn = Block(take_rows(block.values, rows), block.variables, weights)
+        with suppress(InputError):  # such as a pair of columns that no drawn row has
+            table = Table(MemorySource(drawn), model.roles)
+            refit = Estimation(options, model.roles, complete=False, table=table).of_table()
+            eigenvalues[done, : refit.k], axes[done, :, : refit.k] = refit.eigenvalues, refit.axes
+            done += 1
+    if done < draws / 2:
+        raise InputError(
+            f"Only {done:,} of {draws:,} draws could be fitted, as the rows are too few or have "
+            "too many gaps. Exclude the emptiest columns."
+        )
+    if done < draws:
+        message = f"{draws - done:,} of {draws:,} draws could not be fitted, and were left out."
+        warnings.warn(message, EigenlensWarning, stacklevel=3)
+    return eigenvalues[:done], axes[:done]
+
+
+def _rotated(draws: Floats, model: Model) -> Floats:
+    """Each draw at its own optimum. It starts nearest to the fit's, so one start is enough."""
+    from eigenlens.stats.rotation import rotate
+
+    left, _, right = np.linalg.svd(draws.swapaxes(1, 2) @ model.loadings)
+    start, options = draws @ left @ right, model.options
+    return start @ rotate(start, str(options.rotate), normalize=options.kaiser_normalize, starts=1)
+
+
+def _matched(draws: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """The draws' components in the order and signs of the target's, and their congruences.
+
+    Turning them toward the target as well would hide the very mixing that is to be measured.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    def unit(loadings: Floats) -> Floats:
+        return np.asarray(ratio(loadings, np.linalg.norm(loadings, axis=-2, keepdims=True)))
+
+    congruence = unit(target).T @ unit(draws)
+    order = np.array([linear_sum_assignment(np.abs(each), maximize=True)[1] for each in congruence])
+    chosen = np.take_along_axis(congruence, order[:, :, None], axis=2)[:, :, 0]
+    matched = np.take_along_axis(draws, order[:, None, :], axis=2)
+    return matched * np.copysign(1, chosen)[:, None, :], np.abs(chosen)

@@ -1,0 +1,1 @@
+"""A fit: its numbers (`model`), what they do to rows, and how they are shown and stored."""

@@ -1,0 +1,117 @@
+"""Sections of sentences and tables, and their rendering for a terminal or as HTML."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from textwrap import wrap
+from typing import NamedTuple
+from unicodedata import combining, east_asian_width
+
+from eigenlens.names import printable
+
+WIDTH = 80
+
+
+class Faint(str):
+    """A cell of little weight: blank in plain text, and dimmed on a page."""
+
+
+class Grid(NamedTuple):
+    """A table of formatted cells, whose first column labels the rows."""
+
+    header: Sequence[str]
+    body: Sequence[Sequence[str]]
+    footer: Sequence[Sequence[str]] = ()
+
+
+class Items(NamedTuple):
+    items: Sequence[str]
+
+
+class Section(NamedTuple):
+    title: str
+    parts: Sequence[str | Grid | Items]
+
+
+def as_text(sections: Sequence[Section]) -> str:
+    """Within 80 columns, and with no code that a terminal would act on."""
+    blocks = []
+    for title, parts in sections:
+        lines = _wrapped(title)
+        for part in parts:
+            if isinstance(part, Grid):
+                lines += _grid_lines(part)
+            elif isinstance(part, Items):
+                lines += [line for item in part.items for line in _wrapped(item, "  - ", "    ")]
+            else:
+                lines += _wrapped(part, "  ", "  ")
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks)
+
+
+def _wrapped(text: str, first: str = "", later: str = "") -> list[str]:
+    text = printable(text)
+    for width in range(WIDTH, 0, -4):  # narrower, where wide characters take two columns
+        lines = wrap(
+            text, width, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+        )
+        if all(_columns(line) <= WIDTH for line in lines):
+            break
+    return lines
+
+
+def _columns(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _cut(text: str, columns: int) -> str:
+    length = columns
+    while _columns(short := printable(text, length)) > columns:
+        length -= 1
+    return short
+
+
+def _grid_lines(grid: Grid) -> Iterator[str]:
+    rows = [
+        ["" if isinstance(cell, Faint) else printable(cell) for cell in row]
+        + [""] * (len(grid.header) - len(row))
+        for row in (grid.header, *grid.body, *grid.footer)
+    ]
+    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    while sum(widths) + 2 * len(widths) > WIDTH and max(widths) > 6:
+        widths[widths.index(max(widths))] -= 1
+    for row in rows:
+        cells = [_cut(cell, width) for cell, width in zip(row, widths, strict=True)]
+        gaps = [" " * (width - _columns(cell)) for cell, width in zip(cells, widths, strict=True)]
+        right = (gap + cell for gap, cell in zip(gaps[1:], cells[1:], strict=True))
+        yield "  ".join(["", cells[0] + gaps[0], *right]).rstrip()
+
+
+def as_html(sections: Sequence[Section]) -> str:
+    """A fragment for a notebook, with every text escaped."""
+    body = "".join(
+        f"<h4>{_text(title)}</h4>" + "".join(map(part_html, parts)) for title, parts in sections
+    )
+    # MathJax would typeset whatever lies between two dollar signs in a name.
+    return f'<div class="eigenlens tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def part_html(part: str | Grid | Items) -> str:
+    if isinstance(part, Items):
+        return "<ul>" + "".join(f"<li>{_text(item)}</li>" for item in part.items) + "</ul>"
+    if not isinstance(part, Grid):
+        return f"<p>{_text(part)}</p>"
+    header = "".join(f'<th scope="col">{_text(cell)}</th>' for cell in part.header)
+    body, footer = ("".join(map(_row_html, rows)) for rows in (part.body, part.footer))
+    return f"<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody><tfoot>{footer}</tfoot></table>"
+
+
+def _row_html(row: Sequence[str]) -> str:
+    faint = ' class="faint" style="opacity:.55"'
+    cells = "".join(f"<td{faint * isinstance(cell, Faint)}>{_text(cell)}</td>" for cell in row[1:])
+    return f'<tr><th scope="row">{_text(row[0])}</th>{cells}</tr>'
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

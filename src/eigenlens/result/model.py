@@ -1,0 +1,276 @@
+"""The numbers of a fit. A few are stored, and every table is derived from those.
+
+With p variables and k components, C is the matrix analysed, λ its eigenvalues, V its axes and
+M the rotation.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.errors import UnavailableError
+from eigenlens.options import Options
+from eigenlens.solvers.moments import EPS, ratio
+from eigenlens.solvers.plan import COMPLETE
+from eigenlens.solvers.scaling import Scaling
+from eigenlens.sources.roles import Roles
+from eigenlens.sources.storage import Floats
+
+
+class Solver(NamedTuple):
+    """How the eigenpairs were found.
+
+    `route` is "covariance", "gram", "svd" or "lanczos", and `residual` is the largest
+    |Cv - λv| / λ among the kept pairs.
+    """
+
+    route: str
+    precision: str
+    reason: str
+    residual: float
+
+    def __str__(self) -> str:
+        return f"{self.route} in {self.precision}, as {self.reason}; residual {self.residual:.1e}"
+
+
+@dataclass(frozen=True)
+class Model:
+    options: Options  # with the treatment of gaps that was used
+    roles: Roles
+    scaling: Scaling
+    n_rows: int | None
+    n_effective: float | None  # what tests count
+    most: int  # components that a table of this shape can have
+    eigenvalues: Floats  # (k,)
+    axes: Floats  # (p, k)
+    total: float
+    route: Solver  # its residual is NaN where it can be measured on the matrix
+    events: tuple[str, ...] = ()  # notes of what the fit did
+    from_matrix: bool = False
+    known_spectrum: Floats | None = None
+    known_matrix: Floats | None = None
+    root: Floats | None = None  # root' root = C
+    rest_squares: float | None = None  # Σ(λ / total)² of the discarded, if there is no spectrum
+    answer: int | None = None  # of the rule that chose k; it may be 0
+    rotation: Floats | None = None  # (k, k)
+    imputation_noise: float | None = None  # as a share of `total`
+    weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
+
+    @property
+    def k(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def p(self) -> int:
+        return len(self.axes)
+
+    @property
+    def oblique(self) -> bool:
+        return self.rotation is not None and self.options.rotate in ("promax", "oblimin", "geomin")
+
+    @cached_property
+    def varying(self) -> int:
+        """How many variables are not constant."""
+        return int(np.count_nonzero(self.scaling.multipliers))
+
+    @cached_property
+    def axis_names(self) -> list[str]:
+        return [f"PC{j + 1}" for j in range(self.k)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.axis_names if self.rotation is None else [f"RC{j + 1}" for j in range(self.k)]
+
+    def leading(self, k: int) -> "Model":
+        """The first k components, of a model that is not rotated."""
+        if k >= self.k:
+            return self
+        squares = self.rest_squares
+        if squares is not None:
+            squares += float(np.sum((self.eigenvalues[k:] / self.total) ** 2))
+        return replace(
+            self,
+            eigenvalues=self.eigenvalues[:k],
+            axes=np.ascontiguousarray(self.axes[:, :k]),
+            rest_squares=squares,
+            known_matrix=self.matrix if self.has_matrix else None,
+        )
+
+    # The whole matrix
+
+    @property
+    def has_matrix(self) -> bool:
+        stored = self.known_matrix is not None or self.root is not None
+        return stored or (self.p <= COMPLETE and self.k == self.most)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        if not self.has_matrix:
+            raise UnavailableError(
+                f"The matrix of {self.p:,} variables was not kept: it is, up to {COMPLETE:,}. "
+                "The residuals, RMSR, adequacy and MAP need it. Fit fewer variables to see them."
+            )
+        if self.known_matrix is not None:
+            return self.known_matrix
+        return self.reproduced if self.root is None else self.root.T @ self.root
+
+    @cached_property
+    def correlation_matrix(self) -> Floats:
+        """Among the variables that vary."""
+        live = np.flatnonzero(self.scaling.multipliers)
+        deviations = self.deviations[live]
+        return self.matrix[np.ix_(live, live)] / deviations / deviations[:, None]
+
+    @property
+    def has_spectrum(self) -> bool:
+        return self.known_spectrum is not None or self.has_matrix or self.k == self.most
+
+    @cached_property
+    def spectrum(self) -> Floats:
+        if self.known_spectrum is not None:
+            return self.known_spectrum
+        if self.k == self.most:
+            return self.eigenvalues
+        if not self.has_spectrum:
+            raise UnavailableError(
+                f"Only the leading eigenvalues were computed, as there are over {COMPLETE:,} rows "
+                "and variables. See `eigenvalues`, or fit with n_components=None."
+            )
+        rest = np.linalg.eigvalsh(self.matrix)[::-1][self.k : self.most]
+        return np.concatenate([self.eigenvalues, rest * (rest > 4 * EPS * self.eigenvalues[0])])
+
+    @property
+    def known_eigenvalues(self) -> Floats:
+        return self.spectrum if self.has_spectrum else self.eigenvalues
+
+    @cached_property
+    def discarded(self) -> float:
+        """The variance outside the kept components."""
+        if self.known_spectrum is not None:
+            return float(self.known_spectrum[self.k :].sum())
+        rest = self.total - self.eigenvalues.sum()
+        lost = 1e-6 if self.route.precision == "float32" else 1e-13
+        return float(rest) if self.k < self.most and rest > lost * self.total else 0.0
+
+    @cached_property
+    def noise(self) -> float:
+        """The variance, in each other direction, of the model that gaps are filled from."""
+        if self.imputation_noise is not None:
+            return self.imputation_noise * self.total
+        if self.k == self.varying:
+            return float(self.eigenvalues[-1])  # with which that model's covariance is C itself
+        return self.discarded / (self.varying - self.k)
+
+    # Variables and components
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Of the standardised variables."""
+        return self.scaling.deviations * self.scaling.multipliers
+
+    @cached_property
+    def unrotated(self) -> Floats:
+        """L = V √λ."""
+        return self.axes * np.sqrt(self.eigenvalues)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """The pattern, LM."""
+        return self.unrotated if self.rotation is None else self.unrotated @ self.rotation
+
+    @cached_property
+    def standard_loadings(self) -> Floats:
+        """The pattern for variables of unit variance."""
+        return np.asarray(ratio(self.loadings, self.deviations[:, None]))
+
+    @cached_property
+    def _turn(self) -> Floats | None:
+        """M⁻ᵀ: what the rotation does to standard scores."""
+        return None if self.rotation is None else np.linalg.inv(self.rotation).T
+
+    def turned(self, table: Floats) -> Floats:
+        return table if self._turn is None else table @ self._turn
+
+    @cached_property
+    def component_correlations(self) -> Floats:
+        """Φ = (M'M)⁻¹."""
+        return (
+            self._turn.T @ self._turn if self.oblique and self._turn is not None else np.eye(self.k)
+        )
+
+    @cached_property
+    def correlations(self) -> Floats:
+        """The structure, LMΦ, over the variables' deviations."""
+        return np.asarray(ratio(self.turned(self.unrotated), self.deviations[:, None]))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Each component's share of ΣL², which is λ before rotation."""
+        return (
+            self.eigenvalues
+            if self.rotation is None
+            else variances(self.eigenvalues, self.rotation)
+        )
+
+    @cached_property
+    def score_weights(self) -> Floats:
+        """V λ^-½ M⁻ᵀ."""
+        return self.turned(self.axes / np.sqrt(self.eigenvalues))
+
+    def reported(self, scores: Floats) -> Floats:
+        """The scores of the components as reported, from those on the axes."""
+        if self.rotation is None:
+            return scores
+        return self.turned(scores / np.sqrt(self.eigenvalues)) * np.sqrt(self.variances)
+
+    @cached_property
+    def communalities(self) -> Floats:
+        return np.asarray(self.axes**2 @ self.eigenvalues)
+
+    @cached_property
+    def uniquenesses(self) -> Floats:
+        return np.maximum(self.deviations**2 - self.communalities, 0)
+
+    @cached_property
+    def complexity(self) -> Floats:
+        """Hofmann's (Σl²)² / Σl⁴ for each variable: about how many components it loads on."""
+        squares = self.standard_loadings**2
+        with np.errstate(invalid="ignore"):
+            return np.asarray(squares.sum(axis=1) ** 2 / np.sum(squares**2, axis=1))
+
+    @cached_property
+    def cos2(self) -> Floats:
+        return np.asarray(ratio(self.unrotated, self.deviations[:, None]) ** 2)
+
+    @cached_property
+    def reproduced(self) -> Floats:
+        """LL'."""
+        if self.p > 10 * COMPLETE:
+            raise UnavailableError(
+                f"The reproduced matrix of {self.p:,} variables is too large: the limit is "
+                f"{10 * COMPLETE:,}. Multiply the rows of `loadings` that you need."
+            )
+        return self.unrotated @ self.unrotated.T
+
+    @cached_property
+    def residuals(self) -> Floats:
+        return self.matrix - self.reproduced
+
+    @cached_property
+    def off_diagonal(self) -> tuple[float, float]:
+        """The root mean square of the residuals off the diagonal, and 1 - their squares over C's."""
+        off = ~np.eye(self.p, dtype=bool)
+        missed, there = (
+            np.sum((m / self.total) ** 2, where=off) for m in (self.residuals, self.matrix)
+        )
+        pairs = self.varying * (self.varying - 1)
+        return float(np.sqrt(ratio(missed, pairs)) * self.total), float(
+            1 - missed / there
+        ) if there else np.nan
+
+
+def variances(eigenvalues: Floats, rotation: Floats) -> Floats:
+    """diag(Φ P'P) for the pattern P = LM: the sums of squared loadings, if M is orthogonal."""
+    return np.asarray((np.linalg.inv(rotation) * rotation.T) @ eigenvalues)

@@ -1,0 +1,136 @@
+"""Rows that do not belong: Hotelling's T2 within the kept components, and Q outside them."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.options import check_level
+from eigenlens.result.model import Model
+from eigenlens.result.scoring import Filler, need_rows
+from eigenlens.solvers.moments import ratio
+from eigenlens.solvers.tiles import row_squares
+from eigenlens.sources.outputs import as_rows, collect, row_index
+from eigenlens.sources.source import Block
+from eigenlens.sources.storage import Floats, like, take_rows, to_host
+from eigenlens.sources.table import open_table
+
+NO_Q = "Q is not defined: the kept components hold all the variance, so no row has a residual."
+MEASURES = ("t2", "q", "cause", "observed", "expected")
+
+
+def control_limits(model: Model, level: float, fitted: bool) -> tuple[float, float]:
+    """The limits of T2 and Q, from the model alone."""
+    from eigenlens.stats.limits import limits
+
+    assert model.n_effective is not None
+    n, total = model.n_effective, model.total
+    rest = model.spectrum[model.k :] / total if model.has_spectrum else None
+    t2, q = limits(
+        model.eigenvalues / total,
+        model.discarded / total,
+        float(rest @ rest) if rest is not None else model.rest_squares or 0.0,
+        n,
+        model.varying,
+        level=level,
+        fitted=fitted,
+        scaled=model.options.scale is True,
+        rest=rest,
+        seed=model.options.seed,
+    )
+    divisors = (n - model.options.ddof) / (n - 1)
+    return t2 * divisors, q * total * divisors
+
+
+class Judge(NamedTuple):
+    """A kernel of MEASURES for each row, and then each variable's part in T2 and in Q if asked.
+
+    A flagged row's cause is the variable whose correction would lower T2 / limit + Q / limit the
+    most, and `expected` is the value that would. Unlike the largest residual, that finds a single
+    wrong cell even where the components have smeared it over its neighbours.
+    """
+
+    filler: Filler
+    t2_limit: float
+    q_limit: float  # NaN where Q is not defined
+    contributions: bool = False
+
+    @classmethod
+    def of(cls, model: Model, level: float, fitted: bool, contributions: bool = False) -> "Judge":
+        need_rows(model, "outliers", ordinal=False)
+        check_level(level)
+        return cls(Filler.of(model), *control_limits(model, level, fitted), contributions)
+
+    def flagged(self, measures: Floats) -> Any:
+        return (measures[:, 0] > self.t2_limit) | (measures[:, 1] > self.q_limit)
+
+    def __call__(self, block: Block) -> Iterator[Floats]:
+        _, axes, eigenvalues, _ = self.filler
+        for _, z, gaps in self.filler.standardised(block):
+            scores = z @ like(z, axes)
+            residuals = z - scores @ like(z, axes).T
+            if gaps is not None:
+                residuals[gaps] = 0
+            measures = np.full((z.shape[0], len(MEASURES)), np.nan)
+            measures[:, 0] = to_host(row_squares(scores, like(z, 1 / eigenvalues)))
+            if not np.isnan(self.q_limit):
+                measures[:, 1] = to_host(row_squares(residuals, None)) + 0 * measures[:, 0]
+            if (flagged := np.flatnonzero(self.flagged(measures))).size:
+                parts = (z, residuals, np.zeros(z.shape, bool) if gaps is None else gaps)
+                measures[flagged, 2:] = self._causes(
+                    *(to_host(take_rows(part, flagged)) for part in parts)
+                )
+            if self.contributions:
+                shares = to_host(z) * (to_host(scores) / eigenvalues @ axes.T)
+                measures = np.hstack(
+                    [measures, shares, to_host(residuals) ** 2 + 0 * measures[:, 1:2]]
+                )
+            yield measures
+
+    def _causes(self, z: Floats, residuals: Floats, gaps: Any) -> Floats:
+        scaling, axes, eigenvalues, _ = self.filler
+        inside, outside = 1 / (eigenvalues * self.t2_limit), np.nan_to_num(1 / self.q_limit)
+        slopes = (z @ axes * inside) @ axes.T + residuals * outside
+        curvature = axes**2 @ inside + np.maximum(1 - np.sum(axes**2, axis=1), 0) * outside
+        corrections = ratio(slopes, curvature)
+        cause = np.argmax(np.where(gaps, -1, corrections * slopes), axis=1)
+        cell = (np.arange(len(z)), cause)
+        values = np.stack([z[cell], z[cell] - corrections[cell]])
+        return np.vstack([cause, values * scaling.scales[cause] + scaling.means[cause]]).T
+
+    def table(self, variables: Any, measures: Floats, index: Any) -> Any:
+        import pandas as pd
+
+        causes = np.nan_to_num(measures[:, 2], nan=-1).astype(np.intp)
+        names = pd.Index(list(variables), tupleize_cols=False)
+        columns = {
+            "t2": measures[:, 0],
+            "q": measures[:, 1],
+            "t2_limit": self.t2_limit,
+            "q_limit": self.q_limit,
+            "flagged": self.flagged(measures),
+            "cause": pd.Categorical.from_codes(causes, names),
+            "observed": measures[:, 3],
+            "expected": measures[:, 4],
+        }
+        if self.contributions:
+            labels = [f"{measure}[{name}]" for measure in ("t2", "q") for name in variables]
+            columns |= dict(zip(labels, measures[:, len(MEASURES) :].T, strict=True))
+        table = pd.DataFrame(columns, index=index)
+        table.attrs["notes"] = [NO_Q] if np.isnan(self.q_limit) else []
+        return table
+
+
+def outliers(model: Model, data: Any, judge: Judge) -> Any:
+    """The judge's table for any kind of rows: lazy for Dask, and otherwise in pandas."""
+    table = open_table(as_rows(data)[0], model.roles._replace(weights=None))
+    width = len(MEASURES) + 2 * model.p * judge.contributions
+    present = partial(judge.table, model.roles.variables)
+    source = table.source
+    if hasattr(source, "lazy_frame"):
+        return source.lazy_frame(judge, width, present)
+    if source.n_rows == 0:
+        return present(np.empty((0, width)), None)
+    measures, _, side = collect(table, judge, width, np.float64, 4 * model.k + 50)
+    return present(measures, row_index(side, model.roles.row_names, len(measures)))

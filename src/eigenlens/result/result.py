@@ -1,0 +1,421 @@
+"""PCAResult: a model's numbers under the user's own labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property, wraps
+from os import PathLike
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from eigenlens.errors import UnavailableError
+from eigenlens.result import rows as formulas
+from eigenlens.result.model import Model, Solver
+from eigenlens.result.rows import LazyRows, Rows
+from eigenlens.result.scoring import Filler, Projector, Restorer, need_rows
+from eigenlens.result.supplementary import Companions, Description
+from eigenlens.solvers.solve import residual_of
+from eigenlens.sources.outputs import map_like
+from eigenlens.sources.roles import Roles
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+    from eigenlens.result.document import Section
+
+
+def _table(build: Callable[[PCAResult], Any]) -> Any:
+    """A table that is built when first read. Each reader gets a copy, so none can change the fit."""
+
+    @wraps(build)
+    def read(self: PCAResult) -> Any:
+        tables = vars(self).setdefault("_tables", {})
+        if build.__name__ not in tables:
+            tables[build.__name__] = build(self)
+        table = tables[build.__name__]
+        if not hasattr(table, "_mgr"):
+            return table  # lazy, in Dask
+        return table.copy(deep=table.size <= 1_000_000)  # a larger one is read-only instead
+
+    return property(read)
+
+
+def labelled(values: Any, rows: Sequence[Hashable], columns: Any = None, name: Any = None) -> Any:
+    """A read-only array as a DataFrame, or as a Series if it has no columns."""
+    import pandas as pd
+
+    values = np.asarray(values).view()
+    values.flags.writeable = False
+    if columns is None:
+        return pd.Series(values, pd.Index(rows), name=name, copy=False)
+    return pd.DataFrame(values, pd.Index(rows), pd.Index(columns), copy=False)
+
+
+class Supplementary(NamedTuple):
+    """How the columns that were not fitted go with the components.
+
+    `correlations` is (numbers, k). `centroids` and `v_test` are (levels, k), indexed by column
+    and level; a v-test beyond ±2 is unlikely by chance. `eta2` is (groups, k): the share of each
+    component's variance that lies between a column's levels.
+    """
+
+    correlations: DataFrame
+    centroids: DataFrame
+    v_test: DataFrame
+    eta2: DataFrame
+
+
+class PCAResult:
+    """A fitted analysis of n rows and p variables, with k components. `print` it for a summary.
+
+    It is immutable, and keeps no reference to the data. Its tables are pandas objects. A member
+    whose input was too large to keep raises an `EigenlensError` with the reason.
+
+    >>> import eigenlens as el
+    >>> fit = el.pca("examples/decathlon.csv", 2, exclude=["Rank", "Points"])
+    >>> fit.loadings.head(2).round(2)
+                PC1   PC2
+    X100m     -0.82  0.34
+    Long.jump  0.76 -0.38
+    >>> fit.scores.loc["CLAY"].round(2).tolist()
+    [0.89, -2.06]
+    """
+
+    _model: Model
+    _rows: Rows | LazyRows | str  # or why there are none
+    _plane: PCAResult | None  # the same fit with a second axis for maps, where it keeps one
+
+    def __init__(
+        self,
+        model: Model,
+        rows: Rows | LazyRows | str,
+        described: Description | None = None,
+        plane: PCAResult | None = None,
+    ) -> None:
+        vars(self).update(_model=model, _rows=rows, _plane=plane)
+        if described is not None:
+            vars(self)["_described"] = described
+
+    def __setattr__(self, name: str, value: Any = None) -> NoReturn:
+        raise AttributeError("A PCAResult cannot be changed. Fit again with other options.")
+
+    __delattr__ = __setattr__
+
+    # What was fitted
+
+    @property
+    def n_components(self) -> int:
+        """k."""
+        return self._model.k
+
+    @property
+    def n_rows(self) -> int | None:
+        """n, or None for a matrix without `n_obs`."""
+        return self._model.n_rows
+
+    @property
+    def variables(self) -> list[Hashable]:
+        """The names of the p fitted columns; an array's go by position."""
+        return list(self._model.roles.variables)
+
+    @_table
+    def means(self) -> Series:
+        """(p,) What was taken off each variable."""
+        need_rows(self._model, "means")
+        return self._by_variable(self._model.scaling.means, name="mean")
+
+    @_table
+    def scales(self) -> Series:
+        """(p,) What each variable was then divided by."""
+        return self._by_variable(self._model.scaling.scales, name="scale")
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out, filled or repaired, and what else to know about this fit."""
+        from eigenlens.result.summary import unfitted
+
+        return [*unfitted(self._model), *self._remarks]
+
+    @cached_property
+    def solver(self) -> Solver:
+        """The route taken, its precision, why, and the largest |Cv - λv| / λ that it left."""
+        model = self._model
+        if not np.isnan(model.route.residual):
+            return model.route
+        residual = residual_of(model.matrix, model.eigenvalues, model.axes)
+        return model.route._replace(residual=residual)
+
+    # Variance
+
+    @_table
+    def eigenvalues(self) -> Series:
+        """(k,) The variance along each kept axis, largest first."""
+        return labelled(self._model.eigenvalues, self._model.axis_names, name="eigenvalue")
+
+    @_table
+    def singular_values(self) -> Series:
+        """(k,) Those of the standardised table: the roots of (n - ddof) λ."""
+        model = self._model
+        if model.n_effective is None:
+            raise UnavailableError("Singular values need the number of rows. Give n_obs.")
+        values = np.sqrt(model.eigenvalues) * np.sqrt(model.n_effective - model.options.ddof)
+        return labelled(values, model.axis_names, name="singular value")
+
+    @property
+    def total_variance(self) -> float:
+        """Of the whole table: the trace of `matrix`."""
+        return self._model.total
+
+    @_table
+    def spectrum(self) -> Series:
+        """All min(n - 1, p) eigenvalues. There at least where n or p is at most 1000."""
+        spectrum = self._model.spectrum
+        return labelled(spectrum, [f"PC{j + 1}" for j in range(len(spectrum))], name="eigenvalue")
+
+    @_table
+    def variance(self) -> DataFrame:
+        """(k, 3) Each component's `variance` (SS loadings), `proportion` and `cumulative`."""
+        model = self._model
+        shares = model.variances / model.total
+        table = np.column_stack([model.variances, shares, np.cumsum(shares)])
+        return labelled(table, model.names, ["variance", "proportion", "cumulative"])
+
+    # Variables
+
+    @_table
+    def eigenvectors(self) -> DataFrame:
+        """(p, k) The unit axes V, never rotated."""
+        return self._by_variable(self._model.axes, self._model.axis_names)
+
+    @_table
+    def loadings(self) -> DataFrame:
+        """(p, k) L = V √λ, then rotated: the pattern, if the rotation is oblique."""
+        return self._by_variable(self._model.loadings, self._model.names)
+
+    @_table
+    def correlations(self) -> DataFrame:
+        """(p, k) Of the variables with the components: the structure."""
+        return self._by_variable(self._model.correlations, self._model.names)
+
+    @_table
+    def component_correlations(self) -> DataFrame:
+        """(k, k) Φ, which is the identity unless the rotation is oblique."""
+        return labelled(self._model.component_correlations, self._model.names, self._model.names)
+
+    @_table
+    def score_weights(self) -> DataFrame:
+        """(p, k) Standardised rows times these are `standard_scores`."""
+        return self._by_variable(self._model.score_weights, self._model.names)
+
+    @_table
+    def communalities(self) -> Series:
+        """(p,) h2: the variance of each variable that the kept components hold."""
+        return self._by_variable(self._model.communalities, name="h2")
+
+    @_table
+    def uniquenesses(self) -> Series:
+        """(p,) u2: the variance of each variable that they miss."""
+        return self._by_variable(self._model.uniquenesses, name="u2")
+
+    @_table
+    def complexity(self) -> Series:
+        """(p,) Hofmann's index: about how many components each variable loads on."""
+        return self._by_variable(self._model.complexity, name="complexity")
+
+    @_table
+    def contributions(self) -> DataFrame:
+        """(p, k) Each variable's percent of each axis."""
+        return self._by_variable(100 * self._model.axes**2, self._model.axis_names)
+
+    @_table
+    def cos2(self) -> DataFrame:
+        """(p, k) The share of each variable that each axis holds."""
+        return self._by_variable(self._model.cos2, self._model.axis_names)
+
+    # The matrix
+
+    @_table
+    def matrix(self) -> DataFrame:
+        """(p, p) The correlations or covariances C. There at least where p is at most 1000."""
+        return self._by_variable(self._model.matrix, self._model.roles.variables)
+
+    @_table
+    def reproduced(self) -> DataFrame:
+        """(p, p) LΦL': the matrix that the kept components rebuild."""
+        return self._by_variable(self._model.reproduced, self._model.roles.variables)
+
+    @_table
+    def residuals(self) -> DataFrame:
+        """(p, p) `matrix` less `reproduced`."""
+        return self._by_variable(self._model.residuals, self._model.roles.variables)
+
+    @property
+    def rmsr(self) -> float:
+        """The root mean square of the residuals off the diagonal."""
+        return self._model.off_diagonal[0]
+
+    @property
+    def off_diagonal_fit(self) -> float:
+        """1 less the ratio of the squares of `residuals` to those of `matrix`, off the diagonal."""
+        return self._model.off_diagonal[1]
+
+    # Rows
+
+    @_table
+    def scores(self) -> DataFrame:
+        """(n, k) The fitted rows, with the variances of `variance`. Lazy for Dask."""
+        return self._scored.table(formulas.scores, self._model.names)
+
+    @_table
+    def standard_scores(self) -> DataFrame:
+        """(n, k) The fitted rows, with unit variance."""
+        return self._scored.table(formulas.standard_scores, self._model.names)
+
+    @_table
+    def row_contributions(self) -> DataFrame:
+        """(n, k) Each row's percent of each axis."""
+        return self._scored.table(formulas.contributions, self._model.axis_names)
+
+    @_table
+    def row_cos2(self) -> DataFrame:
+        """(n, k) The share of each row's squared distance from the mean that each axis holds."""
+        return self._scored.table(formulas.cos2, self._model.axis_names)
+
+    @property
+    def supplementary(self) -> Supplementary:
+        """`.correlations` of the supplementary numbers; `.centroids`, `.v_test`, `.eta2` of groups."""
+        import pandas as pd
+
+        model, described = self._model, self._described
+        if described is None:
+            if model.roles.groups or model.roles.numbers:
+                raise UnavailableError("The groups were not described. Name them in supplementary.")
+            none = np.empty((0, model.k))
+            described = Description(none, [], none, none, [], none)
+        levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
+        return Supplementary(
+            labelled(described.correlations, list(model.roles.numbers), model.names).copy(),
+            pd.DataFrame(described.centroids, levels, model.names, copy=True),
+            pd.DataFrame(described.v_test, levels, model.names, copy=True),
+            labelled(described.eta2, described.groups, model.names).copy(),
+        )
+
+    # New rows
+
+    def transform(self, data: Any) -> Any:
+        """The scores (m, k) of any rows (m, p), in the kind of container that they came in.
+
+        Columns are matched by name where both sides have names. A row with gaps is scored from
+        the cells that it has. Sparse rows give a dense array, Dask a lazy one, and a path pandas.
+
+        >>> import eigenlens as el
+        >>> fit = el.pca([[1, 2], [2, 5], [3, 5], [4, 8]], 1)
+        >>> fit.transform([[2.5, 5], [4, 8]]).round(2)
+        array([[0.  ],
+               [1.69]])
+        """
+        return map_like(data, self._new_rows, self._projector, self._model.names)
+
+    def inverse_transform(self, scores: Any) -> Any:
+        """The rows (m, p), in their own units, that scores (m, k) stand for.
+
+        >>> import eigenlens as el
+        >>> el.pca([[1, 2], [2, 5], [3, 5], [4, 8]], 1).inverse_transform([[0.0]])
+        array([[2.5, 5. ]])
+        """
+        model = self._model
+        need_rows(model, "inverse_transform")
+        weights = (model.loadings / np.sqrt(model.variances)).T * model.scaling.scales
+        restorer = Restorer(weights, model.scaling.means)
+        return map_like(scores, Roles(model.names, model.k), restorer, model.roles.variables)
+
+    def outliers(
+        self, data: Any, *, level: float = 0.99, fitted: bool = False, contributions: bool = False
+    ) -> DataFrame:
+        """For each row, Hotelling's `t2` and the squared residual `q`, against their limits.
+
+        A share `level` of clean rows stays under each limit. `fitted` says that these are the rows
+        that were fitted, whose limits differ. A `flagged` row has its `cause`: a variable's name,
+        with its `observed` value and the one `expected` from the rest of the row. `contributions`
+        adds each variable's part in both measures. With all components kept, `q` is NaN, and
+        `.attrs["notes"]` says why.
+
+        >>> import eigenlens as el
+        >>> table = el.read("examples/decathlon.csv")
+        >>> fit = el.pca(table, 4, exclude=["Rank", "Points"])
+        >>> fit.outliers(table[:1].assign(Discus=4.375))[["flagged", "cause"]]
+                 flagged   cause
+        Athlete
+        SEBRLE      True  Discus
+        """
+        from eigenlens.result.outliers import Judge, outliers
+
+        return outliers(self._model, data, Judge.of(self._model, level, fitted, contributions))
+
+    def impute(self, data: Any) -> Any:
+        """The table with each gap in a variable at its expectation, given the rest of its row.
+
+        >>> import eigenlens as el
+        >>> fit = el.pca([[1, 2], [2, 5], [3, 5], [4, 8]], 1)
+        >>> fit.impute([[4, float("nan")]]).round(1)
+        array([[4. , 7.7]])
+        """
+        from eigenlens.result.imputing import imputed
+
+        need_rows(self._model, "impute", ordinal=False)
+        return imputed(Filler.of(self._model), self._new_rows, data)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file for `load`: all that scores and judges new rows, and no fitted row."""
+        from eigenlens.result.storage import save
+
+        save(self._model, self._described, self.solver, path)
+
+    def __repr__(self) -> str:
+        from eigenlens.result.document import as_text
+
+        return as_text(self._summary)
+
+    def _repr_html_(self) -> str:
+        from eigenlens.result.document import as_html
+
+        return as_html(self._summary)
+
+    @cached_property
+    def _summary(self) -> list[Section]:
+        from eigenlens.result.summary import summary
+
+        rows = self._rows if isinstance(self._rows, Rows) else None
+        return summary(self._model, rows, self._described, self._remarks)
+
+    @cached_property
+    def _remarks(self) -> tuple[str, ...]:
+        from eigenlens.result.notes import observations
+
+        return (*self._model.events, *observations(self._model))
+
+    @cached_property
+    def _described(self) -> Description | None:
+        roles, rows = self._model.roles, self._rows
+        if not isinstance(rows, Rows) or not (roles.groups or roles.numbers):
+            return None
+        return Companions.of(rows.scores, rows.block, roles).described(roles)
+
+    @property
+    def _scored(self) -> Rows | LazyRows:
+        if isinstance(self._rows, str):
+            raise UnavailableError(self._rows)
+        return self._rows
+
+    @cached_property
+    def _new_rows(self) -> Roles:
+        return self._model.roles._replace(weights=None)
+
+    @cached_property
+    def _projector(self) -> Projector:
+        need_rows(self._model, "transform")
+        return Projector(self._model, self._model.reported(self._model.axes))
+
+    def _by_variable(self, values: Any, columns: Any = None, name: Any = None) -> Any:
+        return labelled(values, self._model.roles.variables, columns, name)

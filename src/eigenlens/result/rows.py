@@ -1,0 +1,134 @@
+"""What a result keeps of the fitted rows: their scores, and their names and groups."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.result.model import Model
+from eigenlens.result.scoring import Projector
+from eigenlens.solvers.moments import ratio
+from eigenlens.sources.outputs import Collected, collect, row_index
+from eigenlens.sources.source import Block
+from eigenlens.sources.storage import Floats, to_host
+from eigenlens.sources.table import Table
+
+Formula = Callable[[Model, Floats, Any], Floats]
+"""A table of the rows, from their scores on the axes with squared lengths last, and weights."""
+
+
+def scores(model: Model, values: Floats, shares: Any) -> Floats:
+    return model.reported(values[:, :-1])
+
+
+def standard_scores(model: Model, values: Floats, shares: Any) -> Floats:
+    return model.turned(values[:, :-1] / np.sqrt(model.eigenvalues))
+
+
+def cos2(model: Model, values: Floats, shares: Any) -> Floats:
+    return np.minimum(ratio(values[:, :-1] ** 2, values[:, -1:]), 1)
+
+
+def contributions(model: Model, values: Floats, shares: Any) -> Floats:
+    """Each row's percent of Σw·score². `shares` is w over that sum, for each axis."""
+    return np.asarray(100 * values[:, :-1] ** 2 * shares)
+
+
+def projector_of(model: Model) -> Projector:
+    gaps = "skip" if model.options.missing == "drop" else "fill"
+    return Projector(model, model.axes, lengths=True, gaps=gaps)
+
+
+class Rows:
+    """Scored rows in memory."""
+
+    def __init__(self, model: Model, table: Table) -> None:
+        self.model = model
+        width, dtype = model.k + 1, table.source.precision
+        self._all: Collected = collect(table, projector_of(model), width, dtype, 2 * width)
+
+    @cached_property
+    def _fitted(self) -> Any:
+        """The positions of the rows that were fitted."""
+        if self.model.options.missing != "drop":
+            return slice(None)
+        return np.flatnonzero(~np.isnan(to_host(self._all.values[:, -1])))
+
+    @cached_property
+    def block(self) -> Block:
+        """The scores on the axes with squared lengths last, beside the columns not fitted."""
+        values, weights, side = self._all
+        block = Block(to_host(values), (), weights, side)
+        if isinstance(self._fitted, slice):
+            return block
+        block = block.only(self._fitted)
+        block.values = to_host(values)[self._fitted]
+        return block
+
+    @cached_property
+    def index(self) -> Any:
+        n = self._all.values.shape[0]
+        return row_index(self._all.side, self.model.roles.row_names, n)[self._fitted]
+
+    @cached_property
+    def scores(self) -> Floats:
+        return scores(self.model, self.block.values, None)
+
+    @cached_property
+    def extremes(self) -> Any:
+        """For each component, the positions of the lowest row and of the highest."""
+        return np.stack([np.nanargmin(self.scores, axis=0), np.nanargmax(self.scores, axis=0)])
+
+    def label(self, row: int) -> Any:
+        """One row's name, if the rows have names. It spares a Polars table the import of pandas."""
+        side, name = self.block.side, self.model.roles.row_names
+        if side is not None and side.index() is not None:
+            counts = self.index.name is None and self.index.dtype.kind in "iu"
+            return None if counts else self.index[row]
+        if side is not None and name in (names := side.names()):
+            return side.rows(slice(row, row + 1)).cells(names.index(name))[0]
+        return None
+
+    def table(self, formula: Formula, names: Sequence[str]) -> Any:
+        import pandas as pd
+
+        values, shares = self.block.values, None
+        if formula is contributions:
+            weights = 1.0 if self.block.weights is None else self.block.weights[:, None]
+            shares = weights / np.nansum(weights * values[:, :-1] ** 2, axis=0, dtype=np.float64)
+        table = formula(self.model, values, shares).astype(values.dtype, copy=False).view()
+        table.flags.writeable = False
+        return pd.DataFrame(table, index=self.index, columns=names, copy=False)
+
+
+class LazyRows:
+    """Rows on Dask's workers, scored whenever a table of them is computed."""
+
+    def __init__(self, model: Model, table: Table) -> None:
+        self.model, self._source = model, table.source
+
+    def table(self, formula: Formula, names: Sequence[str]) -> Any:
+        source: Any = self._source
+        totals = None
+        if formula is contributions:
+            totals = source.fold(partial(_squares, projector_of(self.model)), np.add, 0)
+        kernel = partial(_derived, self.model, formula, totals)
+        return source.lazily(kernel, names, source.precision)
+
+
+def _weights(block: Block) -> Any:
+    return np.ones((len(block), 1)) if block.weights is None else block.weights[:, None]
+
+
+def _squares(projector: Projector, block: Block) -> Floats:
+    values = np.concatenate(list(projector(block)))
+    return np.asarray(np.nansum(_weights(block) * values[:, :-1] ** 2, axis=0))
+
+
+def _derived(
+    model: Model, formula: Formula, totals: Floats | None, block: Block
+) -> Iterator[Floats]:
+    values = np.concatenate(list(projector_of(model)(block)))
+    shares = None if totals is None else _weights(block) / totals
+    yield formula(model, values, shares).astype(values.dtype)

@@ -1,0 +1,47 @@
+"""Eigenpairs of a matrix that has been formed."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from eigenlens.solvers.lanczos import FIRST_GOAL, TooSlowError, lanczos, least_passes
+from eigenlens.solvers.pairs import Eigenpairs, Wanted
+from eigenlens.solvers.side import Explicit
+from eigenlens.sources.storage import Floats
+
+BLOCK = 16
+_TOL = 1e-10  # products with the matrix are cheap, so go on until the axes are as good as LAPACK's
+
+
+def full_cost(size: int) -> float:
+    """Of all eigenpairs, in operations at the speed of a large matrix product."""
+    return 12.0 * size**3 + 6e3 * size**2
+
+
+def pass_cost(size: int, goal: int) -> float:
+    """Of one step of Lanczos on the matrix, with its share of the checks."""
+    basis = 2 * goal + 100
+    return 5.0 * size * BLOCK * (size + 6 * basis) + full_cost(basis) / 4 + 2e7
+
+
+def cost(size: int, goal: int) -> float:
+    return min(full_cost(size), 1.5 * least_passes(goal, BLOCK) * pass_cost(size, goal))
+
+
+def eigen(matrix: Floats, wanted: Wanted, spectrum: bool) -> Eigenpairs:
+    """All eigenpairs by LAPACK or, where no `spectrum` is due and that is quicker, just a few."""
+    size = len(matrix)
+    goal = FIRST_GOAL if wanted.rule else wanted.count or wanted.most
+    if not spectrum and size > 100 and cost(size, goal) < full_cost(size):
+        with suppress(TooSlowError):
+            budget = full_cost(size) / pass_cost(size, goal)
+            tight = wanted._replace(tol=min(wanted.tol, _TOL))
+            pairs = lanczos(Explicit(matrix), tight, np.float64, BLOCK, budget)
+            rest = np.vdot(matrix, matrix) - pairs.values @ pairs.values
+            if rest > 1e-10 * pairs.values[0] ** 2:
+                pairs.rest_squares = float(rest) / wanted.total**2
+            return pairs
+    values, vectors = np.linalg.eigh(matrix)
+    values = values[: -wanted.most - 1 : -1]
+    k = wanted.among(values)
+    return Eigenpairs(values[:k], vectors[:, : -k - 1 : -1], values)

@@ -1,0 +1,37 @@
+"""The step that every route ends in: what holds no variance goes, and signs follow one rule."""
+
+import numpy as np
+
+from eigenlens.sources.storage import Floats
+
+
+def signs(columns: Floats) -> Floats:
+    """±1 for each column, to make its sum positive, or else its first entry of the largest size."""
+    sums, sizes = columns.sum(axis=-2), np.abs(columns)
+    balanced = np.abs(sums) <= 1e-3 * sizes.sum(axis=-2)
+    if balanced.any():
+        first = np.argmax(sizes >= (1 - 1e-3) * sizes.max(axis=-2, keepdims=True), axis=-2)
+        leading = np.take_along_axis(columns, first[..., None, :], axis=-2)[..., 0, :]
+        sums = np.where(balanced, leading, sums)
+    return np.copysign(1.0, sums)
+
+
+def above_rounding(values: Floats, axes: Floats, rounding: Floats) -> Floats | None:
+    """Which components hold more variance than the input's rounding explains; None for all."""
+    if values[-1] > rounding.max():
+        return None
+    real = values > rounding @ axes**2
+    return None if real.all() else real
+
+
+def orthonormalised(axes: Floats) -> Floats:
+    """Nearly orthonormal columns, each cleared of the ones before it."""
+    return axes @ np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
+
+
+def finished(axes: Floats, multipliers: Floats) -> Floats:
+    """Signed axes, on which constant columns have exactly no weight."""
+    axes = np.multiply(axes, signs(axes), order="C")
+    if not multipliers.all():
+        axes[multipliers == 0] = 0
+    return axes

@@ -1,0 +1,72 @@
+"""One ladder for all routes. An answer that cannot be trusted in float32 is sought again in
+float64, and then from a root of the matrix in place of the matrix."""
+
+from contextlib import nullcontext
+
+import numpy as np
+
+from eigenlens.solvers.eigen import BLOCK, eigen
+from eigenlens.solvers.finish import above_rounding
+from eigenlens.solvers.lanczos import TooSlowError, lanczos
+from eigenlens.solvers.moments import TRUSTED_SPAN
+from eigenlens.solvers.pairs import Eigenpairs, Wanted
+from eigenlens.solvers.plan import COMPLETE, Plan
+from eigenlens.solvers.side import Explicit, Side
+from eigenlens.solvers.svd import refined_root, svd
+from eigenlens.sources.storage import Floats
+from eigenlens.sources.threads import blas_held
+
+TOLERANCE = {np.float32: 1e-4, np.float64: 1e-6}
+
+
+def climb(
+    side: Side, plan: Plan, wanted: Wanted, rounding: Floats | None
+) -> tuple[Eigenpairs, Plan]:
+    """The side's eigenpairs, and the plan that got them.
+
+    `rounding` is the variance in each coordinate that is only the input's rounding, if known.
+    """
+    while True:
+        # Only the LAPACK of a large matrix gains from the threads of BLAS.
+        alone = not plan.small and (plan.method == "lanczos" or side.size <= COMPLETE)
+        try:
+            with blas_held() if alone else nullcontext():
+                pairs = _attempt(side, plan, wanted, rounding)
+        except TooSlowError:
+            plan = plan._replace(method="eigen", reason="Lanczos would have taken longer")
+            continue
+        if _is_trusted(pairs, side, plan, wanted, rounding):
+            return pairs, plan
+        if plan.dtype is np.float32:
+            plan = plan._replace(dtype=np.float64, reason="float32 would have lost digits")
+        else:
+            plan = plan._replace(method="svd", reason="the matrix alone would have lost digits")
+
+
+def _attempt(side: Side, plan: Plan, wanted: Wanted, rounding: Floats | None) -> Eigenpairs:
+    if plan.method == "lanczos":
+        return lanczos(side, wanted, plan.dtype, plan.block or BLOCK, plan.budget)
+    matrix = side.formed(plan.dtype).matrix
+    if plan.method == "eigen":
+        return eigen(matrix, wanted, plan.spectrum)
+    # The rows of a table share their units, and its columns need not.
+    lengths = np.ones(side.size) if plan.wide else np.sqrt(np.maximum(matrix.diagonal(), 0))
+    root = refined_root(side, lengths) if side.root is None else side.root
+    return svd(root, lengths, rounding, wanted)
+
+
+def _is_trusted(
+    pairs: Eigenpairs, side: Side, plan: Plan, wanted: Wanted, rounding: Floats | None
+) -> bool:
+    on_rows = plan.method == "lanczos" and not isinstance(side, Explicit)
+    if plan.method == "svd" or (on_rows and plan.dtype is np.float64):
+        return True  # these see the small eigenvalues at their own scale
+    values = pairs.spectrum if plan.small and pairs.spectrum is not None else pairs.values
+    span = TRUSTED_SPAN[plan.dtype]
+    if plan.dtype is np.float32:
+        span *= min(wanted.tol / TOLERANCE[np.float32], 1)
+    if values[-1] * span <= values[0] + (0 if on_rows else side.formed(plan.dtype).reach):
+        return False
+    if pairs.spectrum is None and len(pairs.values) < wanted.among(pairs.values):
+        return False  # Lanczos came to the end of what the matrix shows
+    return rounding is None or above_rounding(pairs.values, pairs.vectors, rounding) is None

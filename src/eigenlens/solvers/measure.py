@@ -1,0 +1,250 @@
+"""The first pass: the moments of one block, exact however far from zero its columns lie.
+
+Bad cells show in the sums, so only then are they looked for.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.solvers.moments import Moments, Totals, merge, power_of_two, ratio
+from eigenlens.solvers.tiles import (
+    column_squares,
+    column_sums,
+    cross_product,
+    dense,
+    dense_tiles,
+    rescaled,
+    summed,
+    tiles,
+)
+from eigenlens.sources.source import Block, Source
+from eigenlens.sources.storage import (
+    Array,
+    Floats,
+    Precision,
+    is_sparse,
+    like,
+    namespace,
+    precision,
+    take_rows,
+    to_host,
+)
+
+_PILOT_ROWS = 32
+_FAR = 3.0  # deviations by which a pilot may miss the mean
+_SAFE = {np.float32: 1e10, np.float64: 1e100}  # magnitudes whose squares are in range, with room
+
+
+class GapError(InputError):
+    """A gap turned up in a pass that has no way to treat it."""
+
+
+def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = False) -> Moments:
+    """The moments of a whole table, in one pass; without `cross`, of each column alone."""
+    kernel = partial(measure, dtype=dtype, cross=cross, pairwise=pairwise)
+    return source.fold(kernel, merge, source.n_columns if cross else 4)
+
+
+def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
+    """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
+    with np.errstate(all="ignore"):
+        # Squares alone, and products in float64, can afford to cancel a digit or two.
+        slack = 8.0 if dtype is np.float64 else 1.0 if cross else 4.0
+        origin = _pilot(block.values, dtype, slack)
+        if np.isfinite(origin).all():
+            moments = _about(block, origin, dtype, cross)
+            if _is_near(moments, slack + _FAR, _SAFE[dtype]):
+                return moments
+        return _carefully(block, cross, pairwise)
+
+
+def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
+    """An origin near the mean of a few rows, or zero where that is near enough."""
+    n = values.shape[0]
+    if n <= 4 * _PILOT_ROWS and isinstance(values, np.ndarray) and dtype is np.float64:
+        first = values[0].astype(np.float64)
+        return first + np.add.reduce(values - first) / n  # exact for a constant column
+    few = min(_PILOT_ROWS, n, max((1 << 19) // values.shape[1], 4))
+    sample = dense(take_rows(values, np.arange(few) * n // few))
+    xp = namespace(sample)
+    sample = xp.astype(sample, xp.float32 if precision(sample) is np.float32 else xp.float64)
+    steps = sample - sample[:1, :]
+    mean = to_host(sample[0, :] + xp.mean(steps, axis=0)).astype(np.float64)
+    spread = 1.25 * to_host(xp.mean(xp.abs(steps - xp.mean(steps, axis=0)), axis=0))
+    needed = ~(np.abs(mean) <= slack * spread)
+    if is_sparse(values):
+        mean *= needed & (np.count_nonzero(sample, axis=0) == few)
+    elif not needed.any() and values.dtype == sample.dtype and precision(values) is dtype:
+        return np.zeros_like(mean)
+    if dtype is np.float32:
+        # On a coarse grid, whole numbers stay whole, and their products exact.
+        grid = power_of_two(spread / 2).astype(np.float64)
+        mean = np.where(spread > 0, np.round(mean / grid) * grid, mean)
+        return mean.astype(precision(values)).astype(np.float64)
+    return mean
+
+
+def _totals(block: Block) -> Totals:
+    n, w = len(block), block.weights
+    if w is None:
+        return Totals(n, n, n, n)
+    return Totals(n, int(np.count_nonzero(w)), float(w.sum()), float(w @ w))
+
+
+def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
+    p = len(origin)
+    sums = squares = None
+    roots = None if block.weights is None else np.sqrt(block.weights)
+    for rows, tile in tiles(
+        block.values, origin if origin.any() else None, dtype, p if cross else 1
+    ):
+        weights = None if roots is None else roots[rows]
+        tile = tile if weights is None else rescaled(tile, rows=weights)
+        squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
+        sums = summed(sums, column_sums(tile, weights))
+    assert sums is not None and squares is not None
+    totals = _totals(block)
+    offset = sums / (totals.weight or 1)
+    matrix = None
+    if cross:
+        matrix = squares
+        for start in range(0, p, 256):  # in strips, to spare a second matrix
+            matrix[start : start + 256] -= sums[start : start + 256, None] * offset
+        squares = matrix.diagonal().copy()
+    else:
+        squares -= sums * offset
+    return Moments(totals, *totals[1:], origin, offset, squares, matrix)
+
+
+def _is_near(moments: Moments, limit: float, safe: float) -> bool:
+    """Whether the origin was within `limit` deviations, and no square left the range of floats."""
+    cancelled = moments.offset**2 * moments.weight
+    size = np.abs(moments.origin) + np.abs(moments.offset) + np.sqrt(moments.squares)
+    if not (size.max() < safe and (size.min() > 1 / safe or not size[size <= 1 / safe].any())):
+        return False
+    cancelled /= moments.squares + 1e-300
+    moments.reach = float(cancelled.sum())
+    return bool(moments.reach <= limit**2 or cancelled.max() <= limit**2)
+
+
+def first_cell(block: Block, wanted: str) -> tuple[int, int] | None:
+    """The row and column of the first cell that is `wanted`: "isinf" or "isnan"."""
+    for rows, tile in tiles(block.values, None, precision(block.values), 1):
+        if is_sparse(tile):
+            if getattr(np, wanted)(tile.data).any():
+                cells = tile.tocoo()
+                found = getattr(np, wanted)(cells.data)
+                row, column = min(zip(cells.row[found], cells.col[found], strict=True))
+                return rows.start + int(row), int(column)
+        elif (xp := namespace(tile)).any(found := getattr(xp, wanted)(tile)):
+            row, column = (int(index[0]) for index in xp.nonzero(found))
+            return rows.start + row, column
+    return None
+
+
+def refuse_infinity(block: Block) -> None:
+    if cell := first_cell(block, "isinf"):
+        raise InputError(
+            f"The cell at {block.cell(*cell)} is infinite. Correct it, or leave it empty as a gap."
+        )
+
+
+def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
+    """The slow way, in float64, for gaps, extreme magnitudes, and a pilot that missed."""
+    gap = first_cell(block, "isnan")
+    if gap and not (pairwise and cross):
+        refuse_infinity(block)
+        raise GapError(
+            f"The cell at {block.cell(*gap)} is empty (NaN). Fill it, or choose how to treat gaps: "
+            'missing="pairwise", "impute" or "drop".'
+        )
+    about = _about_pairs if gap else _about
+    origin = _gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
+    moments = about(block, np.nan_to_num(origin, posinf=0, neginf=0), np.float64, cross)
+    for _ in range(8):
+        own = moments.by_column()
+        if _is_near(own, _FAR, _SAFE[np.float64]):
+            moments.reach = own.reach
+            return moments
+        size = np.abs(own.origin) + np.abs(own.offset) + np.sqrt(np.abs(own.squares))
+        extreme = ~(size < _SAFE[np.float64]) | ((size <= 1 / _SAFE[np.float64]) & (size > 0))
+        if extreme.any():
+            refuse_infinity(block)
+            if ((unit := _units(block)) != 1).any():
+                return reduce(merge, _in_units(block, unit, cross, pairwise))
+        far = own.offset**2 * own.weight > own.squares  # so over half filled, if it is sparse
+        origin = np.where(far, own.origin + own.offset, own.origin)
+        if np.array_equal(origin, own.origin):
+            break
+        moments = about(block, origin, np.float64, cross)
+    moments.squares = np.maximum(moments.squares, 0)
+    return moments
+
+
+def _units(block: Block) -> Floats:
+    """A power of two near each column's largest magnitude."""
+    size = np.zeros(len(block.variables))
+    for _, tile in dense_tiles(block.values, None):
+        xp = namespace(tile)
+        cells = xp.where(xp.isnan(tile), xp.zeros_like(tile), xp.abs(tile))
+        size = np.maximum(size, to_host(xp.max(cells, axis=0)))
+    return np.where(size > 0, power_of_two(np.maximum(size, np.finfo(np.float64).tiny)), 1)
+
+
+def _in_units(block: Block, unit: Floats, cross: bool, pairwise: bool) -> Iterator[Moments]:
+    for rows, tile in tiles(block.values, None, np.float64, 1):
+        part = replace(
+            block.between(rows.start, rows.stop), values=rescaled(tile, columns=1 / unit)
+        )
+        moments = _carefully(part, cross, pairwise)
+        yield replace(moments, unit=unit if moments.unit is None else unit * moments.unit)
+
+
+def _gappy_pilot(block: Block) -> Floats:
+    """The mean of the cells that a few rows have."""
+    few = min(_PILOT_ROWS, len(block))
+    sample = dense(take_rows(block.values, np.arange(few) * len(block) // few))
+    xp = namespace(sample)
+    there = ~xp.isnan(sample)
+    sums = to_host(xp.sum(xp.where(there, sample, xp.zeros_like(sample)), axis=0))
+    return np.asarray(ratio(sums, to_host(xp.sum(xp.astype(there, xp.int32), axis=0))), np.float64)
+
+
+def _about_pairs(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
+    """The moments of each pair of columns over the rows that have both."""
+    totals: list[Any] = [None] * 6
+    seen = None
+    for rows, tile in dense_tiles(block.values, origin, len(origin)):
+        xp = namespace(tile)
+        absent = xp.isnan(tile)
+        there = xp.astype(~absent, tile.dtype)
+        tile = xp.where(absent, xp.zeros_like(tile[:1, :1]), tile)
+        seen = summed(seen, column_sums(there))
+        if block.weights is None:
+            terms = [there.T @ there, there.T @ tile, there.T @ (tile * tile), tile.T @ tile]
+        else:
+            w = like(tile, block.weights[rows, None])
+            shares, counts = there * w, there * xp.sign(w)
+            terms = [
+                shares.T @ there,
+                shares.T @ tile,
+                shares.T @ (tile * tile),
+                (tile * w).T @ tile,
+            ]
+            terms += [shares.T @ shares, counts.T @ counts]
+        totals = [summed(total, term) for total, term in zip(totals, terms, strict=False)]
+    weight, sums, squares, products = totals[:4]
+    weight_square, counted = totals[4:] or (weight, weight)
+    offset = ratio(sums, weight)
+    squares -= sums * offset
+    products -= sums.T * offset
+    assert seen is not None
+    gaps = len(block) - seen.astype(np.int64)
+    return Moments(
+        _totals(block), counted, weight, weight_square, origin, offset, squares, products, gaps=gaps
+    )

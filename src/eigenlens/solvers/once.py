@@ -1,0 +1,76 @@
+"""Moments of rows that cannot be read again.
+
+A cross-product loses its smallest directions, and there will be no second pass to recover them.
+So wherever one is not sound, a root is kept beside it, and roots are merged by QR.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from eigenlens.options import Options
+from eigenlens.solvers.measure import measure
+from eigenlens.solvers.moments import TRUSTED_SPAN, Moments, aligned, merge, ratio
+from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.svd import refined_root
+from eigenlens.solvers.view import ByRows
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.source import Block, Source
+from eigenlens.sources.storage import Floats
+
+
+def moments_once(source: Source, pairwise: bool) -> Moments:
+    return source.fold(partial(_measure, pairwise=pairwise), merge_once, source.n_columns)
+
+
+def _measure(block: Block, pairwise: bool) -> Moments:
+    moments = measure(block, np.float64, True, pairwise)
+    if moments.pairwise or _is_sound(moments):
+        return moments
+    assert moments.cross is not None
+    unit = np.ones_like(moments.origin) if moments.unit is None else moments.unit
+    lengths = np.sqrt(moments.squares)
+    scaling = Scaling(
+        (moments.origin + moments.offset) * unit, lengths * unit / np.sqrt(moments.weight), 1 / unit
+    )
+    side = ByRows(MemorySource(block, threaded=False), scaling, 1.0, Options(), compiled=False)
+    side.know(np.float64, moments.cross, moments.reach)
+    return replace(moments, root=refined_root(side, lengths))
+
+
+def merge_once(a: Moments, b: Moments) -> Moments:
+    whole = merge(a, b)
+    if not (whole.pairwise or _is_sound(whole)):
+        a, b, delta, between = aligned(a, b)
+        factors = np.vstack([rooted(a).root, rooted(b).root, np.sqrt(between) * delta])  # type: ignore[list-item]
+        whole.root = np.linalg.qr(factors, mode="r")
+    return whole
+
+
+def _correlations(moments: Moments) -> tuple[Floats, Floats]:
+    assert moments.cross is not None
+    lengths = np.sqrt(moments.squares)
+    inverse = ratio(1.0, lengths)
+    return moments.cross * inverse * inverse[:, None], lengths
+
+
+def _is_sound(moments: Moments) -> bool:
+    """Whether the cross-product is right in every direction, and not just the large ones."""
+    matrix, lengths = _correlations(moments)
+    largest = np.abs(matrix).sum(axis=0).max() + moments.reach
+    np.fill_diagonal(matrix, np.where(lengths > 0, 1 - largest / TRUSTED_SPAN[np.float64], 1))
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
+
+
+def rooted(moments: Moments) -> Moments:
+    """With a root. Where none was kept the cross-product is sound, and gives one."""
+    if moments.root is not None or moments.pairwise:
+        return moments
+    matrix, lengths = _correlations(moments)
+    np.fill_diagonal(matrix, 1)
+    return replace(moments, root=np.linalg.cholesky(matrix).T * lengths)

@@ -1,0 +1,37 @@
+"""What a solver is asked for, and what it returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from eigenlens.sources.storage import Floats
+
+
+class Wanted(NamedTuple):
+    """The leading eigenpairs of a matrix whose trace is `total`, and rank at most `most`."""
+
+    most: int
+    total: float
+    tol: float
+    seed: int
+    least: int = 1
+    count: int | None = None
+    rule: Callable[[Floats], int] | None = None
+    """From the leading shares of the variance to a count. All of them, or more, means "go on"."""
+
+    def among(self, values: Floats) -> int:
+        """How many to keep, given the leading eigenvalues."""
+        if self.rule is None:
+            return min(max(self.count or self.most, self.least), self.most)
+        return min(max(self.rule(values[: self.most] / self.total), self.least), self.most)
+
+
+@dataclass(slots=True)
+class Eigenpairs:
+    values: Floats  # (k,), largest first
+    vectors: Floats  # (size, k)
+    spectrum: Floats | None = None
+    rest_squares: float | None = (
+        None  # Σ(λ / total)² after the first k, where the spectrum is not known
+    )
+    residual: float | None = None  # the largest |Cv - λv| / λ, where the solver measured it

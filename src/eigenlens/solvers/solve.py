@@ -1,0 +1,151 @@
+"""From the first pass to the finished eigenpairs of the variables, by any plan."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eigenlens.options import Options
+from eigenlens.solvers.finish import above_rounding, finished, orthonormalised
+from eigenlens.solvers.ladder import climb
+from eigenlens.solvers.moments import EPS, Moments, power_of_two
+from eigenlens.solvers.once import rooted
+from eigenlens.solvers.pairs import Eigenpairs, Wanted
+from eigenlens.solvers.plan import COMPLETE, Plan
+from eigenlens.solvers.scaling import EPSILON, Scaling, matrix_of
+from eigenlens.solvers.side import Explicit, Side
+from eigenlens.solvers.view import ByColumns, ByRows
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.source import Source
+from eigenlens.sources.storage import Floats, Precision
+
+
+@dataclass(slots=True)
+class Solution:
+    pairs: Eigenpairs
+    plan: Plan  # as it was carried out
+    matrix: Floats | None = None
+    root: Floats | None = None  # root' root is the matrix, where that is the cheaper to keep
+
+    def times(self, factor: float) -> "Solution":
+        """Of the matrix times a factor."""
+        if factor == 1:
+            return self
+        pairs = replace(self.pairs, values=self.pairs.values * factor)
+        pairs.spectrum = None if pairs.spectrum is None else pairs.spectrum * factor
+        matrix = None if self.matrix is None else self.matrix * factor
+        root = None if self.root is None else self.root * np.sqrt(factor)
+        return Solution(pairs, self.plan, matrix, root)
+
+
+def _gain(wanted: Wanted) -> float:
+    """A power of two to bring the columns to. Far from 1, squares of eigenvalues overflow."""
+    return 1.0 if 1e-8 < wanted.total < 1e8 else float(power_of_two(wanted.total**-0.5))
+
+
+def solve_matrix(
+    matrix: Floats,
+    plan: Plan,
+    wanted: Wanted,
+    root: Floats | None = None,
+    rounding: Floats | None = None,
+) -> Solution:
+    """The eigenpairs of a matrix whose rows are not at hand."""
+    gain = _gain(wanted)
+    side = Explicit(matrix * gain**2, None if root is None else root * gain)
+    wanted = wanted._replace(total=wanted.total * gain**2)
+    pairs, plan = climb(side, plan, wanted, None if rounding is None else rounding * gain**2)
+    return Solution(_settled(pairs, side, plan, matrix.diagonal()), plan, side.matrix).times(
+        gain**-2
+    )
+
+
+def solve_once(
+    moments: Moments,
+    scaling: Scaling,
+    precision: Precision,
+    options: Options,
+    plan: Plan,
+    wanted: Wanted,
+) -> Solution:
+    """The eigenpairs of rows of which only the moments and their root are left."""
+    factors = scaling.multipliers / np.sqrt(moments.divisor(options.ddof))
+    root = rooted(moments).root * (factors if moments.unit is None else factors * moments.unit)  # type: ignore[operator]
+    matrix = matrix_of(moments, scaling, options)
+    return solve_matrix(matrix, plan, wanted, root, scaling.rounding(precision))
+
+
+def solve_rows(
+    source: Source, moments: Moments, scaling: Scaling, options: Options, plan: Plan, wanted: Wanted
+) -> Solution:
+    """The eigenpairs of a table that can be read again."""
+    if (gain := _gain(wanted)) != 1:
+        scaling = scaling._replace(multipliers=scaling.multipliers * gain)
+        wanted = wanted._replace(total=wanted.total * gain**2)
+    first_dtype = plan.dtype
+    if plan.dtype is np.float32 and not scaling.suits_float32():
+        plan = plan._replace(dtype=np.float64)
+    rounding, divisor = scaling.rounding(source.precision), moments.divisor(options.ddof)
+    if plan.wide:
+        assert isinstance(source, MemorySource)
+        solution = _by_columns(ByColumns(source, scaling, divisor), plan, wanted, rounding)
+        return solution.times(gain**-2)
+    side = ByRows(source, scaling, divisor, options, plan.compiled)
+    if moments.cross is not None:
+        side.know(first_dtype, matrix_of(moments, scaling, options), moments.reach)
+    pairs, plan = climb(side, plan, wanted, rounding)
+    pairs = _settled(
+        pairs, side, plan, scaling.multipliers, rounding if plan.method == "lanczos" else None
+    )
+    matrix = side.formed(plan.dtype).matrix if plan.complete and side.size <= COMPLETE else None
+    return Solution(pairs, plan, matrix).times(gain**-2)
+
+
+def _by_columns(side: ByColumns, plan: Plan, wanted: Wanted, rounding: Floats) -> Solution:
+    """The rows' eigenvectors U give the variables' axes, Z'U / σ."""
+    pairs, plan = climb(side, plan, wanted, None)
+    if plan.spectrum and pairs.spectrum is None:
+        rest = np.linalg.eigvalsh(side.formed(np.float64).matrix)[::-1][
+            len(pairs.values) : wanted.most
+        ]
+        pairs.spectrum = np.concatenate([pairs.values, rest])
+    _measure_residual(pairs, side, plan)
+    span = pairs.values[0] / pairs.values[-1]
+    axes = side.transposed_times(pairs.vectors, plan.dtype, exact=span > 1e4)
+    axes /= np.sqrt(np.einsum("ij,ij->j", axes, axes))
+    # An error in U leans a small axis toward the large ones.
+    leaning = EPSILON[plan.dtype] * span**1.5 > min(wanted.tol, 1e-6) / 1e4
+    pairs.vectors = orthonormalised(axes) if leaning or plan.method == "lanczos" else axes
+    # Each axis gathers the rounding of all the columns, and they outnumber the rows.
+    rounding = rounding * len(axes) / wanted.most
+    pairs = _settled(pairs, side, plan, side.scaling.multipliers, rounding)
+    root = None
+    if plan.complete and len(axes) <= COMPLETE and len(pairs.values) < wanted.most:
+        root = side.transposed_times(np.eye(side.size), np.float64, exact=True).T
+    return Solution(pairs, plan, None, root)
+
+
+def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
+    """The largest |Cv - λv| / λ."""
+    return float(np.linalg.norm(matrix @ vectors / values - vectors, axis=0).max())
+
+
+def _measure_residual(pairs: Eigenpairs, side: Side, plan: Plan) -> None:
+    if pairs.residual is None:
+        pairs.residual = residual_of(side.formed(plan.dtype).matrix, pairs.values, pairs.vectors)
+
+
+def _settled(
+    pairs: Eigenpairs, side: Side, plan: Plan, varying: Floats, rounding: Floats | None = None
+) -> Eigenpairs:
+    if not (plan.complete and side.size <= COMPLETE):  # or else it can wait, as the matrix is kept
+        _measure_residual(pairs, side, plan)
+    real = None if rounding is None else above_rounding(pairs.values, pairs.vectors, rounding)
+    if real is not None and real[0]:
+        pairs.values, pairs.vectors = pairs.values[real], pairs.vectors[:, real]
+        if pairs.spectrum is not None:
+            pairs.spectrum = np.pad(pairs.values, (0, len(pairs.spectrum) - len(pairs.values)))
+    if pairs.spectrum is not None and plan.method != "svd" and not plan.small:
+        pairs.spectrum = pairs.spectrum * (pairs.spectrum > 4 * EPS * pairs.values[0])
+        pairs.spectrum[: len(pairs.values)] = pairs.values
+    pairs.vectors = finished(pairs.vectors, varying)
+    return pairs

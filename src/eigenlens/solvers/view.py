@@ -1,0 +1,219 @@
+"""The standardised table Z, with C = Z'Z, as the solvers see it. No copy of Z is ever made."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cached_property, reduce
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.options import Options
+from eigenlens.solvers import fused
+from eigenlens.solvers.measure import moments_of
+from eigenlens.solvers.scaling import Scaling, matrix_of
+from eigenlens.solvers.side import Formed, Side
+from eigenlens.solvers.tiles import column_sums, cross_product, gathered, rescaled, summed, tiles
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.source import Block, Source, T
+from eigenlens.sources.storage import Array, Floats, Precision, like, to_host
+
+SLACK = 8.0  # deviations of mean that a product with a few vectors can cancel, in either precision
+
+Sums = tuple[Floats, ...]
+
+
+def _add(a: Sums, b: Sums) -> Sums:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+def _total(terms: Iterable[Sums]) -> Sums:
+    return reduce(_add, terms)
+
+
+class _View(Side):
+    def __init__(self, source: Source, scaling: Scaling, divisor: float) -> None:
+        self.source, self.scaling, self.divisor = source, scaling, divisor
+        self._formed: dict[Precision, Formed] = {}
+
+    @cached_property
+    def factors(self) -> Floats:
+        return self.scaling.multipliers / np.sqrt(self.divisor)
+
+    def formed(self, dtype: Precision) -> Formed:
+        if np.float64 in self._formed:
+            return self._formed[np.float64]
+        if dtype not in self._formed:
+            self._formed.clear()
+            self._formed[dtype] = self._form(dtype)
+        return self._formed[dtype]
+
+    def times(self, vectors: Floats, dtype: Precision) -> Floats:
+        return self._product(vectors, dtype, inner=False)[0]
+
+    def along(self, vectors: Floats) -> tuple[Floats, Floats]:
+        image, inner = self._product(vectors, np.float64, inner=True)
+        return image, inner
+
+    def _centring(self, dtype: Precision, slack: float) -> tuple[Floats | None, Floats]:
+        single = dtype is np.float32 and self.source.precision is np.float32
+        return self.scaling.centring(slack, self.source.density is not None, single)
+
+    @abstractmethod
+    def _form(self, dtype: Precision) -> Formed: ...
+
+    @abstractmethod
+    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums: ...
+
+
+class _RowProduct(NamedTuple):
+    """For A = x - origin and B = A vectors - shift: A'wB, Σ wB and, if `inner`, B'wB."""
+
+    origin: Floats | None
+    vectors: Floats
+    shift: Floats
+    dtype: Precision
+    inner: bool
+    compiled: bool
+
+    def __call__(self, block: Block) -> Sums:
+        image = sums = inner = vectors = shift = None
+        for rows, tile in tiles(block.values, self.origin, self.dtype, self.vectors.shape[1]):
+            if vectors is None:
+                vectors, shift = like(tile, self.vectors), like(tile, self.shift)
+            weights = None if block.weights is None else block.weights[rows]
+            if self.compiled and fused.suits(tile):
+                term, weighted = fused.product(tile, vectors, shift, weights)
+            else:
+                scores = tile @ vectors - shift
+                weighted = rescaled(scores, rows=weights)
+                term = gathered(tile, weighted)
+            image, sums = summed(image, term), summed(sums, column_sums(weighted))
+            if self.inner:
+                inner = summed(inner, scores.T @ weighted)
+        return tuple(total for total in (image, sums, inner) if total is not None)
+
+
+class ByRows(_View):
+    """Z'Z, the covariances of the variables, from blocks of rows."""
+
+    def __init__(
+        self, source: Source, scaling: Scaling, divisor: float, options: Options, compiled: bool
+    ) -> None:
+        super().__init__(source, scaling, divisor)
+        self.size, self.options, self.compiled = source.n_columns, options, compiled
+
+    def know(self, dtype: Precision, matrix: Floats, reach: float) -> Formed:
+        """Take the matrix from a pass that has been made. `reach` is that of its moments."""
+        reach = reach * matrix.diagonal().max() if reach > 1e-3 else 0.0
+        self._formed[dtype] = Formed(matrix, reach)
+        return self._formed[dtype]
+
+    def _form(self, dtype: Precision) -> Formed:
+        moments = moments_of(self.source, dtype, cross=True)
+        moments = moments if self.options.center else moments.about_zero()
+        return self.know(dtype, matrix_of(moments, self.scaling, self.options), moments.reach)
+
+    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
+        origin, offset = self._centring(dtype, 0 if inner else SLACK)
+        vectors = np.multiply(vectors, self.factors[:, None], order="C")
+        compiled = self.compiled and not inner and vectors.shape[1] == fused.WIDTH
+        kernel = _RowProduct(origin, vectors, offset @ vectors, dtype, inner, compiled)
+        image, sums, *rest = self.source.fold(kernel, _add, 4 * vectors.shape[1])
+        image = (image - offset[:, None] * sums) * self.factors[:, None]
+        return image, *rest
+
+
+class _Slab(NamedTuple):
+    """Some columns of Z, before the rows' weights: (tile - offset) * factors."""
+
+    tile: Array
+    offset: Floats
+    factors: Floats
+
+    def gather(self, vectors: Floats) -> Array:
+        tile = self.tile
+        centre = like(tile, self.offset[:, None]) * like(tile, vectors.sum(axis=0))
+        return rescaled(gathered(tile, like(tile, vectors)) - centre, rows=self.factors)
+
+    def times(self, vectors: Array) -> Array:
+        vectors = rescaled(vectors, rows=self.factors)
+        return self.tile @ vectors - like(vectors, self.offset) @ vectors
+
+
+_Slabs = Iterable[_Slab]
+
+
+class ByColumns(_View):
+    """ZZ', the Gram matrix of the rows, from ranges of columns. It has the same eigenvalues."""
+
+    source: MemorySource
+
+    def __init__(self, source: MemorySource, scaling: Scaling, divisor: float) -> None:
+        super().__init__(source, scaling, divisor)
+        self.size = source.n_rows
+        weights = source.block.weights
+        self.roots = np.ones((self.size, 1)) if weights is None else np.sqrt(weights)[:, None]
+
+    def _fold(
+        self, kernel: Callable[[_Slabs], T], dtype: Precision, slack: float, results: int
+    ) -> Iterable[T]:
+        origin, offset = self._centring(dtype, slack)
+
+        def part(values: Array, columns: slice) -> T:
+            own = None if origin is None else origin[columns]
+            offsets, factors = offset[columns], self.factors[columns]
+            spans = tiles(values, own, dtype, results, axis=1)
+            return kernel(_Slab(tile, offsets[at], factors[at]) for at, tile in spans)
+
+        return self.source.each_by_columns(part, 2 * results)
+
+    def _form(self, dtype: Precision) -> Formed:
+        def kernel(slabs: _Slabs) -> Sums:
+            products = shifts = None
+            for tile, offset, factors in slabs:
+                if not uniform:
+                    tile, offset = rescaled(tile, columns=factors), offset * factors
+                products = summed(products, cross_product(tile.T))
+                shifts = summed(shifts, tile @ like(tile, offset))
+            assert products is not None and shifts is not None
+            return products, shifts
+
+        uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
+        slack = SLACK if dtype is np.float64 else 1
+        offset = self._centring(dtype, slack)[1] * self.factors
+        gram, shifts = _total(self._fold(kernel, dtype, slack, self.size))
+        if uniform:
+            gram *= self.factors[0] ** 2
+            shifts *= self.factors[0] ** 2
+        shifts -= offset @ offset / 2
+        gram -= shifts
+        gram -= shifts[:, None]
+        gram *= self.roots
+        gram *= self.roots.T
+        return Formed(gram, float(offset @ offset * np.sum(self.roots**2)))
+
+    def transposed_times(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
+        """Z' times (n, b) vectors."""
+        weighted = vectors * self.roots
+
+        def kernel(slabs: _Slabs) -> list[Floats]:
+            return [to_host(slab.gather(weighted)) for slab in slabs]
+
+        parts = self._fold(kernel, dtype, 0 if exact else SLACK, vectors.shape[1])
+        return np.concatenate(list(chain.from_iterable(parts)), dtype=np.float64)
+
+    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
+        weighted = np.multiply(vectors, self.roots, order="C")
+
+        def kernel(slabs: _Slabs) -> Sums:
+            image = squares = None
+            for slab in slabs:
+                loadings = slab.gather(weighted)
+                image = summed(image, slab.times(loadings))
+                if inner:
+                    squares = summed(squares, loadings.T @ loadings)
+            return tuple(total for total in (image, squares) if total is not None)
+
+        image, *rest = _total(self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1]))
+        return image * self.roots, *rest

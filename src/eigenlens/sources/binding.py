@@ -1,0 +1,199 @@
+"""Users' arrays and frames as blocks."""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.names import listing, quoted
+from eigenlens.sources.frames import NUMERIC, Frame, PandasFrame, PolarsFrame, as_frame
+from eigenlens.sources.roles import Request, Roles, assign, check_numbers, positions
+from eigenlens.sources.source import Block, Locator, row_number
+from eigenlens.sources.storage import (
+    Array,
+    Floats,
+    dense_copy,
+    is_sparse,
+    namespace,
+    on_device,
+    select_columns,
+    to_host,
+)
+
+Piece = Frame | Array
+"""A table, or some of its rows, with all its columns."""
+
+_NO_REQUEST = Request()
+
+
+def as_piece(data: Any) -> Piece:
+    """A frame, or a two-dimensional array of real numbers."""
+    if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub":
+        return data
+    if isinstance(data, Frame):
+        return data
+    if (frame := as_frame(data)) is not None:
+        return frame
+    if on_device(data):
+        data = data.detach() if hasattr(data, "detach") else data
+        real = not namespace(data).isdtype(data.dtype, "complex floating")
+        if not str(getattr(data, "layout", "strided")).endswith("strided"):
+            raise InputError("A sparse tensor cannot be fitted. Pass a SciPy sparse matrix.")
+    elif hasattr(data, "tocsr"):
+        data = data if is_sparse(data) and data.format == "csc" else data.tocsr()
+        real = data.dtype.kind != "c"
+    else:
+        masked = type(data).__name__ == "MaskedArray"
+        try:
+            data = data.astype(np.float64).filled(np.nan) if masked else np.asarray(data)
+        except ValueError:
+            raise InputError("The rows differ in length. Fill the short ones with NaN.") from None
+        if data.dtype.names or (data.ndim == 2 and data.dtype.kind in "OUS"):
+            import pandas as pd
+
+            return PandasFrame(pd.DataFrame(data))
+        real = data.dtype.kind in "fiub"
+    if data.ndim != 2:
+        raise InputError(
+            f"The data has the shape {tuple(data.shape)}, but PCA needs a table. "
+            "Give it two dimensions: a row for each observation, a column for each variable."
+        )
+    if not real:
+        raise InputError(f"The data is of type {data.dtype}. PCA needs real numbers.")
+    return data
+
+
+def locator(piece: Piece) -> Locator:
+    """Rows go by their labels where they have some, and else by number."""
+    index = piece.index() if isinstance(piece, Frame) else None
+    return row_number if index is None else partial(_labelled_row, index)
+
+
+def _labelled_row(index: Any, row: int) -> str:
+    label = index[row : row + 1].tolist()[0]
+    return row_number(row) if label == row else f"row {quoted(label)}"
+
+
+def roles_of(piece: Piece, request: Request | Roles, locate: Locator) -> Roles:
+    """The roles of a table's columns: newly assigned, or those of an earlier fit."""
+    if isinstance(request, Roles):
+        return request
+    if isinstance(piece, Frame):
+        return assign(piece.names(), piece, request, locate)
+    width = piece.shape[1]
+    if width and request[:3] == _NO_REQUEST[:3] and not isinstance(request.weights, str | int):
+        return Roles(range(width), width)
+    return assign(range(width), None, request, locate)
+
+
+def bind(piece: Piece, roles: Roles, locate: Locator, weights: Any = None) -> Block:
+    """Split a piece into the variables' values, the rows' weights and the other columns."""
+    if isinstance(piece, Frame):
+        block = _frame_block(piece, roles, locate)
+    elif piece.shape[1] == len(roles.variables):
+        block = Block(piece, roles.variables, None, None, locate)
+    else:
+        block = _array_block(piece, roles, locate)
+    return _weighed(block, roles, weights)
+
+
+def _weighed(block: Block, roles: Roles, weights: Any) -> Block:
+    if roles.weights is not None and block.side is not None:
+        weights = side_numbers(block, [roles.weights])[:, 0]
+    if weights is not None:
+        block.weights = _checked_weights(weights, block)
+    return block
+
+
+def _frame_block(frame: Frame, roles: Roles, locate: Locator) -> Block:
+    names, types = frame.names(), frame.types()
+    same = names == roles.variables
+    fitted = list(range(len(names))) if same else positions(roles, names, named=True)
+    kinds = {types[j] for j in fitted}
+    if not kinds.issubset(NUMERIC):
+        for j in fitted:
+            if types[j] not in NUMERIC:
+                check_numbers(names[j], frame.cells(j), locate)
+    values = frame.numbers(fitted, np.float32 if kinds == {"float32"} else np.float64)
+    others = [] if same else sorted(set(range(len(names))).difference(fitted))
+    side = frame.columns(others) if others or frame.index() is not None else None
+    return Block(values, roles.variables, None, side, locate)
+
+
+def _array_block(array: Array, roles: Roles, locate: Locator) -> Block:
+    fitted = positions(roles, range(array.shape[1]), named=False)
+    others: list[Any] = [name for name, _ in roles.unfitted if name in _described(roles)]
+    side = None
+    if others:
+        import pandas as pd
+
+        side = PandasFrame(pd.DataFrame(dense_copy(select_columns(array, others)), columns=others))
+    return Block(select_columns(array, fitted), roles.variables, None, side, locate)
+
+
+def _described(roles: Roles) -> tuple[Hashable, ...]:
+    return (roles.row_names, roles.weights, *roles.numbers, *roles.groups)
+
+
+def annotated(file: Any, request: Request | Roles, weights: Any) -> tuple[Roles, Block]:
+    """The roles and the rows of an array file, whose annotations are never fitted."""
+    values = as_piece(file.values)
+    if file.columns is None and file.annotations is None:
+        roles = roles_of(values, request, row_number)
+        return roles, bind(values, roles, row_number, weights)
+    import polars as pl
+
+    columns = file.columns or [f"V{j + 1}" for j in range(values.shape[1])]
+    notes = PolarsFrame(pl.DataFrame() if file.annotations is None else file.annotations)
+    if isinstance(request, Roles):
+        roles = request
+    else:
+        given = (request.id, request.weights, *request.supplementary)
+        kinds = zip(notes.names(), notes.types(), strict=True)
+        spare = [name for name, kind in kinds if kind in NUMERIC and name not in given]
+        request = request._replace(exclude=(*request.exclude, *spare))
+        roles = assign([*notes.names(), *columns], notes, request, row_number)
+    described = [j for j, name in enumerate(columns) if name in _described(roles)]
+    side = notes.native.with_columns(
+        pl.Series(columns[j], dense_copy(select_columns(values, [j]))[:, 0]) for j in described
+    )
+    values = select_columns(values, positions(roles, columns, named=True))
+    block = Block(values, roles.variables, None, PolarsFrame(side) if side.width else None)
+    return roles, _weighed(block, roles, weights)
+
+
+def side_numbers(block: Block, names: Sequence[Hashable]) -> Floats:
+    """Some of the columns that are not fitted, as numbers."""
+    assert block.side is not None
+    every, types = block.side.names(), block.side.types()
+    if absent := [name for name in names if name not in every]:
+        raise InputError(f"The data lacks {listing(absent)}, which the fit was given. Add it.")
+    columns = [every.index(name) for name in names]
+    for j in columns:
+        if types[j] not in NUMERIC:
+            check_numbers(every[j], block.side.cells(j), block.locate)
+    return block.side.columns(columns).to_numpy(np.float64)
+
+
+def as_weights(weights: Any) -> Floats:
+    try:
+        return np.asarray(to_host(weights) if on_device(weights) else weights, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise InputError("weights must be a column's name, or a number for each row.") from None
+
+
+def _checked_weights(weights: Any, block: Block) -> Floats:
+    vector = as_weights(weights)
+    if vector.shape != (len(block),):
+        raise InputError(
+            f"weights has the shape {vector.shape}, for {len(block):,} rows. "
+            "Give one number for each row."
+        )
+    if (bad := np.flatnonzero(~(np.isfinite(vector) & (vector >= 0)))).size:
+        raise InputError(
+            f"The weight of {block.locate(bad[0])} is {vector[bad[0]]:g}. "
+            "Make it zero or a positive number; zero leaves the row out."
+        )
+    return vector

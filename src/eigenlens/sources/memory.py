@@ -1,0 +1,91 @@
+"""A table in memory, or mapped into it: read at will, by rows or by columns, on threads."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, reduce
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+
+from eigenlens.sources.source import Block, RowKernel, Source, T, mapped
+from eigenlens.sources.storage import (
+    Array,
+    Precision,
+    column_range,
+    is_sparse,
+    materialised,
+    on_device,
+    precision,
+    stored_cells,
+)
+from eigenlens.sources.threads import in_order, thread_count
+
+_CELL_WORK = 30  # what reading a cell costs, in floating-point operations
+_THREADED_WORK = 4e7  # below this, starting threads costs more than they save
+_PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part
+
+
+class MemorySource(Source):
+    n_rows: int
+
+    def __init__(self, block: Block, threaded: bool = True) -> None:
+        self.block, self._threaded = block, threaded and not on_device(block.values)
+        self.n_rows, self.n_columns = block.values.shape
+        self.precision = precision(block.values)
+        self.cells = stored_cells(block.values)
+        if is_sparse(block.values):
+            self.density = self.cells / max(self.n_rows * self.n_columns, 1)
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        if self._is_one_part(work):
+            return kernel(self.block)
+        return reduce(merge, self.each(lambda block, _: kernel(block), work))
+
+    def each(self, kernel: Callable[[Block, slice], T], work: float) -> Iterable[T]:
+        """The kernel's result for each block, in order. It is also told which rows it has."""
+        return self._in_parts(
+            lambda start, stop: kernel(self.block.between(start, stop), slice(start, stop)),
+            self.n_rows,
+            work,
+        )
+
+    def each_by_columns(self, kernel: Callable[[Array, slice], T], work: float) -> Iterable[T]:
+        """The same for ranges of columns."""
+        values = self._columnar
+        return self._in_parts(
+            lambda start, stop: kernel(column_range(values, start, stop), slice(start, stop)),
+            self.n_columns,
+            work,
+        )
+
+    def map(self, kernel: RowKernel, width: int, dtype: Precision, work: float) -> Array:
+        """The kernel's `width` numbers for each row."""
+        if self._is_one_part(work):
+            return mapped(kernel, self.block)
+        results = np.empty((self.n_rows, width), dtype)
+
+        def write(block: Block, rows: slice) -> None:
+            start = rows.start
+            for piece in kernel(block):
+                results[start : start + len(piece)] = piece
+                start += len(piece)
+
+        list(self.each(write, work))
+        return results
+
+    @cached_property
+    def _columnar(self) -> Array:
+        values = self.block.values
+        return values.tocsc() if is_sparse(values) else materialised(values)
+
+    def _is_one_part(self, work: float) -> bool:
+        return not self._threaded or self.cells * (work + _CELL_WORK) < _THREADED_WORK
+
+    def _in_parts(self, run: Callable[[int, int], T], length: int, work: float) -> Iterable[T]:
+        if self._is_one_part(work):
+            return (run(0, length),)
+        threads, total = thread_count(), self.cells * (work + _CELL_WORK)
+        parts = min(threads * ceil(total / threads / _PART_WORK), length)
+        edges = [length * part // parts for part in range(parts + 1)]
+        results = in_order(lambda span: run(*span), pairwise(edges))
+        return self._reported(results, lambda count: count / parts)

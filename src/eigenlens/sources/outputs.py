@@ -1,0 +1,106 @@
+"""Results for each row, in the kind of container that the rows came in."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.names import is_unnamed
+from eigenlens.sources.frames import Frame
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.roles import Roles
+from eigenlens.sources.source import Block, RowKernel, mapped
+from eigenlens.sources.storage import Array, Floats, Precision, stacked, to_host
+from eigenlens.sources.stream import StreamSource
+from eigenlens.sources.table import Table, is_blocks, is_path, open_table
+
+_MOST_SIDE_COLUMNS = 30
+
+
+class Collected(NamedTuple):
+    """A kernel's results for all the rows, and what else is known of each."""
+
+    values: Array
+    weights: Floats | None
+    side: Frame | None
+
+
+def collect(
+    table: Table, kernel: RowKernel, width: int, dtype: Precision, work: float
+) -> Collected:
+    """Map a kernel over a table in memory or a stream. The result holds none of the user's data."""
+    source = table.source
+    if isinstance(source, MemorySource):
+        values = source.map(kernel, width, dtype, work)
+        return _described(values, source.block, table.roles)
+    assert isinstance(source, StreamSource)
+    parts = list(source.each(lambda block: _described(mapped(kernel, block), block, table.roles)))
+    values, weights, sides = zip(*parts, strict=True)
+    return Collected(
+        stacked(list(values)),
+        None if weights[0] is None else np.concatenate(weights),
+        None if sides[0] is None else sides[0].followed_by(sides[1:]),
+    )
+
+
+def _described(values: Array, block: Block, roles: Roles) -> Collected:
+    side = block.side
+    if side is not None:
+        needed = {roles.row_names, *roles.groups, *roles.numbers}
+        names = enumerate(side.names())
+        side = side.columns([j for j, name in names if j < _MOST_SIDE_COLUMNS or name in needed])
+        side = side.owned()
+    return Collected(values, None if block.weights is None else block.weights.copy(), side)
+
+
+def row_index(side: Frame | None, row_names: Hashable, n_rows: int) -> Any:
+    """The rows' labels: the frame's own index, unless that only counts and a column names them."""
+    import pandas as pd
+
+    index = None if side is None else side.index()
+    counts = index is None or (index.name is None and index.equals(pd.RangeIndex(n_rows)))
+    if side is not None and counts and row_names in (names := side.names()):
+        labels = side.cells(names.index(row_names))
+        return pd.Index(labels, name=None if is_unnamed(row_names) else row_names)
+    return pd.RangeIndex(n_rows) if index is None else index
+
+
+def as_rows(data: Any) -> tuple[Any, bool]:
+    """One row given alone as a table of it, and whether it was."""
+    if isinstance(data, Mapping) and not any(np.ndim(cell) for cell in data.values()):
+        import pandas as pd
+
+        data = pd.Series(data)
+    if isinstance(data, list | tuple) and data and not is_path(data) and np.isscalar(data[0]):
+        data = np.asarray(data)
+    if getattr(data, "ndim", 2) != 1:
+        return data, False
+    return data.to_frame().T.infer_objects() if hasattr(data, "iloc") else data[None, :], True
+
+
+def map_like(data: Any, roles: Roles, kernel: RowKernel, names: Sequence[Hashable]) -> Any:
+    """The kernel's results, one column for each name, in the kind of `data`."""
+    if type(data) is not np.ndarray and is_blocks(data):
+        blocks = (map_like(block, roles, kernel, names) for block in data)
+        return list(blocks) if isinstance(data, list | tuple) else blocks
+    data, alone = as_rows(data)
+    table = open_table(data, roles)
+    source, frame = table.source, table.frame
+    if hasattr(source, "lazily"):
+        return source.lazily(kernel, names, source.precision)
+    work = 2 * min(len(names), source.n_columns) * max(len(names) / source.n_columns, 1)
+    if source.n_rows == 0:
+        values, side = np.zeros((0, len(names)), source.precision), frame
+    elif isinstance(source, MemorySource):
+        values, side = source.map(kernel, len(names), source.precision, work), source.block.side
+    else:
+        values, _, side = collect(table, kernel, len(names), source.precision, work)
+    if frame is None and not is_path(data):
+        return values[0, :] if alone else values
+    if frame is not None and frame.index() is None:
+        return frame.like(values, names)
+    import pandas as pd
+
+    index = row_index(side, roles.row_names, values.shape[0])
+    result = pd.DataFrame(to_host(values), index=index, columns=names, copy=False)
+    return result.iloc[0] if alone else result

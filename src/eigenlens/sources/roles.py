@@ -1,0 +1,203 @@
+"""What each column of a table is for: a variable, the rows' names, a group, or nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from eigenlens.errors import InputError
+from eigenlens.names import is_identifier, is_unnamed, listing, quoted, suggestion
+from eigenlens.sources.frames import NUMERIC, Frame
+from eigenlens.sources.source import Locator
+
+Names = tuple[Hashable, ...]
+
+SAMPLE_ROWS = 2000  # roles come from the first rows, so that streaming a table changes none
+_DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]? ?\d[\d.,' ]*[%$€£¥]?")
+
+
+class Request(NamedTuple):
+    """The roles that the user has given."""
+
+    id: Hashable = None
+    exclude: Names = ()
+    supplementary: Names = ()
+    weights: Any = None  # a column's name, or a vector
+
+
+class Roles(NamedTuple):
+    variables: Sequence[Hashable]
+    width: int | None = None  # of the table, where its columns have positions but no names
+    row_names: Hashable = None
+    groups: Names = ()
+    numbers: Names = ()  # described, not fitted
+    weights: Hashable = None
+    unfitted: tuple[tuple[Hashable, str], ...] = ()  # each other column, and why
+
+
+def find(name: Hashable, names: Sequence[Hashable], option: str) -> Hashable:
+    """The column that an option means. The year 2001 and the text "2001" are one name."""
+    for match in (lambda each: each == name, lambda each: str(each) == str(name)):
+        for each in filter(match, names):
+            return each
+    raise InputError(
+        f"{option} names {quoted(name)}, which is no column. {suggestion(name, names)}"
+    )
+
+
+def assign(
+    names: Sequence[Hashable], frame: Frame | None, request: Request, locate: Locator
+) -> Roles:
+    """Give each column its role. `frame` holds the first of them, and any others are numbers."""
+    types = [] if frame is None else frame.types()
+    long = frame is not None and len(frame) > SAMPLE_ROWS
+    top = frame.rows(slice(SAMPLE_ROWS)) if frame is not None and long else frame
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
+    weights = request.weights if isinstance(request.weights, str | int) else None
+    given: dict[Hashable, str] = {}
+    for option, chosen in (
+        ("exclude", request.exclude),
+        ("supplementary", request.supplementary),
+        ("weights", () if weights is None else (weights,)),
+        ("id", () if request.id is None else (request.id,)),
+    ):
+        for name in (find(each, names, option) for each in chosen):
+            if given.setdefault(name, option) != option:
+                raise InputError(
+                    f"Column {quoted(name)} is given to both {given[name]} and {option}. Choose one."
+                )
+
+    role = {}
+    for column, (name, kind) in enumerate(zip_longest(names, types)):
+        numeric = kind in (*NUMERIC, None)
+        if given.get(name) == "supplementary":
+            role[name] = "number" if numeric else "group"
+        elif name in given:
+            role[name] = given[name]
+        elif top is not None and kind and (not numeric or is_identifier(name) or is_unnamed(name)):
+            role[name] = _role_of(name, kind, top.cells(column), locate)
+
+    def having(*roles: str) -> Names:
+        return tuple(name for wanted in roles for name in role if role[name] == wanted)
+
+    row_names = next(iter(having("id", "names", "identifier", "dates", "index")), None)
+    variables = [name for name in names if role.get(name, "variable") == "variable"]
+    unfitted = tuple(
+        (name, "names the rows" if name == row_names else _WHY[role[name]])
+        for name in role
+        if role[name] != "variable"
+    )
+    if not variables:
+        raise InputError(
+            "No column of numbers is left to fit"
+            + "".join(f"; {quoted(name)} {why}" for name, why in unfitted[:5])
+            + ". PCA needs numbers in columns, with one row for each observation."
+        )
+    return Roles(
+        variables,
+        len(names) if isinstance(names, range) else None,
+        row_names,
+        having("group"),
+        having("number"),
+        next(iter(having("weights")), None),
+        unfitted,
+    )
+
+
+_WHY = {
+    "exclude": "is excluded",
+    "weights": "weighs the rows",
+    "number": "is supplementary",
+    "group": "groups the rows",
+    "names": "is text",
+    "dates": "holds dates",
+    "identifier": "is an identifier",
+    "index": "is a running index",
+}
+
+
+def _role_of(name: Hashable, kind: str, cells: list[Any], locate: Locator) -> str:
+    present = [cell for cell in cells if cell is not None]
+    try:
+        unique = len(set(present)) == len(present) > len(cells) / 2
+    except TypeError:
+        raise InputError(
+            f"Column {quoted(name)} holds lists or arrays. Spread it over columns, or exclude it."
+        ) from None
+    if is_identifier(name):
+        return "identifier" if unique else "group"
+    if kind in NUMERIC:  # and unnamed
+        return "index" if unique and all(cell % 1 == 0 for cell in present) else "variable"
+    if kind == "text" and _holds_numbers(name, present, unique):
+        check_numbers(name, cells, locate)
+        return "variable"
+    return "group" if not unique else "dates" if kind == "date" else "names"
+
+
+def _holds_numbers(name: Hashable, cells: list[Any], unique: bool) -> bool:
+    """Whether a column typed as text is really measurements."""
+    if all(isinstance(cell, str) and cell.isdecimal() for cell in cells):
+        return False  # codes, which somebody took care to keep as text
+    if unique and is_unnamed(name):
+        return False
+    numbers = sum(_is_number(cell) or _is_dressed_number(cell) for cell in cells)
+    return numbers > len(cells) / 2
+
+
+def _is_dressed_number(cell: Any) -> bool:
+    dotted_date = isinstance(cell, str) and cell.count(".") > 1 and "," not in cell
+    return isinstance(cell, str) and not dotted_date and bool(_DRESSED_NUMBER.fullmatch(cell))
+
+
+def _is_number(cell: Any) -> bool:
+    with suppress(TypeError, ValueError):
+        float(cell)
+        return not (isinstance(cell, str) and "_" in cell)  # Python reads "1_2" as 12
+    return False
+
+
+def check_numbers(name: Hashable, cells: list[Any], locate: Locator) -> None:
+    """Name the first cell of a variable that is not a number."""
+    for row, cell in enumerate(cells):
+        if cell is not None and not _is_number(cell):
+            raise InputError(
+                f"Column {quoted(name)} should hold numbers, but {locate(row)} has {quoted(cell)}. "
+                "Correct that cell or leave it empty, or exclude the column. "
+                "eigenlens.read converts decimal commas, percent signs and the like in a file."
+            )
+
+
+def positions(roles: Roles, names: Sequence[Hashable], named: bool) -> list[int]:
+    """Where a fit's variables are among the columns of another table."""
+    variables = roles.variables
+    if named:
+        place = {str(name): j for j, name in enumerate(names)}
+        place |= {name: j for j, name in enumerate(names)}  # type: ignore[misc]
+        found = [place.get(name, place.get(str(name))) for name in variables]  # type: ignore[call-overload]
+        missing = [name for name, j in zip(variables, found, strict=True) if j is None]
+        if len(set(names)) < len(names):
+            counts = Counter(names)
+            if repeated := [name for name in variables if counts[name] > 1]:
+                raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
+        if not missing:
+            return found
+        if roles.width is None:
+            others = sorted(set(names) - set(variables), key=str)
+            hint = suggestion(missing[0], others) if others else ""
+            raise InputError(
+                f"The data lacks {listing(missing)}, which the fit needs. Add or rename "
+                f"{'that column' if len(missing) == 1 else 'those columns'}. "
+                f"{hint if hint.startswith('Did') else ''}".rstrip()
+            )
+    if len(names) == len(variables):
+        return list(range(len(names)))
+    if len(names) == roles.width:
+        return list(variables)  # type: ignore[arg-type]
+    raise InputError(
+        f"The data has {len(names):,} columns, and the fit has {len(variables):,} variables. "
+        "Without names to match, give the same columns in the same order."
+    )

@@ -1,0 +1,225 @@
+"""Every kind of input as a source with roles, and results for its rows in the same kind."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, islice
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from eigenlens import files
+from eigenlens.errors import InputError
+from eigenlens.sources.binding import (
+    Piece,
+    annotated,
+    as_piece,
+    as_weights,
+    bind,
+    locator,
+    roles_of,
+)
+from eigenlens.sources.frames import Frame, PolarsFrame
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.roles import Request, Roles
+from eigenlens.sources.source import Block, Locator, Source, row_number, shifted
+from eigenlens.sources.storage import Floats, is_sparse, on_device
+from eigenlens.sources.stream import StreamSource, first_rows, joined
+
+Pieces = Iterator[tuple[Piece, Locator]]
+
+_PARSE_COST = 2e-8  # seconds a cell; keeps the plan from reading a file many times
+
+
+@dataclass(slots=True)
+class Table:
+    source: Source
+    roles: Roles
+    frame: Frame | None = None  # the user's, where it is one frame in memory
+    notes: Sequence[str] = ()  # the reader's; complete after one pass
+    one_shot: bool = False
+    weights: Floats | None = None  # where they came as a vector
+
+    def in_memory(self, needed_by: str) -> MemorySource:
+        """All the rows at once, for an option that cannot do with less."""
+        source = self.source
+        if self.one_shot or not isinstance(source, MemorySource | StreamSource):
+            raise InputError(
+                f"{needed_by} does not combine with {'an iterator' if self.one_shot else 'Dask'}, "
+                "as it needs all the rows in memory. Pass one array or frame, or leave it out."
+            )
+        if isinstance(source, StreamSource):
+            progress, source = source.progress, MemorySource(joined(list(source.blocks())))
+            self.source, source.progress = source, progress
+        return source
+
+
+@dataclass
+class Files:
+    """One table in one or more files, and how to read them."""
+
+    paths: Any
+    options: files.ReadOptions
+    on_workers: bool = False  # of Dask, which then read a file each
+
+    @cached_property
+    def opened(self) -> Any:
+        return files.open_table(self.paths, self.options)
+
+
+def is_path(data: Any) -> bool:
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    return isinstance(first, str | PathLike)
+
+
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__") and hasattr(data, "to_delayed")
+
+
+def is_blocks(data: Any) -> bool:
+    """Whether `data` is an iterable of blocks of rows, and not itself a table."""
+    if isinstance(data, list | tuple):
+        return bool(data) and len(getattr(data[0], "shape", None) or np.shape(data[0])) == 2
+    table_like = ("shape", "__array__", "collect_schema")
+    return (
+        isinstance(data, Iterable)
+        and not isinstance(data, Mapping | str | bytes)
+        and not any(hasattr(data, name) for name in table_like)
+    )
+
+
+def open_table(data: Any, request: Request | Roles) -> Table:
+    """Open any kind of input, either to be fitted or with the roles of an earlier fit."""
+    weights = request.weights if isinstance(request, Request) else None
+    vector = None if isinstance(weights, str | int) else weights
+    if type(data) is not np.ndarray:
+        if is_path(data):
+            unfitted = (request.id, *request.exclude) if isinstance(request, Request) else ()
+            data = Files(data, files.ReadOptions(text=tuple(map(str, unfitted))))
+        if is_dask(data) or (isinstance(data, Files) and data.on_workers):
+            from eigenlens.sources.dask import DaskSource
+
+            source = DaskSource(data, request, vector)
+            return Table(source, source.roles, notes=source.notes)
+        if isinstance(data, Files):
+            return _file(data.opened, request, vector)
+        if is_blocks(data):
+            return _blocks(data, request, vector)
+        if isinstance(data, Mapping):
+            import pandas as pd
+
+            data = pd.DataFrame(data)
+    piece = as_piece(data)
+    locate = locator(piece)
+    roles = roles_of(piece, request, locate)
+    frame = piece if isinstance(piece, Frame) else None
+    if hasattr(vector, "reindex") and frame is not None and frame.index() is not None:
+        vector = _aligned(vector, frame.index())
+    block = bind(piece, roles, locate, vector)
+    return Table(
+        MemorySource(block), roles, frame, weights=None if vector is None else block.weights
+    )
+
+
+def _aligned(weights: Any, index: Any) -> Any:
+    """A Series of weights goes by its labels, where those are the table's."""
+    labelled = weights.index.is_unique and index.isin(weights.index).all()
+    return weights.reindex(index) if labelled else weights
+
+
+def file_pieces(file: "files.FileTable", progress: Callable[[int], None] | None = None) -> Pieces:
+    for batch in file.batches(progress):
+        yield PolarsFrame(batch.frame), batch.locate
+
+
+def _file(file: Any, request: Request | Roles, weights: Any) -> Table:
+    if isinstance(file, files.ArrayFile):
+        roles, block = annotated(file, request, weights)
+        return Table(MemorySource(block), roles, notes=file.notes)
+    done = [0]
+    pieces = partial(file_pieces, file, lambda size: done.__setitem__(0, size))
+    table = _stream(pieces, request, weights, lambda: done[0] / max(file.size, 1))
+    table.notes = file.notes
+    if isinstance(table.source, StreamSource):
+        table.source.pass_cost = _PARSE_COST
+    return table
+
+
+def _blocks(blocks: Iterable[Any], request: Request | Roles, weights: Any) -> Table:
+    # Only a list is known to hold its blocks: anything else may refill one buffer again and again.
+    lent = not isinstance(blocks, list | tuple)
+
+    def pieces() -> Pieces:
+        start = 0
+        for each in blocks:
+            one_row = getattr(each, "ndim", None) == 1 and not hasattr(each, "index")
+            if one_row or isinstance(each, list | tuple):
+                each = np.atleast_2d(each)
+            piece = as_piece(each)
+            piece = _own_copy(piece) if lent else piece
+            length = len(piece) if isinstance(piece, Frame) else piece.shape[0]
+            yield piece, partial(shifted, row_number, range(start, start + length))
+            start += length
+
+    one_shot = isinstance(blocks, Iterator)
+    table = _stream(pieces, request, weights)
+    table.one_shot = one_shot
+    table.source.rereadable = not one_shot or isinstance(table.source, MemorySource)
+    return table
+
+
+def _own_copy(piece: Piece) -> Piece:
+    if isinstance(piece, Frame):
+        return piece.owned()
+    if on_device(piece):
+        return piece * 1
+    return piece.copy() if is_sparse(piece) else np.array(piece)
+
+
+def _stream(
+    pieces: Callable[[], Pieces],
+    request: Request | Roles,
+    weights: Any,
+    share_read: Callable[[], float | None] = lambda: None,
+) -> Table:
+    begun = pieces()
+    roles, top = first_roles(begun, request)
+    vector = None if weights is None else as_weights(weights)
+    blocks = _bound(chain(top, begun), roles, vector)
+    del top
+    head, whole = first_rows(blocks)
+    if whole:
+        return Table(MemorySource(joined(head)), roles, weights=vector)
+    source = StreamSource(head, blocks, lambda: _bound(pieces(), roles, vector), share_read)
+    return Table(source, roles, weights=vector)
+
+
+def first_roles(pieces: Pieces, request: Request | Roles) -> tuple[Roles, Pieces]:
+    """The roles that the first rows show, and the pieces that were read to find them."""
+    top = list(islice(pieces, 1))
+    if not top:
+        raise InputError("The data has no rows. Check that the iterator is not already used up.")
+    first, locate = top[0]
+    if isinstance(first, Frame) and isinstance(request, Request):
+        rows = len(first)
+        while rows < 100 and (more := next(pieces, None)):  # too few rows all look unique
+            top.append(more)
+            rows += len(more[0])
+        first = first.followed_by([piece for piece, _ in top[1:]]) if len(top) > 1 else first
+    return roles_of(first, request, locate), iter(top)
+
+
+def _bound(pieces: Pieces, roles: Roles, weights: Any) -> Iterator[Block]:
+    start = 0
+    for piece, locate in pieces:
+        length = len(piece) if isinstance(piece, Frame) else piece.shape[0]
+        if not isinstance(piece, Frame) and roles.width not in (None, piece.shape[1]) and start:
+            raise InputError(
+                f"The block at {row_number(start)} has {piece.shape[1]:,} columns, and the first "
+                f"has {roles.width:,}. Give every block the same columns."
+            )
+        yield bind(piece, roles, locate, None if weights is None else weights[start:][:length])
+        start += length
+    if weights is not None and start != len(weights):
+        raise InputError(f"weights has {len(weights):,} numbers, for {start:,} rows.")

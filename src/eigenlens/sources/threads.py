@@ -1,0 +1,89 @@
+"""Rows are split across our own threads while BLAS is held to one.
+
+BLAS splits a skinny product badly, and its idle threads spin, which slows ours.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+_lock = threading.Lock()
+_holds = 0
+_limits: list[int] = []  # the user's, while BLAS is held
+
+
+@cache
+def _libraries() -> list[Any]:
+    from threadpoolctl import ThreadpoolController
+
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+def _set_limits(limits: Iterable[int]) -> None:
+    for library, limit in zip(_libraries(), limits, strict=True):
+        # threadpoolctl 3.8 heeds only the thread that set a limit first, but any fit may end last.
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread(force=True)
+        library.set_num_threads(limit)
+
+
+def _hold_this_thread() -> None:
+    _set_limits([1] * len(_libraries()))
+
+
+def _count_holds(change: int) -> None:
+    global _holds, _limits
+    with _lock:
+        if _holds == 0:
+            _limits = [library.num_threads for library in _libraries()]
+        _holds += change
+        if _holds == 0 or _holds == change:
+            # A passing thread changes the limits that are process-wide, and nobody's private ones.
+            limits = [1] * len(_limits) if _holds else _limits
+            setter = threading.Thread(target=_set_limits, args=(limits,))
+            setter.start()
+            setter.join()
+
+
+@contextmanager
+def blas_held() -> Iterator[None]:
+    """Hold BLAS to one thread until the last of any overlapping holders leaves."""
+    _count_holds(+1)
+    try:
+        yield
+    finally:
+        _count_holds(-1)
+
+
+def thread_count() -> int:
+    """As many threads as the user allows BLAS."""
+    with _lock:
+        limits = _limits if _holds else [library.num_threads for library in _libraries()]
+    return min(limits, default=os.cpu_count() or 1)
+
+
+def in_order(function: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
+    """`map` on threads. Results keep their order, and few wait, which bounds the memory."""
+    threads = thread_count()
+    if threads == 1:
+        yield from map(function, items)
+        return
+    running: deque[Future[T]] = deque()
+    with blas_held(), ThreadPoolExecutor(threads, initializer=_hold_this_thread) as pool:
+        try:
+            for item in items:
+                running.append(pool.submit(function, item))
+                if len(running) > threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
