@@ -13,7 +13,7 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from eigenlens.errors import InputError
-from eigenlens.files import open_table, read
+from eigenlens.files import columnar, open_table, read
 
 VALUES = np.array([[1.5, 0, 2], [0, 4, 5], [7, 8, 0], [1, 0, 3]])
 
@@ -64,7 +64,7 @@ def test_choosing_a_sheet(workbook):
     table = read(path)
     assert list(table) == ["a", "b"]
     assert "'First'" in table.attrs["notes"][0]
-    with pytest.raises(InputError, match="book.xlsx, sheet 'Second', row 4: the column 'd'"):
+    with pytest.raises(InputError, match=r"book.xlsx, sheet 'Second', row 4: the column 'd'"):
         read(path, sheet="second")
     with pytest.raises(InputError, match="Did you mean 'Second'"):
         read(path, sheet="Secnod")
@@ -125,7 +125,8 @@ def test_declared_types(tmp_path, kind):
 
 
 @pytest.mark.usefixtures("small_batches")
-def test_parquet_in_batches(tmp_path):
+def test_parquet_in_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(columnar, "_WHOLE_BYTES", 30_000)
     stored = pl.DataFrame(np.random.default_rng(0).random((2000, 3)))
     stored.write_parquet(tmp_path / "x.parquet", row_group_size=700)
     batches = list(open_table(tmp_path / "x.parquet").batches())
@@ -180,7 +181,7 @@ def test_annotated_data(tmp_path):
 @pytest.mark.parametrize("values", [np.array([[{}]]), np.ones(3), np.ones((2, 2), complex)])
 def test_pickles_and_other_shapes_are_refused(tmp_path, values):
     np.save(tmp_path / "x.npy", values)
-    with pytest.raises(InputError, match="x.npy"):
+    with pytest.raises(InputError, match=r"x.npy"):
         read(tmp_path / "x.npy")
 
 

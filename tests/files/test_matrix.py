@@ -18,7 +18,7 @@ FORMS = {
     "european": ";A;B;C;D\nA;1,000\nB;0,720;1,000\nC;-0,3;0,5;1\nD;0,1;0,2;0,4;1",
     "journal": "Table 2\nVariable,M,SD,1,2,3,4\n1. A,3.1,1.2,—\n2. B,4,.9,.72**,—\n"
     "3. C,2.5,1.1,−.30*,.50**,—\n4. D,3,1,.10,.20,.40*,—\n* p < .05, ** p < .01",
-    "no last column": "Variable\t1\t2\t3\n1. A\t-\n2. B\t.72\t-\n3. C\t-.3\t.5\t-\n4. D\t.1\t.2\t.4",
+    "no last column": "Scale\t1\t2\t3\n1. A\t-\n2. B\t.72\t-\n3. C\t-.3\t.5\t-\n4. D\t.1\t.2\t.4",
     "statistics below": ",A,B,C,D\nA,1\nB,.72,1\nC,-.3,.5,1\nD,.1,.2,.4,1\nM,3,4,2,3\nSD,1,2,1,1",
     "no diagonal": ",A,B,C,D\nA\nB,.72\nC,-.3,.5\nD,.1,.2,.4",
     "no diagonal or header": "A\nB .72\nC -.3 .5\nD .1 .2 .4",

@@ -62,7 +62,7 @@ def test_a_failure_leaves_the_old_file(tmp_path, suffix):
         raise InputError("a bad cell")
 
     (path := tmp_path / f"out{suffix}").write_text("old")
-    with pytest.raises(InputError, match="^a bad cell$"):
+    with pytest.raises(InputError, match=r"^a bad cell$"):
         write_rows(path, frames())
     assert [(each, each.read_text()) for each in tmp_path.iterdir()] == [(path, "old")]
 

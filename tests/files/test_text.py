@@ -43,6 +43,9 @@ FORMS = {
     "groups above": f",Track,Field,Field,Field,Track,Track,Field,Field,Field,Track\n{CSV}",
     "empty rows": f"{HEADER}\n\n{',' * 10}\n{BODY}  \n",
     "remark": f"{CSV}\nSource: the organisers\n",
+    "code fence": f"```csv\n{CSV}```\n",
+    "comments": f"# made by, us\n#\n{HEADER}\n# the first day\n{BODY}",
+    "long preamble": "".join(f"!key{at} some value\n" for at in range(60)) + CSV,
     "trailing separators": CSV.replace("\n", ",\n"),
     "trailing in rows only": f"{HEADER}\n" + BODY.replace("\n", ",\n"),
     "trailing in header only": f"{HEADER},\n{BODY}",
@@ -61,10 +64,12 @@ def test_every_form_gives_the_same_table(saved, form):
     "text",
     [
         f"{HEADER}\n,s,m,m,m,s,s,m,m,m,s\n{BODY}",
+        f"{HEADER}\n{',-' * 9},kg\n{BODY}",
+        f"{HEADER}\n{',-' * 10}\n{BODY}",
         CSV + "Total," + ",".join(f"{each:.1f}" for each in TABLE.iloc[:, 1:].sum()),
         CSV + "Mean," + ",".join(f"{each:.2f}" for each in TABLE.iloc[:, 1:].mean()),
     ],
-    ids=["units", "total", "mean"],
+    ids=["units", "few units", "rule", "total", "mean"],
 )
 def test_rows_that_are_not_samples_are_skipped_with_a_warning(saved, text):
     with pytest.warns(EigenlensWarning, match="line (2|29)"):
@@ -131,7 +136,7 @@ def test_neighbours_or_the_separator_settle_three_digits(saved, text, value):
 
 @pytest.mark.parametrize("text", ["a;b\n1.234;1\n2.345;2\n", "a\tb\n1,234\t1\n2,345\t2\n"])
 def test_otherwise_the_user_does(saved, text):
-    with pytest.raises(InputError, match="line 2: '1.234' in the column 'a'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 2: '1.234' in the column 'a'.*--decimal"):
         read(saved(text))
     assert {read(saved(text), decimal=mark)["a"][0] for mark in ".,"} == {1.234, 1234}
 
@@ -149,6 +154,11 @@ def test_identifiers_dates_and_names_stay_text(saved):
     ]
 
 
+def test_names_are_never_patterns(saved):
+    table = read(saved("*,^a.*$,ab,^g$\n1,2%,NA,x\n3,4%,5,y\n"))
+    assert table.iloc[1].to_dict() == {"*": 3, "^a.*$": 4, "ab": 5, "^g$": "y"}
+
+
 def test_blank_and_repeated_names(saved):
     table = read(saved(",a,a ,a.1\n0,1,2,3\n1,4,5,7\n"))
     assert list(table) == ["Unnamed: 0", "a", "a.2", "a.1"]
@@ -157,7 +167,9 @@ def test_blank_and_repeated_names(saved):
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (3, 3), (4, 2), (30, 3), (5, 40)])
-@pytest.mark.parametrize("style", [{}, {"delimiter": ",", "fmt": "%g"}, {"header": "made today"}])
+@pytest.mark.parametrize(
+    "style", [{}, {"delimiter": ",", "fmt": "%g"}, {"header": "made today\nby a run of 5 steps"}]
+)
 def test_savetxt_just_works(tmp_path, shape, style):
     for seed in range(4):
         values = np.random.default_rng(seed).standard_normal(shape).round(3)
@@ -172,7 +184,14 @@ def test_savetxt_header(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "names", [[1990, 2000, 2005], [0, 1, 2], [400.5, 402.5, 404.5], list(range(4000, 3000, -100))]
+    "names",
+    [
+        [1990, 2000, 2005],
+        [450, 532, 650],
+        [0, 1, 2],
+        [400.5, 402.5, 404.5],
+        list(range(4000, 3000, -100)),
+    ],
 )
 @pytest.mark.parametrize("index", [False, True])
 def test_a_header_of_numbers(saved, names, index):
@@ -184,7 +203,7 @@ def test_a_header_of_numbers(saved, names, index):
 
 def test_a_first_row_that_could_be_either(saved):
     path = saved("1,2,3,4\n2,5,1,3\n4,4,2,1\n1,3,2,5\n")
-    with pytest.raises(InputError, match="line 1.*--header or --no-header"):
+    with pytest.raises(InputError, match=r"line 1.*--header or --no-header"):
         read(path)
     assert [len(read(path, header=header)) for header in (True, False)] == [3, 4]
 
@@ -221,7 +240,7 @@ def test_a_line_past_the_limit(saved, monkeypatch):
 def test_another_encoding(saved):
     path = saved("имя,рост,вес\nа,1,2\nб,3,5\n", encoding="cp1251")
     assert list(read(path, encoding="cp1251")) == ["имя", "рост", "вес"]
-    with pytest.raises(InputError, match="line 1 is not utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"line 1 is not utf-8 text.*--encoding"):
         read(path, encoding="utf-8")
 
 
@@ -243,7 +262,7 @@ class TestLongFiles:
             read(saved(f"{self.START}{line}\nz,1,2,\n"))
 
     def test_words_first_and_numbers_for_the_rest(self, saved):
-        with pytest.raises(InputError, match="line 2: the column 'c'.*'pending'"):
+        with pytest.raises(InputError, match=r"line 2: the column 'c'.*'pending'"):
             read(saved("a,b,c\n" + "1,2,pending\n" * 1100 + "1,2,3.5\n" * 2000))
 
     def test_a_late_thousands_point(self, saved):

@@ -103,8 +103,9 @@ def _h5ad(path: Path, label: str, transpose: bool) -> ArrayFile:
         if column.dtype.kind in "biuf":
             described.append(pl.Series(column.to_numpy(float, na_value=np.nan), nan_to_null=True))
         else:
-            text = column.astype(str).to_numpy(object)
-            described.append(pl.Series(np.where(column.isna(), None, text).tolist(), dtype=str))
+            gaps = zip(column, column.isna(), strict=True)
+            text = [None if gap else str(value) for value, gap in gaps]
+            described.append(pl.Series(text, dtype=pl.String))
     annotations = pl.DataFrame(dict(zip(names[len(var) :], described, strict=True)))
     return ArrayFile(label, values, names[: len(var)], annotations, notes)
 

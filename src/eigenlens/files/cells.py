@@ -84,7 +84,7 @@ def meanings(cells: pl.Series, na: Iterable[str] = ()) -> pl.DataFrame:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Stored values as text: 1001 and not 1001.0, 1.2340 where 1.234 could be read as 1234."""
-    text = cells.cast(pl.String)
+    text = cells.alias("").cast(pl.String)
     if not cells.dtype.is_float():
         return text
     return text.str.strip_suffix(".0").str.replace(_THOUSAND, "${0}0")
@@ -93,12 +93,12 @@ def as_text(cells: pl.Series) -> pl.Series:
 def typed_out(value: float) -> str:
     """`as_text` for one number."""
     text = repr(value).removesuffix(".0")
-    return f"{text}0" if re.match(_THOUSAND, text) else text
+    return f"{text}0" if text[-4:-3] == "." and re.match(_THOUSAND, text) else text
 
 
 def stack(columns: Sequence[pl.Series]) -> pl.Series:
-    """Columns of one type, end to end."""
-    return pl.concat(columns, rechunk=False)
+    """Columns of one type, end to end, and without a name that Polars could take for a pattern."""
+    return pl.concat(columns, rechunk=False).alias("")
 
 
 def unstack(cells: pl.Series, names: Sequence[str]) -> list[pl.Series]:

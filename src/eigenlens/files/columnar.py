@@ -1,5 +1,6 @@
 """Formats that declare their columns' types: Parquet, Arrow, and those of SPSS, Stata and SAS."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ from eigenlens.files.source import (
 )
 from eigenlens.names import listing
 
+_WHOLE_BYTES = 400 << 20
+
 
 def open_columnar(path: Path, label: str, kind: str) -> Source:
     """A Parquet or Arrow file, of which only the first rows are read."""
@@ -34,7 +37,7 @@ def open_columnar(path: Path, label: str, kind: str) -> Source:
             for column in head.get_columns()
             if column.dtype.is_nested() and (length := _vector_length(column))
         }
-        flat = _flat(head, lengths)
+        flat = _flat(head.get_columns(), lengths)
     notes = [f"Read the lists in {listing(list(lengths))} as one column for each position."]
     notes = notes if lengths else []
     if lost := sorted(set(head.columns) - set(flat.columns) - set(lengths)):
@@ -59,9 +62,15 @@ class Columnar(Source):
     def blocks(self, plain: Plain) -> Iterator[Block]:
         """All rows, in order."""
         scan, step = _scan(self.path, self.kind), batch_rows(self.head.frame.width)
+        # Polars may hold a whole row group of the columns asked for, and one group can be the
+        # whole file. So a large file's columns are asked for in parts.
+        width = len(scan.collect_schema())
+        share = math.ceil(width / min(8, math.ceil(self.size / _WHOLE_BYTES)))
+        parts = [scan.select(pl.nth(range(at, width)[:share])) for at in range(0, width, share)]
         for start in range(0, self.rows, step):
             with reading(self.label, self.kind):
-                frame = _flat(scan.slice(start, step).collect(), self.lengths)
+                columns = [c for part in parts for c in part.slice(start, step).collect()]
+                frame = _flat(columns, self.lengths)
             frame.columns = self.head.frame.columns
             stop = start + frame.height
             done = self.size * stop // self.rows
@@ -83,10 +92,10 @@ def _vector_length(column: pl.Series) -> int | None:
     return lengths[0] if len(lengths) == 1 else None
 
 
-def _flat(frame: pl.DataFrame, lengths: dict[str, int]) -> pl.DataFrame:
-    """The frame with its vectors spread over columns, and without cells of other shapes."""
+def _flat(stored: list[pl.Series], lengths: dict[str, int]) -> pl.DataFrame:
+    """The columns with each vector spread over several, and without cells of other shapes."""
     columns = []
-    for column in frame.get_columns():
+    for column in stored:
         name, dtype = column.name, column.dtype
         if name in lengths and isinstance(dtype, pl.List | pl.Array):
             vectors = column.cast(pl.Array(dtype.inner, lengths[name]))

@@ -1,5 +1,6 @@
 """One pass over a file: each block of cells to the types that the survey chose."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -31,6 +32,10 @@ _STORED = "Read {} as numbers, though stored as text."
 _NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
 
 
+# A column's type as stored and as wanted, its decimal mark, and whether it is kept as typed.
+_Treatment = tuple[pl.DataType, pl.DataType, str | None, bool]
+
+
 class Conversion:
     """Types the blocks of one source, and remembers what it did to them."""
 
@@ -38,22 +43,22 @@ class Conversion:
         self.source, self.survey, self.na = source, survey, options.na
         numeric = {name for name, dtype in survey.schema.items() if dtype.is_float()}
         self.plain = replace(survey.plain, columns=survey.plain.columns & numeric)
-        codes = numbers(pl.Series([code.replace(",", ".") for code in self.na], dtype=str), ".")
+        codes = numbers(
+            pl.Series([code.replace(",", ".") for code in self.na], dtype=pl.String), "."
+        )
         self.codes = codes.drop_nulls()
         self.columns_by_note: dict[str, set[str]] = defaultdict(set)
         self.spellings = {self.plain.gap or ""}
         self.numbers_over_words = Counter[str]()
         self.first_word: dict[str, InputError] = {}
+        self.dtypes: list[pl.DataType] = []
+        self.groups: dict[_Treatment, list[str]] = {}
 
     def __call__(self, block: Batch) -> Batch:
         """The block with the survey's columns, in their order and of their types."""
-        columns = dict(zip(block.frame.columns, block.frame.get_columns(), strict=True))
-        alike = defaultdict(list)
-        for name, dtype in self.survey.schema.items():
-            stored, verbatim = columns[name].dtype, name in self.survey.verbatim
-            alike[stored, dtype, self.survey.marks.get(name), verbatim].append(name)
-        for (stored, dtype, mark, verbatim), names in alike.items():
-            cells = typed = stack([columns[name] for name in names])
+        frame, changed = block.frame, dict[str, pl.Series]()
+        for (stored, dtype, mark, verbatim), names in self._alike(frame).items():
+            cells = typed = stack(frame[names].get_columns())
             if dtype == pl.String:
                 typed = self._text(as_text(cells), names, block, verbatim)
             elif dtype.is_float():
@@ -63,9 +68,21 @@ class Conversion:
             elif stored != dtype:
                 typed = cells.cast(dtype)
             if typed is not cells:
-                columns |= zip(names, unstack(typed, names), strict=True)
-        frame = pl.DataFrame([columns[name] for name in self.survey.schema])
-        return Batch(frame, block.place, block.positions)
+                changed.update(zip(names, unstack(typed, names), strict=True))
+        if changed:
+            kept = [name for name in frame.columns if name not in changed]
+            frame = frame[kept].hstack([*changed.values()]) if kept else pl.DataFrame(changed)
+        return Batch(frame[list(self.survey.schema)], block.place, block.positions)
+
+    def _alike(self, frame: pl.DataFrame) -> dict[_Treatment, list[str]]:
+        """The columns, grouped by what they need. Most blocks need the same as the last."""
+        if (dtypes := frame.dtypes) != self.dtypes:
+            stored, survey = dict(zip(frame.columns, dtypes, strict=True)), self.survey
+            self.dtypes, self.groups = dtypes, defaultdict(list)
+            for name, dtype in survey.schema.items():
+                treatment = stored[name], dtype, survey.marks.get(name), name in survey.verbatim
+                self.groups[treatment].append(name)
+        return self.groups
 
     def _text(self, cells: pl.Series, names: list[str], block: Batch, verbatim: bool) -> pl.Series:
         cells = cells.str.strip_chars()
@@ -119,7 +136,7 @@ class Conversion:
         """Null in place of NaN and of the user's codes for a gap. The same object if none is."""
         if len(self.codes):
             values = values.replace(self.codes.cast(values.dtype), None)
-        return values.fill_nan(None) if values.is_nan().any() else values
+        return values.fill_nan(None) if math.isnan(values.sum()) else values
 
     def finish(self) -> Iterator[str]:
         """The notes of the whole pass, unless a column taken for text proved to be numbers."""

@@ -37,7 +37,10 @@ def count(data: bytes, character: str) -> int:
     """As bytes.count, four times faster."""
     if character.encode() not in data:
         return 0
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(character)))
+    codes, code, step = np.frombuffer(data, np.uint8), ord(character), 1 << 19  # stays in cache
+    return sum(
+        int(np.count_nonzero(codes[at : at + step] == code)) for at in range(0, len(data), step)
+    )
 
 
 class TextFile:

@@ -8,16 +8,16 @@ ten times slower but knows every row's line and length.
 import csv
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.files.cells import from_rows
+from eigenlens.files.cells import from_rows, stack
 from eigenlens.files.decoding import Chunk, TextFile, count
 from eigenlens.files.layout import Row, data_rows, find_layout, misfit
 from eigenlens.files.options import ReadOptions
@@ -26,11 +26,12 @@ from eigenlens.files.triangle import open_matrix
 from eigenlens.names import listing
 
 HEAD_BYTES = 1 << 19
-CHUNK_CELLS = 500_000
+CHUNK_CELLS, CHUNK_ROWS = 2_000_000, 40_000
 # A comma in a number that another separator sets apart is not a separator.
 _DECIMAL = re.compile(
     r"(?<=[\t;| ])[-+−]?[\d.]+,\d+[^\s,;|]*(?!,|[^\s;|])|^[-+−]?[\d.]+,\d+(?=[\t;| ])"
 )
+_COMMENT = re.compile("#( (?!of )|$)")
 _AHEAD = 2  # chunks being parsed while the caller works on another
 
 
@@ -41,18 +42,14 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
     size = path.stat().st_size
     if options.matrix:
         return open_matrix(rows, label, "line", size, options, spaced=delimiter == " ")
-    # numpy.savetxt writes its header as a comment.
-    for row in rows[:100]:
-        if row.fields and row.fields[0].startswith("# "):
-            row.fields[0] = row.fields[0][2:]
-        elif delimiter == " " and row.fields[:1] == ["#"] and row.fields[1:]:
-            del row.fields[0]
+    _uncomment(rows, delimiter)
     layout = find_layout(rows, label, "line", options)
     body = [row for row in rows if row.number >= layout.start]
     head = _block(body, layout.names, f"{label}, line")
-    cell_bytes = sum(len(",".join(row.fields)) + 1 for row in body) / len(body) / len(layout.names)
+    width = len(layout.names)
+    cell_bytes = sum(len(",".join(row.fields)) + 1 for row in body) / (len(body) * width)
     # Polars has a cost for each column of each chunk, so wide tables take larger chunks.
-    cells = min(BATCH_CELLS, max(CHUNK_CELLS, 200 * len(layout.names)))
+    cells = min(BATCH_CELLS, max(CHUNK_CELLS, 100 * width), CHUNK_ROWS * width)
     return Delimited(
         label,
         size,
@@ -80,19 +77,32 @@ def _first_rows(file: TextFile, options: ReadOptions) -> tuple[str, list[Row]]:
     for chunk in chain(head, chunks):
         for row in _rows(chunk, delimiter, file):
             rows.append(row)
-            width, filled = max(width, len(row.fields)), filled + (not row.is_blank())
+            if len(row.fields) > 2 * width:  # all before was a preamble
+                width, filled = len(row.fields), 0
+            filled += not row.is_blank()
             if not options.matrix and filled >= sample_rows(width):
                 return delimiter, rows
     return delimiter, rows
+
+
+def _uncomment(rows: list[Row], delimiter: str) -> None:
+    """Make titles of leading comments, but for a last one that is numpy.savetxt's header."""
+    for row, below in pairwise(rows):
+        if not _COMMENT.match(delimiter.join(row.fields[:2])):
+            break
+        names = [row.fields[0][2:], *row.fields[1:]][row.fields[0] == "#" :]
+        header = len(names) == len(below.fields) and not re.match("[#A-Za-z]", below.fields[-1])
+        row.fields[:] = names if header and below.fields[0][:1] != "#" else ["#"]
 
 
 def _delimiter(head: bytes, label: str) -> str:
     if stated := re.match(rb'"?sep=([ -~\t])', head):
         return stated[1].decode()
     # CleverCSV is slow to load and on long lines: it gets only the starts, and only in a dispute.
-    lines = [line.decode(errors="ignore") for line in head.splitlines()[:60] if line.strip()]
+    text = re.sub('"[^"]*"', "x", head.decode(errors="ignore"))
+    lines = [line[:1000] for line in text.splitlines()[:1000] if line.strip()]
     lines = lines[len(lines) // 3 :][-20:]
-    bare = [_DECIMAL.sub("0", re.sub('"[^"]*"', "x", line[:1000])) for line in lines]
+    bare = [_DECIMAL.sub("0", line) for line in lines]
     usual = [mark for mark in "\t;|," if 2 * sum(mark in line for line in bare) >= len(bare)]
     if len(usual) < 2 or not bare:
         return usual[0] if usual else " " if any(" " in line for line in bare) else ","
@@ -179,7 +189,7 @@ class Delimited(Source):
             if chunk.data:
                 yield chunk
 
-    def _split(self, chunk: Chunk, schema: dict[str, pl.DataType], plain: Plain) -> Block:
+    def _split(self, chunk: Chunk, schema: Mapping[str, pl.DataType], plain: Plain) -> Block:
         block = self._quickly(chunk, schema, plain)
         if block is None and plain.columns:
             block = self._quickly(chunk, dict.fromkeys(schema, pl.String()), Plain())
@@ -188,7 +198,9 @@ class Delimited(Source):
             block = replace(_block(rows, list(schema), self.head.place), done=chunk.done)
         return block
 
-    def _quickly(self, chunk: Chunk, schema: dict[str, pl.DataType], plain: Plain) -> Block | None:
+    def _quickly(
+        self, chunk: Chunk, schema: Mapping[str, pl.DataType], plain: Plain
+    ) -> Block | None:
         """The chunk as Polars reads it, or None if that might differ from a careful reading."""
         data, delimiter = chunk.data, str(self.delimiter)
         if delimiter == " " and (b"\t" in data or b"  " in data):
@@ -206,9 +218,10 @@ class Delimited(Source):
         except pl.exceptions.PolarsError:
             return None
         texts = [frame[name] for name in schema if name not in plain.columns]
+        text = stack(texts) if texts else pl.Series(dtype=pl.String)
 
         def inside(character: str) -> int:
-            return sum(int(c.str.count_matches(character, literal=True).sum()) for c in texts)
+            return int(text.str.count_matches(character, literal=True).sum())
 
         # Polars takes "1.234" for a decimal even among decimal commas.
         if plain.decimal == "," and (points := count(data, ".")) and points != inside("."):
@@ -219,21 +232,21 @@ class Delimited(Source):
                 return None
         if _has_blank_row(frame):
             return None
-        if b'"' in data and any(column.str.contains('^ +"').any() for column in texts):
+        if b'"' in data and text.str.contains('^ +"').any():
             return None
         lines: range | list[int] = chunk.lines
         if frame.height != len(lines):
-            breaks = (column.str.count_matches("\n").fill_null(0) for column in texts)
-            spans = sum(breaks, pl.repeat(1, frame.height, eager=True))
+            breaks = text.str.count_matches("\n").fill_null(0).to_numpy()
+            spans = 1 + breaks.reshape(len(texts), frame.height).sum(axis=0, dtype=int)
             if spans.sum() != len(lines):
                 return None
-            lines = (spans.cum_sum() - spans + chunk.lines.start).to_list()
+            lines = (spans.cumsum() - spans + chunk.lines.start).tolist()
         return Block(frame, self.head.place, lines, chunk.done)
 
 
 def _has_blank_row(frame: pl.DataFrame) -> bool:
     blank = pl.repeat(True, frame.height, eager=True)
-    for column in frame.iter_columns():
+    for column in (each.alias("") for each in frame.iter_columns()):
         if column.dtype == pl.String:
             column = column.str.strip_chars().replace("", None)
         blank &= column.is_null()

@@ -48,17 +48,17 @@ def find_layout(rows: Sequence[Row], label: str, unit: str, options: ReadOptions
     if not rows:
         raise InputError(f"{label} is empty. Check that it was saved in full.")
     lengths = Counter(len(row.fields) for row in rows[(len(rows) - 1) // 2 :])
-    width = max(lengths, key=lambda length: (lengths[length], length))
+    width = max(lengths, key=lambda length: lengths[length] * length)
     check_width(width, label)
     grid = [_aligned(row, width, rows[-1]) for row in rows]
     cells = meanings(pl.Series([cell for row in grid for cell in row], dtype=pl.String), options.na)
     values = cells["point"].fill_null(cells["comma"]).to_numpy().reshape(-1, width)
     words = cells["word"].to_numpy().reshape(-1, width)
     numbers = ~np.isnan(values)
-    lower = slice(len(rows) // 2, None)
+    fits = np.array([abs(len(row.fields) - width) <= 1 for row in rows])
+    lower = np.flatnonzero(fits)[fits.sum() // 2 :]
     numeric = numbers[lower].sum(axis=0) > words[lower].sum(axis=0)
     numbers_in, words_in = (mask[:, numeric].sum(axis=1) for mask in (numbers, words))
-    fits = np.array([abs(len(row.fields) - width) <= 1 for row in rows])
 
     # The header is among the rows of words above the first row that is mostly numbers.
     solid = np.flatnonzero(fits & (2 * numbers_in > numeric.sum()))
@@ -71,7 +71,11 @@ def find_layout(rows: Sequence[Row], label: str, unit: str, options: ReadOptions
         # Groups above the names, and units below them, repeat themselves or leave blanks.
         first = max(run, key=lambda at: len(set(grid[at]) - {""}))
         start, headed = first + 1, True
-        while start in run and not numbers_in[start] and not options.transpose:
+        units = (numbers.sum(axis=1) == 0) & (words_in == words.sum(axis=1)) & (words_in > 0)
+        units[run] = numbers_in[run] == 0
+        while (
+            start < len(rows) and not options.transpose and (units[start] or _is_rule(rows[start]))
+        ):
             start += 1
     else:
         titles = words.any(axis=1) & (numbers.sum(axis=1) <= 1)
@@ -91,7 +95,9 @@ def find_layout(rows: Sequence[Row], label: str, unit: str, options: ReadOptions
     if skipped := [row.number for row in rows[:first] if not row.fields[0].startswith("sep=")]:
         notes.append(f"Skipped {spanned(unit, skipped)} of {label}, above the table.")
     if under := [row.number for row in rows[first + 1 : start]]:
-        notes.append(Change(f"Skipped {spanned(unit, under)} of {label}: words under the header."))
+        notes.append(
+            Change(f"Skipped {spanned(unit, under)} of {label}: no values under the header.")
+        )
     if not headed:
         notes.append(f"{label} has no header, so its columns are named V1 to V{width}.")
         return Layout(default_names(width), rows[first].number, notes)
@@ -116,6 +122,10 @@ def _aligned(row: Row, width: int, last: Row) -> list[str]:
     return fields[:width] + [""] * (width - len(fields))
 
 
+def _is_rule(row: Row) -> bool:
+    return not "".join(row.fields).strip(" -–—=_:")
+
+
 def _check_title(row: Row, width: int, place: str) -> None:
     """Refuse to pass over what may be a header with the wrong number of names."""
     if len(row.filled()) > max(1, width // 2) and not row.fields[0].startswith("#"):
@@ -125,12 +135,16 @@ def _check_title(row: Row, width: int, place: str) -> None:
 def _is_header(
     fields: list[str], values: np.ndarray, words: np.ndarray, numeric: np.ndarray, place: str
 ) -> bool:
-    """Whether a first row of numbers names the columns, as years and wavelengths do."""
+    """Whether a first row of numbers names the columns, as years and wavelengths do.
+
+    Names run one way (`ordered`), often in `even` steps, where other rows do not (`alone`), and are
+    `far` from their columns' values or `rounder`. Weak evidence is an error, and none means data.
+    """
     named = numeric & ~np.isnan(values[0])
     first, rest = values[0, named], values[1:, named]
     if words[0, numeric].sum() >= max(1, named.sum()):
         return True
-    if len(rest) == 0 or len(set(first)) < len(first):
+    if not rest.size or len(set(first)) < len(first):
         return False
     # A name, or the blank corner, where the other rows have something else.
     corner = not fields[0].strip() and (words[1:, 0] | ~np.isnan(values[1:, 0])).all()
@@ -138,18 +152,24 @@ def _is_header(
     whole = not any(re.search("[.,eE]", fields[at]) for at in np.flatnonzero(named))
     with np.errstate(all="ignore"):
         low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-        far = np.mean(np.abs(first - (low + high) / 2) > 1.5 * (high - low)) > 0.5
-        unlike = (far and len(rest) >= 3) or (whole and np.mean(rest % 1 > 0) > 0.5)
+        far = len(rest) > 2 and np.mean(abs(first - (low + high) / 2) > 1.5 * (high - low)) > 0.5
+        rounder = whole and np.mean(rest % 1 > 0) > 0.5
         steps, steps_below = np.diff(first), np.diff(rest)
         ordered = len(first) > 1 and (all(steps > 0) or all(steps < 0))
         even = ordered and len(first) > 2 and np.ptp(steps) <= 0.02 * abs(steps[0])
         alone = ordered and np.mean((steps_below * steps > 0).all(axis=1)) < 0.5
         years = whole and all(abs(first - 1950) <= 150) and np.mean(abs(rest - 1950) <= 150) < 0.5
-    if ordered and (marked or years or (unlike and (even or len(first) >= 8))):
+    unlike, long = far or rounder, len(first) >= 8
+    if ordered and (marked or years or (far and rounder) or (unlike and (even or long))):
         return True
-    if (alone and even and len(first) >= 8) or (whole and unlike and marked):
+    if (alone and even and long) or (marked and whole and unlike):
         return True
-    if (alone and even and whole) or (whole and far and len(rest) >= 8) or (corner and whole):
+    doubts = (
+        whole and (corner or (alone and even) or (ordered and rounder)),
+        far and len(rest) >= 8 and (whole or not numeric.all()),
+        words[0, numeric].any(),
+    )
+    if any(doubts):
         raise InputError(
             f"{place}: the numbers {listing([fields[at] for at in np.flatnonzero(named)], 3)} "
             "could be column names or data. Pass --header or --no-header."
@@ -185,14 +205,14 @@ def unique_names(fields: Iterable[str], notes: list[str]) -> list[str]:
 def data_rows(rows: Iterable[Row]) -> tuple[list[Row], list[int], list[int]]:
     """The data, the numbers of the blank rows, and those of remarks such as "Source: ...".
 
-    A remark is a lone text at the start of a row, which a blank row sets off from the data.
+    A remark is a comment, or a row with only a phrase that a blank row sets off from the data.
     """
     data, blank, remarks, set_off = [], [], [], False
     for row in rows:
         if row.is_blank():
             blank.append(row.number)
             set_off = True
-        elif set_off and len(filled := row.filled()) == 1 and _is_prose(filled[0]):
+        elif _is_remark(row, set_off):
             remarks.append(row.number)
         else:
             data.append(row)
@@ -200,8 +220,12 @@ def data_rows(rows: Iterable[Row]) -> tuple[list[Row], list[int], list[int]]:
     return data, blank, remarks
 
 
-def _is_prose(field: object) -> bool:
-    return isinstance(field, str) and re.search(r"[^\W\d].* \S", field) is not None
+def _is_remark(row: Row, set_off: bool) -> bool:
+    if len(row.fields) == 1 and str(row.fields[0]).startswith(("# ", "```")):
+        return True
+    if not set_off or len(filled := row.filled()) > 1:
+        return False
+    return isinstance(filled[0], str) and re.search(r"[^\W\d]\S{0,40} \S", filled[0]) is not None
 
 
 def misfit(row: Row, width: int, place: str) -> str:

@@ -11,15 +11,16 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
 import xlsxwriter
 
 from eigenlens.errors import InputError
 from eigenlens.files.paths import PathLike, atomic, check_output
+from eigenlens.files.source import batch_rows
 from eigenlens.names import printable
 
 if TYPE_CHECKING:
     import pandas as pd
-    import polars as pl
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
 _SAMPLE = 1000  # rows from which widths and formats are chosen
@@ -39,23 +40,15 @@ def write_workbook(path: PathLike, sheets: Mapping[str, pd.DataFrame]) -> None:
             _Sheet(book, name, header, rows[:_SAMPLE], table.attrs.get("caption")).append(rows)
 
 
-def write_sheet(
-    path: Path, first: pl.DataFrame, frames: Iterable[pl.DataFrame], label: str
-) -> None:
-    """Write frames, of which `first` is the first, to one sheet."""
-    _check_fits(1, first.width, label)
+def write_sheet(path: Path, rows: pl.LazyFrame, label: str) -> None:
+    """Write a long table to one sheet, a part at a time."""
+    first = rows.head(_SAMPLE).collect()
+    height, step = rows.select(pl.len()).collect().item(), batch_rows(first.width)
+    _check_fits(height + 1, first.width, label)
     with _workbook(path) as book:
-        # Rows wait on disk until they are known to fit: writing a million takes a minute.
-        parts, rows = [], 1
-        for at, frame in enumerate(frames):
-            _check_fits(rows := rows + frame.height, frame.width, label)
-            parts.append(Path(book.tmpdir, f"{at}.arrow"))
-            frame.write_ipc(parts[-1])
-        import polars as pl
-
-        sheet = _Sheet(book, "Scores", first.columns, first.head(_SAMPLE).rows())
-        for part in parts:
-            sheet.append(pl.read_ipc(part.read_bytes()).iter_rows())
+        sheet = _Sheet(book, "Scores", first.columns, first.rows())
+        for start in range(0, height, step):
+            sheet.append(rows.slice(start, step).collect().iter_rows())
 
 
 def _check_fits(rows: int, columns: int, label: str) -> None:

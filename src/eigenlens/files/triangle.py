@@ -52,7 +52,8 @@ def open_matrix(
     if not len(used):
         raise InputError(f"{label} has labels but no entries, so it is not a matrix.")
     span = slice(used[0], used[-1] + 1)
-    for row, column in np.argwhere(words[span])[:1] + (span.start, 0):
+    for row, column in np.argwhere(words[span])[:1]:
+        row += span.start
         raise InputError(
             f"{label}, {unit} {body[row].number}: {quoted(text[row, column])} is not a number. "
             "A matrix has labels in its first column and numbers in the rest."
