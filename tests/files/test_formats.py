@@ -1,5 +1,6 @@
 """Workbooks, typed tables and arrays."""
 
+import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -86,6 +87,18 @@ def test_a_merged_label_belongs_to_each_row(tmp_path):
         for at, row in enumerate(VALUES, 2):
             sheet.write_row(at, 2, row)
     assert read(tmp_path / "merged.xlsx")["site"].tolist() == ["north"] * 3 + ["south"]
+
+
+def test_open_document(tmp_path):
+    cell = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    rows = "".join(
+        f"<table:table-row>{(cell * 3).format(*row)}</table:table-row>" for row in VALUES
+    )
+    with zipfile.ZipFile(tmp_path / "x.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="A">{rows}</table:table>')
+    assert_array_equal(read(tmp_path / "x.ods"), VALUES)
 
 
 def test_one_far_cell_is_refused_before_the_grid_is_built(tmp_path):

@@ -72,6 +72,7 @@ def test_reliabilities_on_the_diagonal(saved):
         ("A,1\nB,.5,1\nC,ns,.2,1", "line 3: 'ns' is not a number"),
         ("A,1\nB,.5,1\nC,,.2,1", "no entry for 'A' with 'C'"),
         ("a,b\n1,3\n3,4\n5,6\n7,9", "4 rows and 2 columns"),
+        pytest.param("a,b\n" + "1,3\n" * 200, "far more rows", id="long"),
         (".6\n.2 .5", "covariances, or correlations without their diagonal"),
     ],
 )

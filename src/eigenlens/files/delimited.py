@@ -22,7 +22,7 @@ from eigenlens.files.decoding import Chunk, TextFile, count
 from eigenlens.files.layout import Row, data_rows, find_layout, misfit
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import BATCH_CELLS, Block, Plain, Source, check_width, sample_rows
-from eigenlens.files.triangle import open_matrix
+from eigenlens.files.triangle import check_shape, open_matrix
 from eigenlens.names import listing
 
 HEAD_BYTES = 1 << 19
@@ -80,7 +80,9 @@ def _first_rows(file: TextFile, options: ReadOptions) -> tuple[str, list[Row]]:
             if len(row.fields) > 2 * width:  # all before was a preamble
                 width, filled = len(row.fields), 0
             filled += not row.is_blank()
-            if not options.matrix and filled >= sample_rows(width):
+            if options.matrix:
+                check_shape(filled, max(width, len(row.fields)), file.label)
+            elif filled >= sample_rows(width):
                 return delimiter, rows
     return delimiter, rows
 

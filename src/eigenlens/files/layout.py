@@ -14,7 +14,7 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.files.cells import meanings
 from eigenlens.files.options import ReadOptions
-from eigenlens.files.source import Change, check_width
+from eigenlens.files.source import BATCH_CELLS, Change, check_width
 from eigenlens.names import counted, is_identifier, listing, quoted
 
 
@@ -50,6 +50,10 @@ def find_layout(rows: Sequence[Row], label: str, unit: str, options: ReadOptions
     lengths = Counter(len(row.fields) for row in rows[(len(rows) - 1) // 2 :])
     width = max(lengths, key=lambda length: lengths[length] * length)
     check_width(width, label)
+    if len(rows) * width > 5 * BATCH_CELLS:  # many narrow rows, then a very wide one
+        raise InputError(
+            misfit(min(rows, key=lambda row: len(row.fields)), width, f"{label}, {unit}")
+        )
     grid = [_aligned(row, width, rows[-1]) for row in rows]
     cells = meanings(pl.Series([cell for row in grid for cell in row], dtype=pl.String), options.na)
     values = cells["point"].fill_null(cells["comma"]).to_numpy().reshape(-1, width)

@@ -95,6 +95,8 @@ class FileTable:
         """Whether most numbers of the last row are the sums or means of the rows above it."""
         convert = Conversion(source, surveyed, self._options)
         names = [name for name, dtype in surveyed.schema.items() if dtype.is_float()]
+        if not names:
+            return False
         stated = last[names].to_numpy().ravel()
         sums, counts = -stated.astype(float), np.full(len(names), -1)
         for block in source.blocks(convert.plain):

@@ -13,6 +13,7 @@ from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Block, Change, Source
 from eigenlens.names import counted, listing, quoted
 
+MAX_VARIABLES = 5000
 _STARS = "*∗†‡ \t"
 _NUMBERING = re.compile(r"^\(?\d+[.)]\s+")
 _FOOTNOTE = re.compile(r"\s*([*∗†‡]|Notes?[.:]|p ?<)")
@@ -24,6 +25,7 @@ def open_matrix(
 ) -> Source:
     """A column of labels, then the full square. With `spaced`, a label may be several fields."""
     filled = [row for row in rows if not row.is_blank()]
+    check_shape(len(filled), max((len(row.fields) for row in filled), default=0), label)
     rows = list(takewhile(lambda row: not _FOOTNOTE.match(row.filled()[0]), filled))
     text, values, words = _grid(rows, options)
     top = _header_rows(text, values, words, options.header)
@@ -66,13 +68,26 @@ def open_matrix(
     if skipped := [row.number for row in filled if row.number not in read]:
         notes.append(f"Skipped {spanned(unit, skipped)} of {label}, outside the matrix.")
 
-    first, *columns = unique_names(["", *(names if set(names) == set(labels) else labels)], notes)
-    if len(columns) != len(square):
-        first, *columns = unique_names(["", *labels], notes)
+    columns = names if sorted(names) == sorted(labels) else labels
+    first, *columns = unique_names(["", *columns], notes)
     frame = pl.DataFrame(square, schema=columns, orient="row")
     frame.insert_column(0, pl.Series(first, unique_names(labels, []), pl.Categorical))
     block = Block(frame, f"{label}, matrix row", range(1, len(square) + 1), size)
     return Source(label, size, block, notes)
+
+
+def check_shape(rows: int, fields: int, label: str) -> None:
+    """Refuse, as soon as it shows, a file that is far from square or too large to lay out."""
+    if rows > 2 * fields + 100:
+        raise InputError(
+            f"{label} has far more rows than columns, so it is not a matrix. "
+            "For a table of samples, leave out --matrix."
+        )
+    if fields > MAX_VARIABLES + 1:
+        raise InputError(
+            f"{label} has more than {MAX_VARIABLES:,} columns, the limit for --matrix in text or "
+            "a workbook. Save it as a .npy array."
+        )
 
 
 def _grid(rows: list[Row], options: ReadOptions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,11 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from eigenlens.errors import InputError
 from eigenlens.files.cells import meanings, typed_out
-from eigenlens.files.layout import Row, data_rows, find_layout
+from eigenlens.files.layout import Row, data_rows, find_layout, no_rows
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Block, Source, reading, sample_rows
 from eigenlens.files.triangle import open_matrix
@@ -37,6 +42,8 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> Source:
     head = [_as_text(row) for _, row in zip(wanted, filled, strict=False)]
     layout = find_layout(head, label, "row", options)
     data, blank, remarks = data_rows(row for row in rows if row.number >= layout.start)
+    if not data:
+        raise no_rows(label)
     columns = zip(layout.names, zip(*(row.fields for row in data), strict=True), strict=True)
     frame = pl.DataFrame([_column(name, values) for name, values in columns])
     block = Block(frame, f"{label}, row", [row.number for row in data], size, blank, remarks)
@@ -75,10 +82,14 @@ def _named(wanted: str, names: list[str], label: str) -> str:
 
 
 def _rows(book: CalamineWorkbook, name: str) -> list[Row]:
-    sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges or []
+    except MergedCellsNotSupported:
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     (top, left), cells = sheet.start or (0, 0), sheet.to_python()
     # A label merged down over several rows belongs to each, but is stored in the first.
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, last_column) in merged:
         if column == last_column and first >= top and 0 <= column - left < sheet.width:
             for fields in cells[first - top + 1 : last - top + 1]:
                 fields[column - left] = cells[first - top][column - left]
