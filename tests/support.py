@@ -39,3 +39,22 @@ def aligned(actual, wanted):
     """`actual` with each column's sign matched to `wanted`."""
     actual, wanted = np.asarray(actual, dtype=float), np.asarray(wanted, dtype=float)
     return actual * np.sign(np.nansum(actual * wanted, axis=0))
+
+
+def latent(n, p, rank=8, mean=5.0, seed=0):
+    """Factors of falling strength, unit noise, and means near `mean`."""
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((n, rank)) / np.sqrt(np.arange(1, rank + 1))
+    signal = factors @ rng.standard_normal((rank, p))
+    return signal + rng.standard_normal((n, p)) + mean * rng.uniform(0.8, 1.2, p)
+
+
+def exact(X, scale):
+    """Eigenvalues, axes and the standardised table, by a float64 SVD."""
+    Z = np.asarray(X, dtype=np.float64)
+    for _ in range(2):
+        Z = Z - Z.mean(axis=0)
+    if scale:
+        Z = Z / Z.std(axis=0, ddof=1)
+    _, singular, axes = np.linalg.svd(Z, full_matrices=False)
+    return singular**2 / (len(Z) - 1), axes.T, Z

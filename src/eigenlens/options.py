@@ -4,8 +4,6 @@ from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from eigenlens.errors import InputError
 from eigenlens.names import listing, quoted
 
@@ -121,7 +119,7 @@ def _refuse_clashes(options: Options, weighted: bool) -> None:
         (parallel and not options.center, rule, given("center"), noise),
         (ordinal and options.scale is not True, correlation, given("scale"), "it has no units"),
         (ordinal and not options.center, correlation, given("center"), "it is always centred"),
-        (ordinal and options.missing == "impute", correlation, missing, "filled cells have no level"),
+        (ordinal and options.missing == "impute", correlation, missing, "it fills no levels"),
         (ordinal and options.robust, correlation, robust, "ranks already resist outliers"),
         (options.correlation == "spearman" and weighted, correlation, "weights", "ranks have none"),
         (options.robust and weighted, robust, "weights", "a robust fit weighs the rows itself"),
@@ -136,7 +134,6 @@ def as_names(columns: Any) -> tuple[Hashable, ...]:
     """Columns given as None, one name or several."""
     if columns is None:
         return ()
-    if isinstance(columns, np.ndarray):
-        return tuple(columns.tolist())
+    columns = columns.tolist() if hasattr(columns, "tolist") else columns
     several = isinstance(columns, Iterable) and not isinstance(columns, str)
     return tuple(columns) if several else (columns,)

@@ -20,9 +20,13 @@ from eigenlens.sources.table import Table
 Names = Sequence[Hashable]
 
 
+class NoVarianceError(InputError):
+    """The rows are too few, or all alike."""
+
+
 def check_rows(count: int, which: str = "") -> None:
     if count < 2:
-        raise InputError(
+        raise NoVarianceError(
             f"The table has {counted(count, 'row')}{which}, and PCA needs at least 2. "
             "Give it more rows."
         )
@@ -52,7 +56,7 @@ def gap_note(gaps: Any, rows: int, names: Names, treatment: str) -> Change:
     total, worst = int(np.sum(gaps)), int(np.argmax(gaps))
     return Change(
         f"The table has {counted(total, 'gap')} ({total / rows / len(names):.1%} of its cells; most "
-        f"in {quoted(names[worst])}, {gaps[worst]:,}). {treatment} `missing` changes this."
+        f"in {quoted(names[worst])}, {gaps[worst]:,}). {treatment} The option `missing` changes this."
     )
 
 
@@ -61,7 +65,7 @@ def constant_notes(scaling: Scaling, names: Names) -> list[str]:
         return []
     constant = np.flatnonzero(scaling.multipliers == 0)
     if len(constant) == len(names):
-        raise InputError("Every column is constant, so there is no variance. Check the table.")
+        raise NoVarianceError("Every column is constant, so there is no variance. Check the table.")
     verb = "is constant, so its" if len(constant) == 1 else "are constant, so their"
     shown = listing([names[j] for j in constant])
     return [f"{shown} {verb} loadings are zero, and nothing else changes."]

@@ -41,6 +41,7 @@ class Estimation:
     complete: bool = True  # keep the matrix and the spectrum, where they are small
     table: Table | None = None
     events: list[str] = field(default_factory=list)
+    moments: Moments | None = None  # once they are measured
 
     def of_table(self) -> Model:
         options, table = self.options, self.table
@@ -84,8 +85,8 @@ class Estimation:
 
     def pearson(self, source: Source, pairwise: bool = False, plan: Plan | None = None) -> Model:
         options, p = self.options, source.n_columns
-        if source.n_rows is not None:
-            self._check_count(source.n_rows, p)
+        if (source.n_rows or 0) > 1:
+            self._check_count(source.n_rows or 0, p)
         plan = plan or self._plan(source)
         if not source.rereadable:
             return self.of_moments(moments_once(source, pairwise), source.precision, source)
@@ -143,7 +144,8 @@ class Estimation:
         single = source.precision is np.float32 and not isinstance(source, StreamSource)
         if single and isinstance(source, MemorySource):
             single = true_float32(source.block.values)
-        job = job_of(source, planned_count(options, p), single, by_columns=True)
+        count = planned_count(options, p)
+        job = job_of(source, count and max(count, self.least), single, by_columns=True)
         return make_plan(job, options.solver, self.complete)
 
     def _check_count(self, n: int, p: int) -> None:
@@ -156,11 +158,12 @@ class Estimation:
         self, moments: Moments, precision: Precision, source: Source | None
     ) -> tuple[Moments, Scaling, Wanted]:
         options, totals, names = self.options, moments.totals, self.roles.variables
+        self.moments = moments
         if source is not None and source.left_out:
             self.events.append(
                 Change(
                     f"{counted(source.left_out, 'row')} with gaps left out, and {totals.rows:,} "
-                    'fitted. missing="pairwise" or "impute" would keep them.'
+                    "fitted. With `missing` set to pairwise or impute, they would be kept."
                 )
             )
         checks.check_rows(totals.rows, " without gaps" if options.missing == "drop" else "")

@@ -214,6 +214,21 @@ class Model:
             else variances(self.eigenvalues, self.rotation)
         )
 
+    @property
+    def variance(self) -> Floats:
+        shares = self.variances / self.total
+        return np.column_stack([self.variances, shares, np.cumsum(shares)])
+
+    @property
+    def singular_values(self) -> Floats:
+        if self.n_effective is None:
+            raise UnavailableError("Singular values need the number of rows. Give n_obs.")
+        return np.sqrt(self.eigenvalues) * np.sqrt(self.n_effective - self.options.ddof)
+
+    @property
+    def contributions(self) -> Floats:
+        return 100 * self.axes**2
+
     @cached_property
     def score_weights(self) -> Floats:
         """V λ^-½ M⁻ᵀ."""

@@ -23,7 +23,7 @@ def _dominance(model: Model) -> Iterator[str]:
     if model.options.scale is not True and share > max(0.5, 1.8 / model.varying):
         yield (
             f"{quoted(model.roles.variables[top])} holds {share:.1%} of the variance, so the first "
-            "component is little else. If that is only its units, standardise with scale=True."
+            "component is little else. If that is only its units, leave `scale` on, to standardise."
         )
 
 
@@ -66,7 +66,7 @@ def _choice(model: Model) -> Iterator[str]:
     if model.answer is None:
         yield (
             f"The rule {quoted(rule)} lacks its input here, so one component is kept. "
-            f"Give {'n_obs, or ' if model.from_matrix else ''}a count for n_components."
+            f"Give {'the number of rows, or ' if model.from_matrix else ''}a count of components."
         )
     elif model.answer == 0:
         what = "beats noise" if rule == "parallel" else f"passes the rule {quoted(rule)}"
@@ -85,7 +85,7 @@ def _choice(model: Model) -> Iterator[str]:
             yield (
                 f"The number of components is borderline: PC{j + 1} has the eigenvalue "
                 f"{values[j]:.3g}, against {line[j]:.3g} to be kept. "
-                f"Compare n_components={other}."
+                f"Compare a fit of {counted(other, 'component')}."
             )
 
 

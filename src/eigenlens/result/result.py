@@ -156,11 +156,7 @@ class PCAResult:
     @_table
     def singular_values(self) -> Series:
         """(k,) Those of the standardised table: the roots of (n - ddof) λ."""
-        model = self._model
-        if model.n_effective is None:
-            raise UnavailableError("Singular values need the number of rows. Give n_obs.")
-        values = np.sqrt(model.eigenvalues) * np.sqrt(model.n_effective - model.options.ddof)
-        return labelled(values, model.axis_names, name="singular value")
+        return labelled(self._model.singular_values, self._model.axis_names, name="singular value")
 
     @property
     def total_variance(self) -> float:
@@ -176,10 +172,9 @@ class PCAResult:
     @_table
     def variance(self) -> DataFrame:
         """(k, 3) Each component's `variance` (SS loadings), `proportion` and `cumulative`."""
-        model = self._model
-        shares = model.variances / model.total
-        table = np.column_stack([model.variances, shares, np.cumsum(shares)])
-        return labelled(table, model.names, ["variance", "proportion", "cumulative"])
+        return labelled(
+            self._model.variance, self._model.names, ["variance", "proportion", "cumulative"]
+        )
 
     # Variables
 
@@ -226,7 +221,7 @@ class PCAResult:
     @_table
     def contributions(self) -> DataFrame:
         """(p, k) Each variable's percent of each axis."""
-        return self._by_variable(100 * self._model.axes**2, self._model.axis_names)
+        return self._by_variable(self._model.contributions, self._model.axis_names)
 
     @_table
     def cos2(self) -> DataFrame:
@@ -415,7 +410,7 @@ class PCAResult:
     @cached_property
     def _projector(self) -> Projector:
         need_rows(self._model, "transform")
-        return Projector(self._model, self._model.reported(self._model.axes))
+        return Projector(Filler.of(self._model), self._model.reported(self._model.axes))
 
     def _by_variable(self, values: Any, columns: Any = None, name: Any = None) -> Any:
         return labelled(values, self._model.roles.variables, columns, name)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.result.model import Model
-from eigenlens.result.scoring import Projector
+from eigenlens.result.scoring import Filler, Projector
 from eigenlens.solvers.moments import ratio
 from eigenlens.sources.outputs import Collected, collect, row_index
 from eigenlens.sources.source import Block
@@ -37,7 +37,7 @@ def contributions(model: Model, values: Floats, shares: Any) -> Floats:
 
 def projector_of(model: Model) -> Projector:
     gaps = "skip" if model.options.missing == "drop" else "fill"
-    return Projector(model, model.axes, lengths=True, gaps=gaps)
+    return Projector(Filler.of(model), model.axes, lengths=True, gaps=gaps)
 
 
 class Rows:

@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.result.model import Model
+from eigenlens.solvers import tiles as tiling
 from eigenlens.solvers.measure import GapError, first_cell, refuse_infinity
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.solvers.tiles import dense_tiles, row_squares, tiles, true_float32
@@ -78,17 +79,19 @@ class Projector:
     """
 
     def __init__(
-        self, model: Model, weights: Floats, lengths: bool = False, gaps: str = "fill"
+        self, filler: Filler, weights: Floats, lengths: bool = False, gaps: str = "fill"
     ) -> None:
-        self.filler = Filler.of(model)
+        self.filler = filler
         self.weights, self.lengths, self.gaps = weights, lengths, gaps
-        self._well_spread = model.eigenvalues[0] < 1e4 * model.eigenvalues[-1]
+        self._well_spread = (
+            not len(filler.eigenvalues) or filler.eigenvalues[0] < 1e4 * filler.eigenvalues[-1]
+        )
         self._prepared: dict[tuple[bool, Precision], tuple[Floats | None, Floats, Floats]] = {}
 
     def __call__(self, block: Block) -> Iterator[Array]:
         values, filler = block.values, self.filler
         stored, (n, p) = precision(values), values.shape
-        if n * p <= 20_000 and type(values) is np.ndarray:
+        if n * p <= tiling.FEW_CELLS and type(values) is np.ndarray:
             with np.errstate(all="ignore"):
                 piece = self._of_standardised(
                     (values - filler.scaling.means) * filler.scaling.multipliers
@@ -111,7 +114,7 @@ class Projector:
                 piece -= shift
                 if self.lengths:
                     piece[:, -1] += row_squares(tile, squares)
-                sound = xp.isfinite(xp.sum(piece[:, -1]))
+                sound = xp.isfinite(xp.sum(piece[:, -1:]))
             if not sound:
                 piece = self._carefully(block.between(rows.start, rows.stop))
             yield _typed(piece, stored)
@@ -139,6 +142,7 @@ class Projector:
 
     def _carefully(self, block: Block) -> Array:
         if self.gaps == "raise" and (cell := first_cell(block, "isnan")):
+            refuse_infinity(block)
             raise GapError(f"The cell at {block.cell(*cell)} is NaN. Fill it, or drop the row.")
         pieces = []
         for _, z, gaps in self.filler.standardised(block):

@@ -21,7 +21,7 @@ RULE_NAMES = {
     "broken-stick": "the broken stick",
     "map": "Velicer's MAP",
 }
-_MAP_VARIABLES = 300  # MAP takes too long on more to be offered unasked
+MAP_VARIABLES = 300  # MAP takes too long on more to be offered unasked
 
 
 def summary(
@@ -95,7 +95,7 @@ def other_rules(model: Model) -> list[str]:
     choice = resolved(model.options, model.n_effective)
     answers = [
         f"{rule.replace('map', 'MAP').replace('kaiser', 'Kaiser')} {count}"
-        for rule, count in counts(model, _MAP_VARIABLES).items()
+        for rule, count in counts(model, MAP_VARIABLES).items()
         if count is not None and rule != choice
     ]
     return [f"Other rules would keep: {', '.join(answers)}."] if answers else []

@@ -31,7 +31,7 @@ def cost(size: int, goal: int) -> float:
 def eigen(matrix: Floats, wanted: Wanted, spectrum: bool) -> Eigenpairs:
     """All eigenpairs by LAPACK or, where no `spectrum` is due and that is quicker, just a few."""
     size = len(matrix)
-    goal = FIRST_GOAL if wanted.rule else wanted.count or wanted.most
+    goal = FIRST_GOAL if wanted.rule else wanted.among(np.empty(0))
     if not spectrum and size > 100 and cost(size, goal) < full_cost(size):
         with suppress(TooSlowError):
             budget = full_cost(size) / pass_cost(size, goal)

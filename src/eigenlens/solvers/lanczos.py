@@ -43,9 +43,12 @@ def lanczos(side: Side, wanted: Wanted, dtype: Precision, block: int, budget: fl
         if _may_miss_copies(pairs.values, block, tol):
             block *= 2
             continue
-        null = (16 * EPSILON[np.float64]) ** 2 * wanted.total
-        floor = pairs.values[0] / TRUSTED_SPAN[np.float64] if dtype is np.float64 else -inf
-        sound = int(np.count_nonzero(pairs.values > max(floor, null if len(values) else -inf)))
+        sound = len(pairs.values)
+        if dtype is np.float64:
+            top = abs(pairs.values[0])
+            floor = min(run.magnitude(top) / TRUSTED_SPAN[np.float64], top / 100)
+            null = (16 * EPSILON[np.float64]) ** 2 * wanted.total
+            sound = int(np.count_nonzero(pairs.values > max(floor, null)))
         values = np.concatenate([values, pairs.values[:sound]])
         vectors = np.hstack([vectors, run.outside(pairs.vectors[:, :sound])])
         residual = max(residual, *run.residuals[:sound], 0)
@@ -141,8 +144,12 @@ class _Run:
         gap = top - values[min(count + self.block, len(values)) - 1]
         error = top * (tol / 10 if self.dtype is np.float32 else tol / 1000)
         allowed = np.minimum(tol * top, np.maximum(np.sqrt(error * np.maximum(gap, 0)), error))
-        largest = np.sqrt(top[0]) * np.sqrt(self.known[0] if len(self.known) else top[0])
-        return np.asarray(np.maximum(allowed, 4 * EPSILON[self.dtype] * largest + 1e-300))
+        rounding = 4 * EPSILON[self.dtype] * self.magnitude(top[0])
+        return np.asarray(np.maximum(allowed, rounding + 1e-300))
+
+    def magnitude(self, top: float) -> float:
+        """What the rounding of a product scales with, when this round's largest eigenvalue is `top`."""
+        return float(np.sqrt(top * self.known[0])) if len(self.known) else top
 
     def _extend(self, room: int) -> Floats:
         """Add the next block to the basis, in one pass. Returns its coupling to the one after."""

@@ -25,6 +25,7 @@ from eigenlens.sources.storage import (
     to_host,
 )
 
+FEW_CELLS = 20_000  # so few that the count of calls matters, and not the work
 TILE_BYTES = 1 << 21
 _LARGEST_TILE_BYTES = 1 << 24
 _DEVICE_TILE_BYTES = 1 << 28
@@ -35,7 +36,7 @@ _FILLED = 0.06  # above this share of cells, a dense cross-product beats a spars
 def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
     """Rows to a tile: a cacheful, or more where a tile costs `results` numbers for each column."""
     n, p = values.shape[axis], values.shape[1 - axis]
-    if n * p <= 4096:
+    if n * p <= FEW_CELLS:
         return int(n)
     if is_sparse(values):
         return int(max(_SPARSE_TILE_CELLS, 8 * results * p) * n / max(values.nnz, 1)) + 1

@@ -1,6 +1,6 @@
 """Results for each row, in the kind of container that the rows came in."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,11 @@ from eigenlens.names import is_unnamed
 from eigenlens.sources.frames import Frame
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.roles import Roles
-from eigenlens.sources.source import Block, RowKernel, mapped
+from eigenlens.sources.source import Block, RowKernel, Source, T, mapped
 from eigenlens.sources.storage import Array, Floats, Precision, stacked, to_host
-from eigenlens.sources.stream import StreamSource
+from eigenlens.sources.stream import BLOCK_CELLS, StreamSource
 from eigenlens.sources.table import Table, is_blocks, is_path, open_table
+from eigenlens.sources.threads import in_order
 
 _MOST_SIDE_COLUMNS = 30
 
@@ -41,6 +42,16 @@ def collect(
         None if weights[0] is None else np.concatenate(weights),
         None if sides[0] is None else sides[0].followed_by(sides[1:]),
     )
+
+
+def each_block(source: Source, kernel: Callable[[Block], T]) -> Iterable[T]:
+    """The kernel's result for each block of a table in memory or a stream, in order."""
+    if isinstance(source, StreamSource):
+        return source.each(kernel)
+    assert isinstance(source, MemorySource)
+    step = max(BLOCK_CELLS * source.n_rows // max(source.cells, 1), 1)
+    starts = range(0, source.n_rows, step)
+    return in_order(lambda start: kernel(source.block.between(start, start + step)), starts)
 
 
 def _described(values: Array, block: Block, roles: Roles) -> Collected:

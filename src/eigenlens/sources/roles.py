@@ -36,6 +36,11 @@ class Roles(NamedTuple):
     weights: Hashable = None
     unfitted: tuple[tuple[Hashable, str], ...] = ()  # each other column, and why
 
+    @property
+    def ignored(self) -> Names:
+        """The columns that need not hold numbers, whatever they look like."""
+        return (self.row_names, *(name for name, why in self.unfitted if why == _WHY["exclude"]))
+
 
 def find(name: Hashable, names: Sequence[Hashable], option: str) -> Hashable:
     """The column that an option means. The year 2001 and the text "2001" are one name."""

@@ -67,6 +67,11 @@ class Files:
     def opened(self) -> Any:
         return files.open_table(self.paths, self.options)
 
+    def columns(self) -> list[Any]:
+        file = self.opened
+        annotations = getattr(file, "annotations", None)
+        return [*(() if annotations is None else annotations.columns), *(file.columns or ())]
+
 
 def is_path(data: Any) -> bool:
     first = data[0] if isinstance(data, list | tuple) and data else data
@@ -95,7 +100,9 @@ def open_table(data: Any, request: Request | Roles) -> Table:
     vector = None if isinstance(weights, str | int) else weights
     if type(data) is not np.ndarray:
         if is_path(data):
-            unfitted = (request.id, *request.exclude) if isinstance(request, Request) else ()
+            unfitted = (
+                (request.id, *request.exclude) if isinstance(request, Request) else request.ignored
+            )
             data = Files(data, files.ReadOptions(text=tuple(map(str, unfitted))))
         if is_dask(data) or (isinstance(data, Files) and data.on_workers):
             from eigenlens.sources.dask import DaskSource

@@ -1,0 +1,1 @@
+"""Times eigenlens beside its peers. Run `python -m benchmarks --help` from the project's folder."""

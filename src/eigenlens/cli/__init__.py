@@ -1,0 +1,64 @@
+"""The command. `flags` declares it, and loads nothing heavy, so that --help answers at once."""
+
+import os
+import re
+import sys
+import warnings
+from typing import Any
+
+from eigenlens.errors import EigenlensError
+from eigenlens.names import printable
+
+# The library's messages name its keywords. What is in quotes is the user's own text, and stays.
+_KEYWORD = re.compile(
+    r"""(?<![\w=])'.*?'(?!\w)|\b(?P<name>n_components|n_obs|missing(?==)|correlation(?==)"""
+    r"""|solver(?==)|(?:scale|center|robust|tol)(?==))(?:=['"]?(?P<value>[\w.+-]*\w)['"]?)?"""
+)
+_FLAGS = {"scale=False": "--no-scale", "center=False": "--no-center", "robust=True": "--robust"}
+
+
+def _as_flag(match: re.Match[str]) -> str:
+    if match["name"] is None:
+        return match[0]
+    flag = "-k" if match["name"] == "n_components" else f"--{match['name'].replace('_', '-')}"
+    value = {None: "", "True": " standard"}.get(match["value"], f" {match['value']}")
+    return _FLAGS.get(match[0], flag + value)
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}: {printable(_KEYWORD.sub(_as_flag, str(message)))}", file=sys.stderr)
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    _say("warning", message)
+
+
+def _with_draws(arguments: list[str]) -> list[str]:
+    """--bootstrap may stand alone, which the parser has no way to say."""
+    following = [*arguments[1:], ""]
+    return [
+        "--bootstrap=1000" if word == "--bootstrap" and not after.lstrip("-").isdigit() else word
+        for word, after in zip(arguments, following, strict=False)
+    ]
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command. Bad input exits with 2 and one plain message."""
+    from eigenlens.cli.flags import app
+
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(_with_draws(arguments), prog_name="eigenlens", obj=arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (EigenlensError, OSError) as error:
+        _say("error", error)
+        sys.exit(2)
+    except MemoryError:
+        _say("error", "The machine ran out of memory. Keep fewer components, or fewer columns.")
+        sys.exit(2)

@@ -1,0 +1,221 @@
+"""eigenlens apply."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens import files
+from eigenlens.cli import shared
+from eigenlens.errors import EigenlensWarning
+from eigenlens.names import counted
+from eigenlens.result.document import Grid, Items, Section, as_text
+from eigenlens.result.outliers import NO_Q, Judge
+from eigenlens.result.questions import load
+from eigenlens.result.result import PCAResult
+from eigenlens.result.scoring import need_rows
+from eigenlens.sources.outputs import each_block
+from eigenlens.sources.roles import find
+from eigenlens.sources.source import Block, mapped
+from eigenlens.sources.table import open_table
+
+_MOST_PRINTED = 200
+
+
+class Flag(NamedTuple):
+    """A row that does not belong."""
+
+    row: int  # counting from 0 over all the files
+    place: str
+    name: Any
+    t2: float
+    q: float
+    over: float  # the larger of the two, over its limit
+    cause: Any
+    observed: float
+    expected: float
+
+
+@dataclass
+class Tally:
+    """What is known after some blocks. Unless all flags are wanted, its size is bounded."""
+
+    most: int | None
+    rows: int = 0
+    empty: int = 0
+    flagged: int = 0
+    flags: list[Flag] = field(default_factory=list)
+
+    def add(self, other: "Tally") -> None:
+        self.flags += [flag._replace(row=flag.row + self.rows) for flag in other.flags]
+        if self.most:
+            self.flags = sorted(self.flags, key=lambda flag: -flag.over)[: self.most]
+        self.rows += other.rows
+        self.empty += other.empty
+        self.flagged += other.flagged
+
+
+def run(flags: SimpleNamespace) -> None:
+    fit = load(flags.model)
+    model = fit._model
+    need_rows(model, "apply")
+    roles = model.roles
+    data = shared.input_of(flags, [flags.id, *(flags.exclude or ()), *roles.ignored])
+    shared.check_outputs(flags, [flags.model, *data.paths])
+    judged = model.options.correlation == "pearson"
+    judge = Judge.of(model, flags.level, flags.fitted) if judged else None
+    table = open_table(data, fit._new_rows)
+    names = data.columns()
+    id_column = find(flags.id, names, "--id") if flags.id else roles.row_names
+    if flags.color:
+        find(flags.color, names, "--color")
+    tally = Tally(None if flags.json else _MOST_PRINTED)
+    kernel = partial(_applied, fit, judge, id_column, tally.most, flags.scores is not None)
+
+    def frames() -> Iterator[Any]:
+        for frame, part in each_block(table.source, kernel):
+            tally.add(part)
+            yield frame
+
+    with shared.progress() as table.source.progress:
+        files.write_rows(flags.scores, frames()) if flags.scores else list(frames())
+    for note in table.notes:
+        if isinstance(note, files.Change):
+            warnings.warn(str(note), EigenlensWarning, stacklevel=1)
+    if flags.report:
+        from eigenlens.report import write_report
+
+        command = shared.command_line(flags)
+        write_report(fit, flags.report, data, color=flags.color, command=command, applied=True)
+    notes = [*table.notes, *_remarks(tally, judge)]
+    if flags.json:
+        shared.print_json(_as_json(fit, tally, judge, flags.level, notes))
+    else:
+        print(as_text(_sections(fit, tally, judge, flags.level, notes)))
+
+
+def _applied(
+    fit: PCAResult,
+    judge: Judge | None,
+    id_column: Any,
+    most: int | None,
+    scored: bool,
+    block: Block,
+) -> tuple[Any, Tally]:
+    """A block's rows for --scores, and its tally."""
+    import polars as pl
+
+    model, tally = fit._model, Tally(most, len(block))
+    columns: dict[str, Any] = {}
+    if scored:
+        columns |= zip(model.names, mapped(fit._projector, block).T, strict=True)
+    if judge is not None:
+        measures = mapped(judge, block)
+        t2, q, cause, observed, expected = measures.T
+        over, flagged = np.fmax(t2 / judge.t2_limit, q / judge.q_limit), judge.flagged(measures)
+        tally.empty, tally.flagged = int(np.isnan(t2).sum()), int(flagged.sum())
+        rows = np.flatnonzero(flagged)
+        rows = rows[np.argsort(-over[rows], kind="stable")[:most]]
+        labels = [None] * len(rows)
+        if block.side is not None and id_column in (names := block.side.names()):
+            labels = block.side.rows(rows).cells(names.index(id_column))
+        variables = model.roles.variables
+        tally.flags = [
+            Flag(
+                i,
+                block.locate(i),
+                label,
+                t2[i],
+                q[i],
+                over[i],
+                variables[int(cause[i])],
+                observed[i],
+                expected[i],
+            )
+            for i, label in zip(rows.tolist(), labels, strict=True)
+        ]
+        if scored:
+            causes = pl.Series(list(map(str, variables))).gather(
+                pl.Series(cause, nan_to_null=True).cast(int)
+            )
+            columns |= {"t2": t2, "q": q, "flagged": flagged, "cause": causes}
+            columns |= {"observed": observed, "expected": expected}
+    return shared.beside(block, columns) if scored else None, tally
+
+
+def _remarks(tally: Tally, judge: Judge | None) -> Iterator[str]:
+    if judge is None:
+        yield "The rows were not checked: a fit of ranks or levels has no limits for their values."
+    elif np.isnan(judge.q_limit):
+        yield NO_Q
+    if tally.empty:
+        yield f"{counted(tally.empty, 'row')} had no values, and so no scores."
+
+
+def _as_json(
+    fit: PCAResult, tally: Tally, judge: Judge | None, level: float, notes: list[str]
+) -> dict[str, Any]:
+    content = {"n_rows": tally.rows, "n_components": fit.n_components, "variables": fit.variables}
+    if judge is not None:
+        content |= {
+            "level": level,
+            "t2_limit": judge.t2_limit,
+            "q_limit": judge.q_limit,
+            "n_flagged": tally.flagged,
+            "expected_by_chance": _by_chance(tally, judge, level),
+            "flagged": [flag._asdict() for flag in sorted(tally.flags, key=lambda flag: flag.row)],
+        }
+    return content | {"notes": notes}
+
+
+def _by_chance(tally: Tally, judge: Judge, level: float) -> float:
+    return (tally.rows - tally.empty) * (1 - level ** (1 if np.isnan(judge.q_limit) else 2))
+
+
+def _sections(
+    fit: PCAResult, tally: Tally, judge: Judge | None, level: float, notes: list[str]
+) -> list[Section]:
+    model = f"a model of {counted(fit.n_components, 'component')} from {fit.n_rows:,} rows"
+    sections = [Section(f"{counted(tally.rows, 'row')} scored with {model}", [])]
+    if judge is not None:
+        chance = _by_chance(tally, judge, level)
+        title = (
+            f"{tally.flagged:,} of {counted(tally.rows, 'row')} flagged; chance alone would flag "
+            f"about {chance:,.{int(chance < 10)}f}"
+        )
+        limits = f"T2 {judge.t2_limit:.4g}" + f", Q {judge.q_limit:.4g}" * (judge.q_limit > 0)
+        parts: list[str | Grid] = [f"Checked against {model}. Limits at level {level:g}: {limits}."]
+        if tally.flags:
+            parts.append(_grid(tally.flags, judge))
+        if tally.flagged > len(tally.flags):
+            parts.append(f"These are the worst {len(tally.flags)}. --scores and --json have all.")
+        sections = [Section(title, parts)]
+    return [*sections, Section("Notes", [Items(notes)])] if notes else sections
+
+
+def _grid(flags: list[Flag], judge: Judge) -> Grid:
+    one_file = len({flag.place.rpartition(", ")[0] for flag in flags}) == 1
+
+    def label(flag: Flag) -> str:
+        place = flag.place.rpartition(", ")[2] if one_file and "(" not in flag.place else flag.place
+        return place if flag.name is None else f"{flag.name} ({place})"
+
+    def times(ratio: float) -> str:
+        return f"{ratio:,.1f}x" if ratio > 1 else ""
+
+    body = [
+        [
+            label(flag),
+            times(flag.t2 / judge.t2_limit),
+            times(flag.q / judge.q_limit),
+            str(flag.cause),
+            f"{flag.observed:.6g}",
+            f"{flag.expected:.4g}" if abs(flag.expected) < 1e3 else f"{flag.expected:.6g}",
+        ]
+        for flag in flags
+    ]
+    return Grid(["Row", "T2/limit", "Q/limit", "Cause", "Observed", "Expected"], body)

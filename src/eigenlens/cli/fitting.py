@@ -1,0 +1,164 @@
+"""eigenlens fit."""
+
+import os
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from eigenlens import files
+from eigenlens.cli import exports, shared
+from eigenlens.errors import InputError
+from eigenlens.fit.analysis import analyse, analyse_matrix
+from eigenlens.fit.checks import is_matrix
+from eigenlens.names import listing, quoted
+from eigenlens.options import Options, checked, whole_number
+from eigenlens.result.document import as_text
+from eigenlens.result.result import PCAResult
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.roles import Request, find
+from eigenlens.sources.table import Files, Table, open_table
+
+_SCALES = {"standard": True, "pareto": "pareto", "none": False}
+_FORMATS = ("png", "svg", "pdf")
+_NEED_ROWS = ("scores", "bootstrap", "weights", "robust", "supplementary", "color", "scheduler")
+
+
+def run(flags: SimpleNamespace) -> None:
+    options = _options(flags)
+    data = shared.input_of(flags, [flags.id, *(flags.exclude or ())])
+    _check_flags(flags, data)
+    with ExitStack() as stack:
+        progress = stack.enter_context(shared.progress())
+        table = None if flags.matrix else _opened(flags, data, stack)
+        if table is None or is_matrix(table):
+            fit, rows = _of_matrix(flags, options, data, table is not None), None
+        else:
+            table.source.progress = progress
+            fit, rows = _of_table(flags, options, table), data
+        sure = None
+        if flags.bootstrap is not None:
+            from eigenlens.resampling import bootstrap
+
+            sure = bootstrap(fit, rows, draws=flags.bootstrap, seed=options.seed)
+        if flags.scores:
+            exports.write_scores(fit, data, flags.scores, progress)
+    _write(flags, fit, rows, sure)
+    if flags.json:
+        shared.print_json(exports.as_json(fit, sure))
+    else:
+        print(as_text([*fit._summary, *exports.stability_sections(fit, sure)]))
+
+
+def _options(flags: SimpleNamespace) -> Options:
+    if flags.scale not in (None, *_SCALES):
+        raise InputError(
+            f"--scale cannot be {quoted(flags.scale)}. The choices are {listing(list(_SCALES))}."
+        )
+    if flags.no_scale and flags.scale not in (None, "none"):
+        raise InputError(f"--no-scale does not combine with --scale {flags.scale}. Leave one out.")
+    given = {name: getattr(flags, name) for name in Options._fields if name != "scores"}
+    given["scale"] = False if flags.no_scale else _SCALES[flags.scale or "standard"]
+    given["n_components"] = _count(flags.n_components)
+    return checked(flags.weights is not None, **given)
+
+
+def _count(text: str) -> int | float | str | None:
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    return None if text.lower() == "all" else text.lower()
+
+
+def _check_flags(flags: SimpleNamespace, data: Files) -> None:
+    shared.check_outputs(flags, data.paths)
+    if flags.format not in _FORMATS:
+        raise InputError(f"--format cannot be {quoted(flags.format)}. Choose {listing(_FORMATS)}.")
+    if flags.bootstrap is not None:
+        whole_number("--bootstrap", flags.bootstrap, least=2)
+    if flags.n_obs is not None:
+        whole_number("--n-obs", flags.n_obs, least=2)
+    if flags.figures:
+        folder: Path = flags.figures.absolute()
+        there = next(each for each in (folder, *folder.parents) if each.exists())
+        if not (there.is_dir() and os.access(there, os.W_OK)):
+            raise InputError(
+                f"--figures cannot write to {quoted(str(flags.figures))}, as {quoted(str(there))} "
+                "is not a folder that may be written to. Choose another."
+            )
+
+
+def _opened(flags: SimpleNamespace, data: Files, stack: ExitStack) -> Table:
+    if flags.scheduler and not flags.transpose and "-" not in flags.paths:
+        from eigenlens.cli.cluster import connected
+
+        stack.enter_context(connected(flags.scheduler))
+        data = replace(data, on_workers=True)
+    elif flags.scheduler:
+        raise InputError(
+            "--scheduler does not combine with --transpose or standard input, as each worker "
+            "reads rows from files of its own. Leave one out."
+        )
+    columns = (tuple(names or ()) for names in (flags.exclude, flags.supplementary))
+    return open_table(data, Request(flags.id, *columns, flags.weights))
+
+
+def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResult:
+    if flags.n_obs is not None:
+        raise InputError(
+            "--n-obs is for a matrix, and this is a table of rows. Add --matrix, or leave it out."
+        )
+    if flags.color:
+        find(flags.color, [*table.roles.variables, *dict(table.roles.unfitted)], "--color")
+    maps = bool(flags.figures or flags.report)
+    if maps and flags.scheduler:
+        raise InputError(
+            "--scheduler does not combine with --figures or --report, which draw the rows. "
+            "Use --save, and then `eigenlens apply` with --report on a part of the files."
+        )
+    # Scores of a streamed file would take another pass, and memory that grows with the rows.
+    scores = maps or isinstance(table.source, MemorySource)
+    return analyse(table, options._replace(scores=scores), maps)
+
+
+def _of_matrix(flags: SimpleNamespace, options: Options, data: Files, found: bool) -> PCAResult:
+    given = [name for name in _NEED_ROWS if getattr(flags, name)]
+    given += ["correlation"] * (options.correlation != "pearson") + ["no-center"] * (
+        not flags.center
+    )
+    if given:
+        raise InputError(
+            f"--{given[0]} does not combine with a matrix, which has no rows. Leave it out."
+        )
+    file = data.opened
+    notes = (
+        "The table is symmetric, with the same labels on both sides, so it was taken as a matrix.",
+    ) * found
+    if isinstance(file, files.ArrayFile):
+        values: Any = file.values
+    else:
+        import polars as pl
+
+        values = pl.concat(batch.frame for batch in file.batches())
+        if flags.exclude:
+            names = [find(name, values.columns[1:], "exclude") for name in flags.exclude]
+            values = values.filter([name not in names for name in values.columns[1:]]).drop(names)
+    return analyse_matrix(values, options, flags.n_obs, (*notes, *file.notes))
+
+
+def _write(flags: SimpleNamespace, fit: PCAResult, rows: Files | None, sure: Any) -> None:
+    if flags.save:
+        fit.save(flags.save)
+    if flags.tables:
+        files.write_workbook(flags.tables, exports.sheets(fit, sure))
+    if flags.figures:
+        from eigenlens.plot import save_figures
+
+        save_figures(fit, flags.figures, format=flags.format, color=flags.color, data=rows)
+    if flags.report:
+        from eigenlens.report import write_report
+
+        command = shared.command_line(flags)
+        write_report(fit, flags.report, rows, color=flags.color, command=command, stability=sure)

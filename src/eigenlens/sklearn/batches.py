@@ -1,0 +1,95 @@
+"""What partial_fit remembers: exact moments, and the rows that are still too few to be worth them."""
+
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.fit.routes import Estimation
+from eigenlens.result.model import Model
+from eigenlens.solvers.measure import moments_of
+from eigenlens.solvers.moments import Moments
+from eigenlens.solvers.once import merge_once, moments_once
+from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.source import Block, Source
+from eigenlens.sources.storage import (
+    Array,
+    Precision,
+    is_sparse,
+    materialised,
+    stacked,
+    stored_cells,
+    to_host,
+)
+from eigenlens.sources.stream import BLOCK_CELLS, HELD_CELLS
+
+
+class Batches:
+    def __init__(self, p: int, precision: Precision) -> None:
+        self.p, self.precision, self.rows = p, precision, 0
+        self.attributes: dict[str, Any] | None = None  # of the rows so far, once they are asked for
+        self._moments: Moments | None = None
+        self._held: list[Array] = []
+        self._held_cells = 0
+
+    def add(self, source: Source) -> None:
+        """Take in more rows. If they are refused, nothing changes."""
+        if not isinstance(source, MemorySource) or (
+            source.n_rows > self.p and source.cells >= BLOCK_CELLS // 8
+        ):
+            self.rows += self._merge(source)
+        else:
+            self._hold(source)
+        self.attributes = None
+        if source.precision is np.float64:
+            self.precision = np.float64
+
+    def _hold(self, source: MemorySource) -> None:
+        if self._held_cells + source.cells > HELD_CELLS < self.p**2:
+            raise self._too_wide()
+        values = materialised(source.block.values)
+        values = values.tocsr(copy=True) if is_sparse(values) else np.array(to_host(values))
+        if not np.isfinite(values.data if is_sparse(values) else values).all():
+            moments_of(source, np.float64, cross=False)  # which names the cell
+        self._held.append(values)
+        self._held_cells += stored_cells(values)
+        self.rows += source.n_rows
+        if self._held_cells > max(BLOCK_CELLS, self.p**2):
+            self._flush()
+
+    def _too_wide(self) -> InputError:
+        return InputError(
+            f"An exact partial_fit of {self.p:,} features must hold their rows, and these are past "
+            f"the limit of {HELD_CELLS:,} cells. Call fit on a memory-mapped or Dask array."
+        )
+
+    def _merge(self, source: Source) -> int:
+        if self.p**2 > HELD_CELLS:
+            raise self._too_wide()
+        moments = moments_once(source, pairwise=False)
+        self._moments = moments if self._moments is None else merge_once(self._moments, moments)
+        return moments.totals.rows
+
+    def _held_rows(self) -> MemorySource:
+        return MemorySource(Block(stacked(self._held), range(self.p)))
+
+    def _flush(self) -> None:
+        if self._held:
+            self._merge(self._held_rows())
+            self._held, self._held_cells = [], 0
+
+    def model(self, estimation: Estimation) -> Model:
+        if self._moments is None and (
+            self.rows <= self.p or self._held_cells < self.p**2 > BLOCK_CELLS
+        ):
+            return estimation.pearson(self._held_rows())
+        self._flush()
+        assert self._moments is not None
+        return estimation.of_moments(deepcopy(self._moments), self.precision)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Rows go into a pickle only while they are fewer than the features."""
+        if self.rows > self.p and self.p**2 <= HELD_CELLS:
+            self._flush()
+        return vars(self)

@@ -1,0 +1,311 @@
+"""The two estimators. They keep scikit-learn's parameters, and fit and project with the core."""
+
+from collections.abc import Callable
+from copy import copy
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn import decomposition, get_config
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+from eigenlens.errors import InputError
+from eigenlens.fit.checks import NoVarianceError
+from eigenlens.fit.routes import Estimation
+from eigenlens.options import Options
+from eigenlens.result.model import Model
+from eigenlens.result.scoring import Filler, Projector, Restorer
+from eigenlens.sklearn.attributes import attributes, minka_count, without_variance
+from eigenlens.sklearn.batches import Batches
+from eigenlens.solvers.scaling import Scaling
+from eigenlens.solvers.tiles import tiles
+from eigenlens.sources.frames import as_frame
+from eigenlens.sources.roles import Roles
+from eigenlens.sources.source import RowKernel
+from eigenlens.sources.storage import Precision, is_sparse, like, on_device, to_host
+from eigenlens.sources.stream import HELD_CELLS
+from eigenlens.sources.table import Table, is_dask, open_table
+
+
+def _checked(X: Any, fewest_columns: int = 1) -> Any:
+    """X as it is where the core takes it without a copy, and else through scikit-learn's checks."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in "fiub" and X.size:
+        return X
+    if is_dask(X):
+        return X
+    device = on_device(X) and (get_config()["array_api_dispatch"] or X.__dlpack_device__()[0] != 1)
+    sparse = is_sparse(X) and X.dtype.kind != "c"
+    frame = as_frame(X)
+    numeric = frame is not None and {"number", "float32"} >= set(frame.types())
+    if (device or sparse or numeric) and len(X.shape) == 2 and all(X.shape):
+        return X
+    floats = [np.float64, np.float32]
+    return check_array(
+        X,
+        accept_sparse=True,
+        dtype=floats,
+        ensure_all_finite=False,
+        ensure_min_features=fewest_columns,
+    )
+
+
+def _opened(X: Any) -> Table:
+    """Every column is a variable, whatever its name."""
+    names = getattr(X, "column_names", None) or getattr(X, "columns", None)
+    if names is None:
+        return open_table(X, Roles(range(X.shape[1]), X.shape[1]))
+    return open_table(X, Roles(list(names), len(names)))
+
+
+def _mapped(table: Table, kernel: RowKernel, width: int) -> Any:
+    source: Any = table.source
+    if hasattr(source, "lazily"):
+        results = source.lazily(kernel, range(width), source.precision)
+        return results.to_dask_array() if source.is_frame else results
+    return source.map(kernel, width, source.precision, 2 * width * max(width / source.n_columns, 1))
+
+
+class _Core:
+    """What both estimators do alike."""
+
+    whiten: bool
+    n_components_: int
+    components_: Any
+    explained_variance_: Any
+    noise_variance_: Any
+    mean_: Any
+    _deviations: Any
+
+    def _open(self, X: Any, reset: bool) -> Table:
+        labels = getattr(X, "columns", None)
+        if labels is not None and hasattr(labels, "is_unique"):
+            # scikit-learn checks names only if they are text, and would misread reordered years.
+            if reset:
+                self._labels = labels if labels.inferred_type != "string" else None
+            elif (known := getattr(self, "_labels", None)) is not None and known.is_unique:
+                X = X[known] if len(labels) == len(known) and labels.isin(known).all() else X
+        elif reset:
+            self._labels = None
+        plain = type(X) is np.ndarray and X.ndim == 2 and "feature_names_in_" not in vars(self)
+        checked = _checked(X)
+        if plain and reset:
+            self.n_features_in_ = X.shape[1]
+        elif not (plain and X.shape[1] == self.n_features_in_):
+            named = (
+                (X._meta if labels is not None else np.empty((1, X.shape[1]))) if is_dask(X) else X
+            )
+            validate_data(
+                self,
+                named if labels is not None or is_dask(X) else checked,
+                reset=reset,
+                skip_check_array=True,
+            )
+        return _opened(checked)
+
+    def _attributes(
+        self,
+        solve: Callable[[Estimation], Model],
+        count: Any,
+        p: int,
+        precision: Precision,
+        seed: int = 0,
+    ) -> dict[str, Any]:
+        share = isinstance(count, float | np.floating)
+        # scikit-learn keeps components until they pass the share, and not just reach it.
+        asked = min(float(count) + 1e-11, 1.0) if share else None if count in (None, "mle") else 1
+        options = Options(asked, scale=False, missing="raise", seed=seed)
+        least = max(int(count), 1) if isinstance(count, Integral) else 1
+        estimation = Estimation(options, Roles(range(p), p), least, complete=False)
+        try:
+            model = solve(estimation)
+        except NoVarianceError:
+            model = without_variance(estimation)
+        n = int(model.n_rows or 0)
+        self._check_count(count, n, p)
+        if count == "mle":
+            count = minka_count(np.pad(model.eigenvalues, (0, p - model.k)), n)
+        found = attributes(model, model.k if share else min(n, p) if count is None else int(count))
+        if precision is np.float32:
+            found = {
+                name: x if name == "n_components_" else x.astype(precision)
+                for name, x in found.items()
+            }
+        return found | {"_deviations": model.scaling.deviations, "_rows": n}
+
+    def _check_count(self, count: Any, n: int | None, p: int) -> None:
+        if n is not None and count == "mle" and n < p:
+            raise InputError("n_components='mle' is only supported if n_samples >= n_features")
+        if isinstance(count, Integral) and int(count) > (most := min(n or p, p)):
+            raise InputError(
+                f"n_components={count} must be between 0 and min(n_samples, n_features)={most} "
+                f"with svd_solver={getattr(self, 'svd_solver', 'full')!r}"
+            )
+
+    def _roots(self) -> Any:
+        return np.sqrt(to_host(self.explained_variance_), dtype=np.float64)
+
+    def _project(self, table: Table) -> Any:
+        axes = to_host(self.components_).T.astype(np.float64)
+        weights, roots = axes, self._roots()
+        if self.whiten:
+            weights = axes / np.where(roots > 0, roots, np.inf)
+        scaling = Scaling(
+            to_host(self.mean_).astype(np.float64), self._deviations, np.ones(len(axes))
+        )
+        filler = Filler(scaling, axes, roots[roots > 0] ** 2, 0)
+        return _mapped(table, Projector(filler, weights, gaps="raise"), len(roots))
+
+    def transform(self, X: Any) -> Any:
+        """The scores (n_samples, n_components) of X (n_samples, n_features); lazy for Dask."""
+        if "n_features_in_" not in vars(self):
+            check_is_fitted(self)
+        return self._project(self._open(X, reset=False))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The rows (n_samples, n_features) that scores X (n_samples, n_components) stand for."""
+        check_is_fitted(self)
+        weights = to_host(self.components_) * (self._roots()[:, None] if self.whiten else 1)
+        alone = np.ndim(X) == 1 if isinstance(X, list | np.ndarray) else False
+        table = _opened(_checked(np.atleast_2d(X) if alone else X, fewest_columns=0))
+        if table.source.n_columns != len(weights):
+            raise InputError(
+                f"X has {table.source.n_columns} columns, for {len(weights)} components."
+            )
+        rows = _mapped(table, Restorer(weights, to_host(self.mean_)), weights.shape[1])
+        return rows[0] if alone else rows
+
+    def get_covariance(self) -> Any:
+        """The model's covariance (n_features, n_features) of the data, whitened or not."""
+        return decomposition.PCA.get_covariance(self._unwhitened())
+
+    def get_precision(self) -> Any:
+        """The inverse of `get_covariance`, or its pseudo-inverse where it has none."""
+        rank = np.count_nonzero(self._roots())
+        if self.noise_variance_ == 0 and rank < self.n_features_in_:
+            scaled = to_host(self.components_)[:rank] / self._roots()[:rank, None]
+            return like(self.components_, scaled.T @ scaled)
+        return decomposition.PCA.get_precision(self._unwhitened())
+
+    def _unwhitened(self) -> Self:
+        check_is_fitted(self)
+        plain = copy(self)
+        plain.whiten = False
+        return plain
+
+
+class PCA(_Core, decomposition.PCA):
+    """`sklearn.decomposition.PCA`, exact whatever `svd_solver` says, on any kind of input.
+
+    It has the same parameters and attributes. X is (n_samples, n_features): dense, sparse, a
+    frame, a Dask collection or a tensor. `svd_solver`, `tol`, `iterated_power`, `n_oversamples`,
+    `power_iteration_normalizer` and `copy` are accepted, and change nothing.
+
+    >>> from eigenlens.sklearn import PCA
+    >>> PCA(1).fit([[1, 2], [2, 5], [3, 5], [4, 8]]).explained_variance_.round(2)
+    array([7.53])
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit X (n_samples, n_features). y is ignored."""
+        self._fit_table(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit X, and return its scores (n_samples, n_components)."""
+        return self._project(self._fit_table(X))
+
+    def _fit_table(self, X: Any) -> Table:
+        self._validate_params()
+        table = self._open(X, reset=True)
+        source = table.source
+        self._check_count(self.n_components, source.n_rows, source.n_columns)
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
+        found = self._attributes(
+            lambda estimation: estimation.pearson(source),
+            self.n_components,
+            source.n_columns,
+            source.precision,
+            seed,
+        )
+        if on_device(values := getattr(getattr(source, "block", None), "values", None)):
+            floats = next(tiles(values[:1, :], None, source.precision, 1))[1]
+            found |= {
+                name: like(floats, np.asarray(x))
+                for name, x in found.items()
+                if name[0] != "_" and name != "n_components_"
+            }
+        vars(self).update(found, n_samples_=found["_rows"])
+        return table
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.array_api_support = True
+        return tags
+
+
+class IncrementalPCA(_Core, decomposition.IncrementalPCA):
+    """`sklearn.decomposition.IncrementalPCA`, with the exact answer for any batches in any order.
+
+    `partial_fit` only merges moments, and the components are found when next read. A batch
+    (n_samples, n_features) may have any number of rows. `batch_size` and `copy` change nothing.
+
+    >>> from eigenlens.sklearn import IncrementalPCA
+    >>> model = IncrementalPCA(1).partial_fit([[1, 2], [2, 5]]).partial_fit([[3, 5], [4, 8]])
+    >>> model.explained_variance_.round(2)
+    array([7.53])
+    """
+
+    _batches: Batches | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Forget any earlier rows, and fit X (n_samples, n_features). y is ignored."""
+        self._validate_params()
+        source = self._open(X, reset=True).source
+        p = source.n_columns
+        self._check_count(self.n_components, source.n_rows, p)
+        self.batch_size_ = self.batch_size or 5 * p
+        batches = Batches(p, source.precision)
+        if p * p > HELD_CELLS < (source.n_rows or p) * p * (source.density or 1):
+            self._batches = None  # too wide to go on from, but not to fit
+            found = self._found(lambda estimation: estimation.pearson(source), batches)
+        else:
+            batches.add(source)
+            self._batches, found = batches, self._found(batches.model, batches)
+        vars(self).update(found, n_samples_seen_=found["_rows"])
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
+        """Add the rows X (n_samples, n_features). y and check_input are ignored."""
+        first = "_batches" not in vars(self)
+        if first:
+            self._validate_params()
+        source = self._open(X, reset=first).source
+        self._check_count(self.n_components, None, source.n_columns)
+        batches = Batches(source.n_columns, source.precision) if first else self._batches
+        if batches is None:
+            raise InputError(
+                "This fit is too wide for partial_fit to go on from. Fit all the rows."
+            )
+        batches.add(source)
+        for name in _DEFERRED:
+            vars(self).pop(name, None)
+        self._batches, self.n_samples_seen_ = batches, batches.rows
+        return self
+
+    def _found(self, solve: Callable[[Estimation], Model], batches: Batches) -> dict[str, Any]:
+        found = self._attributes(solve, self.n_components, batches.p, batches.precision)
+        return found | {"var_": found["_deviations"] ** 2 * (1 - 1 / found["_rows"])}
+
+    def __getattr__(self, name: str) -> Any:
+        batches = vars(self).get("_batches")
+        if name not in _DEFERRED or batches is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if batches.attributes is None:
+            batches.attributes = self._found(batches.model, batches)
+        return batches.attributes[name]
+
+
+_DEFERRED = (
+    *("n_components_", "components_", "explained_variance_", "explained_variance_ratio_"),
+    *("singular_values_", "noise_variance_", "mean_", "var_", "_deviations"),
+)

@@ -1,0 +1,26 @@
+import pytest
+
+from eigenlens.solvers import plan, tiles
+from eigenlens.sources import frames, memory, stream
+
+
+@pytest.fixture(params=["small", "large"])
+def as_if_large(request, monkeypatch):
+    """Run a test twice: as it is, and with every threshold so low that it takes the large paths."""
+    if request.param == "large":
+        lower_thresholds(monkeypatch)
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    lower_thresholds(monkeypatch)
+
+
+def lower_thresholds(monkeypatch):
+    monkeypatch.setattr(plan, "_SMALL", 0)
+    monkeypatch.setattr(memory, "_THREADED_WORK", 0)
+    monkeypatch.setattr(frames, "_SMALL_CELLS", 0)
+    monkeypatch.setattr(stream, "SMALL_CELLS", 0)
+    monkeypatch.setattr(stream, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(tiles, "FEW_CELLS", 0)
+    monkeypatch.setattr(tiles, "TILE_BYTES", 4096)
