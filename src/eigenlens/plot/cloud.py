@@ -1,0 +1,262 @@
+"""The rows that figures draw: those that a fit holds, or any table's, gathered in one pass.
+
+Of a long table it keeps a random sample and every row that stands out, so memory stays small and
+Dask's rows stay on its workers.
+"""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from eigenlens.errors import InputError, UnavailableError
+from eigenlens.result.model import Model
+from eigenlens.result.outliers import MEASURES, Judge
+from eigenlens.result.result import PCAResult
+from eigenlens.result.rows import Rows, projector_of
+from eigenlens.result.scoring import Projector, need_rows
+from eigenlens.sources.frames import Frame
+from eigenlens.sources.outputs import as_rows
+from eigenlens.sources.source import Block, mapped
+from eigenlens.sources.storage import Floats, dense_copy, select_columns, take_rows, to_host
+from eigenlens.sources.table import open_table
+
+SAMPLE = 50_000
+_WORST, _OUTERMOST = 2000, 50  # rows kept beside the sample; the latter for each component
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """m of a table's rows. Those that could not be scored are neither held nor counted in `n`."""
+
+    length: int  # of the table
+    n: int
+    positions: Any  # (m,) in the table
+    lots: Floats  # (m,) random numbers, the smallest of which pick a fair sample
+    scores: Floats  # (m, c) on the first components
+    side: Frame | None  # the columns that are not fitted
+    values: Floats  # (m, v) of `variables`
+    variables: Sequence[Hashable]
+    row_names: Hashable
+    fitted: bool
+    judge: Judge | None = None
+    measures: Any = None  # (m, 5): the judge's MEASURES
+    flagged: int = 0  # among all n
+
+    def sample(self, count: int) -> Any:
+        """A fair sample of at most this many rows, in order."""
+        if len(self.lots) < self.n:
+            count = min(count, SAMPLE)
+        return np.sort(largest(-self.lots, count))
+
+    @property
+    def severity(self) -> Floats:
+        """(m,) The larger of T2 and Q, each over its limit."""
+        assert self.judge is not None
+        return np.asarray(
+            np.fmax(*(self.measures[:, :2] / [self.judge.t2_limit, self.judge.q_limit]).T)
+        )
+
+    def worst(self, count: int) -> Any:
+        """At most this many flagged rows, the worst first."""
+        severity = self.severity
+        rows = largest(severity, count)
+        return rows[severity[rows] > 1]
+
+    @property
+    def named(self) -> bool:
+        return self._indexed or (self.side is not None and self.row_names in self.side.names())
+
+    @property
+    def _indexed(self) -> bool:
+        index = None if self.side is None else self.side.index()
+        return index is not None and (index.name is not None or index.dtype.kind not in "iu")
+
+    def names(self, rows: Any) -> list[Any]:
+        """Of some rows, as the fit's tables give them."""
+        side = None if self.side is None else self.side.rows(rows)
+        if side is not None and self.named and not self._indexed:
+            return side.cells(side.names().index(self.row_names))
+        if side is None or side.index() is None:
+            return list(self.positions[rows].tolist())
+        index = side.index()
+        return list(index.astype(str) if index.dtype.kind == "M" else index)
+
+    def only(self, rows: Any) -> "Cloud":
+        return replace(
+            self,
+            positions=self.positions[rows],
+            lots=self.lots[rows],
+            scores=self.scores[rows],
+            side=None if self.side is None else self.side.rows(rows),
+            values=self.values[rows],
+            measures=None if self.measures is None else self.measures[rows],
+        )
+
+
+def largest(values: Floats, count: int) -> Any:
+    """The places of the largest values, the largest first."""
+    some = (
+        np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
+    )
+    return some[np.argsort(-values[some], kind="stable")]
+
+
+def mapped_fit(fit: PCAResult) -> PCAResult:
+    """The fit whose components maps draw, which has a second axis if that is to be had."""
+    return fit if fit._plane is None else fit._plane
+
+
+def gather(
+    fit: PCAResult,
+    data: Any = None,
+    *,
+    components: int = 2,
+    variables: Sequence[int] = (),
+    level: float | None = None,
+    fitted: bool | None = False,
+) -> Cloud:
+    """The rows of `data`, or the fit's own, with their first scores and some variables' values.
+
+    With a `level` they are judged too. `fitted=None` takes them for the rows that were fitted if
+    they are as many and, where the fit has scores, score the same.
+    """
+    model = fit._model
+    if data is None:
+        return _stored(fit, level, fitted is not False)
+    need_rows(model, "scores")
+    source = open_table(as_rows(data)[0], model.roles._replace(weights=None)).source
+
+    def one_pass(fitted: bool) -> Cloud:
+        judge = None if level is None else Judge.of(model, level, fitted)
+        drawn = mapped_fit(fit)._model
+        kernel = partial(_of_block, drawn, components, list(variables), judge, fitted)
+        cloud = None if source.n_rows == 0 else _joined(source.fold(kernel, _merged, 6 * model.k))
+        if cloud is None or cloud.n == 0:
+            raise InputError("The data has no rows to draw. Give some with values in them.")
+        return cloud
+
+    if fitted is not None:
+        return one_pass(fitted)
+    if source.rereadable and _are_fitted(cloud := one_pass(True), fit):
+        return cloud
+    return one_pass(False)
+
+
+def _are_fitted(cloud: Cloud, fit: PCAResult) -> bool:
+    rows = mapped_fit(fit)._rows
+    if not isinstance(rows, Rows):
+        return cloud.n == fit.n_rows
+    own = _stored(fit, None, True)
+    if cloud.n != own.n:
+        return False
+    # Each score should be one of the fit's, in whatever order the rows have come.
+    known, given = np.sort(own.scores[:, 0]), cloud.scores[:, 0]
+    slack = 1e-4 * np.sqrt(fit._model.variances[0])
+    above = known[np.minimum(np.searchsorted(known, given - slack), len(known) - 1)]
+    return bool(np.all(np.abs(above - given) <= slack))
+
+
+def _stored(fit: PCAResult, level: float | None, fitted: bool) -> Cloud:
+    model, rows, drawn = fit._model, fit._scored, mapped_fit(fit)._scored
+    if not (isinstance(rows, Rows) and isinstance(drawn, Rows)):
+        raise UnavailableError("The fitted rows are on Dask's workers. Pass the table as data.")
+    length, m = rows._all.values.shape[0], len(drawn.scores)
+    cloud = Cloud(
+        length,
+        m,
+        np.arange(length)[rows._fitted],
+        np.random.default_rng(0).random(m),
+        drawn.scores,
+        drawn.block.side,
+        np.empty((m, 0)),
+        (),
+        model.roles.row_names,
+        fitted,
+    )
+    if level is None:
+        return _scored_only(cloud)
+    judge, values = Judge.of(model, level, fitted), rows.block.values
+    squares = np.square(values[:, :-1], dtype=np.float64)
+    measures = np.full((m, len(MEASURES)), np.nan)
+    measures[:, 0] = squares @ (1 / model.eigenvalues)
+    if not np.isnan(judge.q_limit):
+        measures[:, 1] = np.maximum(values[:, -1] - squares.sum(axis=1), 0)
+    return _scored_only(replace(cloud, judge=judge, measures=measures))
+
+
+def _scored_only(cloud: Cloud) -> Cloud:
+    """Count the rows of a cloud that holds them all, leaving out those without scores."""
+    scored = ~np.isnan(cloud.scores[:, 0])
+    cloud = cloud if scored.all() else cloud.only(np.flatnonzero(scored))
+    flagged = 0 if cloud.judge is None else int(cloud.judge.flagged(cloud.measures).sum())
+    return replace(cloud, n=len(cloud.scores), flagged=flagged)
+
+
+def _of_block(
+    model: Model,
+    components: int,
+    variables: list[int],
+    judge: Judge | None,
+    fitted: bool,
+    block: Block,
+) -> list[Cloud]:
+    gaps = projector_of(model).gaps if fitted else "fill"
+    projector = Projector(model, model.reported(model.axes)[:, :components], gaps=gaps)
+    scores, m = np.asarray(to_host(mapped(projector, block)), np.float64), len(block)
+    whole = Cloud(
+        m,
+        m,
+        np.arange(m),
+        np.random.default_rng(crc32(scores[:1000].tobytes())).random(m),
+        scores,
+        block.side,
+        np.empty((m, 0)),
+        [model.roles.variables[j] for j in variables],
+        model.roles.row_names,
+        fitted,
+        judge,
+        None if judge is None else mapped(judge, block),
+    )
+    cloud = _thinned(_scored_only(whole))
+    if not variables:
+        return [cloud]
+    values = dense_copy(take_rows(select_columns(block.values, variables), cloud.positions))
+    return [replace(cloud, values=values)]
+
+
+def _thinned(cloud: Cloud) -> Cloud:
+    if len(cloud.lots) <= SAMPLE:
+        return cloud
+    wanted = [largest(np.abs(column), _OUTERMOST) for column in cloud.scores.T]
+    wanted += [] if cloud.judge is None else [cloud.worst(_WORST)]
+    return cloud.only(np.unique(np.concatenate([cloud.sample(SAMPLE), *wanted])))
+
+
+def _merged(first: list[Cloud], second: list[Cloud]) -> list[Cloud]:
+    """Consecutive clouds pile up before they are joined, so that a row is seldom copied."""
+    both = first + second
+    return both if sum(len(cloud.lots) for cloud in both) < 4 * SAMPLE else [_joined(both)]
+
+
+def _joined(clouds: list[Cloud]) -> Cloud:
+    first = clouds[0]
+    starts = np.cumsum([0, *(cloud.length for cloud in clouds)])
+    sides = [cloud.side for cloud in clouds if cloud.side is not None]
+    stacked: dict[str, Any] = {
+        name: np.concatenate([getattr(cloud, name) for cloud in clouds])
+        for name in ("lots", "scores", "values", *["measures"] * (first.judge is not None))
+    }
+    joined = replace(
+        first,
+        length=int(starts[-1]),
+        n=sum(cloud.n for cloud in clouds),
+        flagged=sum(cloud.flagged for cloud in clouds),
+        positions=np.concatenate([c.positions + at for c, at in zip(clouds, starts, strict=False)]),
+        side=sides[0].followed_by(sides[1:]) if len(sides) == len(clouds) else None,
+        **stacked,
+    )
+    return _thinned(joined)

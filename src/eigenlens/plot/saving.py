@@ -1,0 +1,107 @@
+"""Every figure that applies to a fit, and figures as files. None of it needs pyplot or a display."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+
+from eigenlens import files
+from eigenlens.errors import InputError
+from eigenlens.files.paths import PathLike
+from eigenlens.names import listing, printable, quoted
+from eigenlens.plot import maps, spectrum, unusual, variables
+from eigenlens.plot.canvas import Sheet
+from eigenlens.plot.cloud import Cloud, gather
+from eigenlens.plot.coloring import Coloring, coloring, variables_for
+from eigenlens.plot.plane import Plane
+from eigenlens.result.result import PCAResult
+from eigenlens.result.rows import Rows
+
+LEVEL = 0.99
+Drawing = Callable[[Axes], Axes]
+# Without a date, the same figure gives the same bytes.
+_METADATA: dict[str, dict[str, None]] = {
+    "png": {},
+    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "pdf": {"CreationDate": None},
+}
+
+
+def rows_of(fit: PCAResult, data: Any, **options: Any) -> Cloud | None:
+    """The rows to draw, judged if the fit can judge, or None if there are none."""
+    if data is None and not isinstance(fit._rows, Rows):
+        return None
+    level = LEVEL if fit._model.options.correlation == "pearson" else None
+    return gather(fit, data, level=level, **options)
+
+
+def drawings(fit: PCAResult, cloud: Cloud | None, colors: Coloring) -> dict[str, Drawing]:
+    """By name, the figures that this fit and these rows allow."""
+    model, plane = fit._model, Plane.of(fit)
+    found: dict[str, Drawing] = {"scree": partial(spectrum.scree, model=model)}
+    if cloud is not None:
+        rows: dict[str, Any] = {"plane": plane, "cloud": cloud, "colors": colors}
+        found["biplot"] = partial(maps.biplot, ellipses=None, **rows)
+        found["scores"] = partial(maps.scores, ellipses="rows", **rows)
+    found["circle"] = partial(maps.circle, plane=plane)
+    found["loadings"] = partial(variables.loadings, model=model)
+    found["contributions"] = partial(variables.contributions, model=model, j=0)
+    if model.has_matrix and model.discarded:
+        found["residuals"] = partial(variables.residuals, model=model)
+    if cloud is not None and cloud.judge is not None:
+        found["outliers"] = partial(unusual.outliers, model=model, cloud=cloud, level=LEVEL)
+    return found
+
+
+def sheet(drawing: Drawing) -> Axes:
+    return drawing(Sheet(layout="none").add_axes((0, 0, 1, 1)))
+
+
+def write(ax: Axes, file: IO[Any] | Path, format: str, outlined: bool = True) -> None:
+    """Save a sheet. Unless `outlined`, an SVG's letters stay text, set in the viewer's fonts."""
+    settings = {
+        "svg.hashsalt": "eigenlens",
+        "svg.fonttype": "path" if outlined else "none",
+        "pdf.fonttype": 42,
+    }
+    figure: Any = ax.figure
+    # Given the bounds, Matplotlib draws once; asked to find them, it draws twice.
+    bounds = figure.get_tightbbox().padded(0.08)
+    with rc_context(settings):
+        figure.savefig(file, format=format, dpi=200, bbox_inches=bounds, metadata=_METADATA[format])
+
+
+def save_figures(
+    fit: PCAResult, folder: PathLike, *, format: str = "png", color: Any = None, data: Any = None
+) -> list[Path]:
+    """Write every figure that applies into a folder, as scree.png and so on, and return the paths.
+
+    `format` is "png", "svg" or "pdf". `color` and `data` are those of `scores`.
+
+    >>> import tempfile
+    >>> import eigenlens as el
+    >>> fit = el.pca_from_matrix([[1, 0.6, 0.3], [0.6, 1, 0.2], [0.3, 0.2, 1]], 2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     [path.name for path in el.plot.save_figures(fit, folder, format="svg")]
+    ['scree.svg', 'circle.svg', 'loadings.svg', 'contributions.svg', 'residuals.svg']
+    """
+    if format not in _METADATA:
+        raise InputError(f"format cannot be {quoted(format)}. Choose from {listing([*_METADATA])}.")
+    cloud = rows_of(fit, data, variables=variables_for(fit._model, color), fitted=None)
+    colors = None if cloud is None else coloring(fit._model, cloud, color)
+    folder = Path(folder).expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"The folder {printable(folder)} cannot be made: {error.strerror}. Name another."
+        ) from None
+    paths = []
+    for name, drawing in drawings(fit, cloud, colors).items():
+        paths.append(files.check_output(folder / f"{name}.{format}"))
+        with files.atomic(paths[-1]) as draft:
+            write(sheet(drawing), draft, format)
+    return paths
