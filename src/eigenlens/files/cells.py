@@ -109,7 +109,5 @@ def unstack(cells: pl.Series, names: Sequence[str]) -> list[pl.Series]:
 
 def from_rows(cells: pl.Series, names: Sequence[str]) -> pl.DataFrame:
     """The frame whose rows, end to end, are these cells."""
-    rows, at = len(cells) // len(names), pl.int_range(len(cells), eager=True)
-    if rows:
-        cells = cells.rechunk().gather(at % rows * len(names) + at // rows)
-    return pl.DataFrame(unstack(cells, names))
+    rows = cells.reshape((len(cells) // len(names), len(names)))
+    return rows.arr.to_struct(names).struct.unnest()

@@ -64,7 +64,7 @@ def survey(source: Source, options: ReadOptions) -> Survey:
 
 
 def _stored(dtype: pl.DataType) -> pl.DataType:
-    if dtype in (pl.Float32, pl.Date, pl.Datetime):
+    if isinstance(dtype, pl.String | pl.Float32 | pl.Date | pl.Datetime):
         return dtype
     return pl.Float64() if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null) else pl.String()
 

@@ -10,7 +10,7 @@ from eigenlens.files.source import Block, Plain, Source
 from eigenlens.files.survey import survey
 from eigenlens.names import is_unnamed, listing, quoted
 
-MAX_CELLS = 200_000_000
+MAX_CELLS = 100_000_000
 
 
 def transposed(source: Source, options: ReadOptions) -> Source:
