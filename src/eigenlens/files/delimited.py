@@ -49,7 +49,7 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
     width = len(layout.names)
     cell_bytes = sum(len(",".join(row.fields)) + 1 for row in body) / (len(body) * width)
     # Polars has a cost for each column of each chunk, so wide tables take larger chunks.
-    cells = min(BATCH_CELLS, max(CHUNK_CELLS, 100 * width), CHUNK_ROWS * width)
+    cells = min(0.9 * BATCH_CELLS, max(CHUNK_CELLS, 200 * width), CHUNK_ROWS * width)
     return Delimited(
         label,
         size,
