@@ -17,7 +17,7 @@ from eigenlens.result.model import Model
 from eigenlens.result.outliers import MEASURES, Judge
 from eigenlens.result.result import PCAResult
 from eigenlens.result.rows import Rows, projector_of
-from eigenlens.result.scoring import Projector, need_rows
+from eigenlens.result.scoring import Filler, Projector, need_rows
 from eigenlens.sources.frames import Frame
 from eigenlens.sources.outputs import as_rows
 from eigenlens.sources.source import Block, mapped
@@ -205,7 +205,7 @@ def _of_block(
     block: Block,
 ) -> list[Cloud]:
     gaps = projector_of(model).gaps if fitted else "fill"
-    projector = Projector(model, model.reported(model.axes)[:, :components], gaps=gaps)
+    projector = Projector(Filler.of(model), model.reported(model.axes)[:, :components], gaps=gaps)
     scores, m = np.asarray(to_host(mapped(projector, block)), np.float64), len(block)
     whole = Cloud(
         m,

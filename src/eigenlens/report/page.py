@@ -1,0 +1,175 @@
+"""The report's chapters, in order, and the file that holds them."""
+
+from __future__ import annotations
+
+import warnings
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eigenlens import files
+from eigenlens.errors import EigenlensWarning, InputError
+from eigenlens.files.paths import PathLike
+from eigenlens.names import counted
+from eigenlens.plot.cloud import Cloud
+from eigenlens.plot.coloring import coloring, variables_for
+from eigenlens.plot.saving import LEVEL, drawings, rows_of
+from eigenlens.plot.unusual import by_chance
+from eigenlens.report import explorer, markup, prose, tables
+from eigenlens.report.markup import Gallery, block, copyable, folded, parts
+from eigenlens.result import summary
+from eigenlens.result.diagnostics import Diagnostics, diagnose
+from eigenlens.result.document import Items
+from eigenlens.result.result import PCAResult
+from eigenlens.result.rows import Rows
+from eigenlens.sources.table import is_path
+
+if TYPE_CHECKING:
+    from eigenlens.resampling import Bootstrap
+
+_COMPONENTS, _VARIABLES = 12, 200  # the most that are described or tabled
+_DRAWS = 200
+_NO_ROWS = "This part needs the rows. Give the table as data."
+
+
+def write_report(
+    fit: PCAResult,
+    path: PathLike,
+    data: Any = None,
+    *,
+    color: Any = None,
+    command: str | None = None,
+    stability: Bootstrap | None = None,
+    applied: bool = False,
+) -> None:
+    """Write one HTML file that explains a fit, with its figures and a map of the rows to explore.
+
+    `data` is the table (n, p), and adds the parts that need the rows: the causes of unusual ones,
+    and for a small table the components' stability. `stability` gives that from a `bootstrap`
+    instead. `color` is that of `plot.scores`, and `command` is quoted in the methods. `applied`
+    says that `data` holds new rows, and opens the report with the unusual ones.
+
+    >>> import tempfile
+    >>> import eigenlens as el
+    >>> fit = el.pca("examples/decathlon.csv", 4, supplementary=["Rank", "Points"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     el.write_report(fit, f"{folder}/report.html", "examples/decathlon.csv")
+    """
+    model = fit._model
+    files.check_output(path, files.expand(data) if is_path(data) else ())
+    if applied and data is None:
+        raise InputError("A report of new rows needs those rows. Give them as data.")
+    cloud = rows_of(
+        fit,
+        data,
+        components=explorer.COMPONENTS,
+        variables=sorted({*explorer.variables(model), *variables_for(model, color)}),
+        fitted=False if applied else None,
+    )
+    colors = None if cloud is None else coloring(model, cloud, color)
+    gallery = Gallery(drawings(fit, cloud, colors))
+    if stability is None and data is not None and cloud is not None and cloud.fitted:
+        stability = _quick_bootstrap(fit, data, cloud)
+    found = diagnose(model) if model.has_matrix else None
+    opening = "circle" if cloud is None else "biplot"
+    maps = [gallery.figure(name) for name in ("scores", "circle") if name != opening]
+    live = None if cloud is None else explorer.content(fit, cloud, colors)
+    chapters = {
+        "The answer": block(
+            "pair", block("lead", parts(*prose.answer(fit))), gallery.figure(opening)
+        ),
+        "Check first": block("notes", parts(Items(fit._remarks))) if fit._remarks else "",
+        "Data used": _data_used(fit, found),
+        "How many components": _how_many(fit, gallery),
+        "What they mean": _meanings(fit, gallery, stability),
+        "Loadings": _loadings(fit, gallery, stability),
+        "Maps": block("pair", *maps) + (live or parts(_NO_ROWS) * (not model.from_matrix)),
+        "Unusual rows": _unusual(fit, gallery, cloud, data is not None),
+        "Methods": copyable(parts(prose.methods(fit, found, cloud, stability)))
+        + (f"<pre><code>{escape(command)}</code></pre>" if command else ""),
+    }
+    if model.from_matrix:
+        del chapters["Unusual rows"], chapters["Maps"]
+    title, headline = "Principal component analysis", summary.headline(model)
+    if applied and cloud is not None:
+        title = f"{counted(cloud.n, 'new row')}, against a fitted model"
+        headline = f"The model: {headline}"
+        first = {name: chapters.pop(name) for name in ("Unusual rows", "Maps")}
+        chapters = first | {"The model": chapters.pop("The answer")} | chapters
+    page = markup.page(title, headline, chapters, explorer.library() if live else "")
+    with files.atomic(path) as draft:
+        draft.write_bytes(page.encode(errors="replace"))
+
+
+def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | None:
+    """Only of a small table, whose every draw is one plain fit."""
+    model, options = fit._model, fit._model.options
+    plain = options.correlation == "pearson" and options.missing != "impute" and not options.robust
+    if not (plain and cloud.n * model.p <= 100_000 and model.p <= 60 and model.k <= _COMPONENTS):
+        return None
+    from eigenlens.resampling import bootstrap
+
+    with warnings.catch_warnings(action="ignore", category=EigenlensWarning):  # it states its draws
+        try:
+            return bootstrap(fit, data, draws=_DRAWS, seed=options.seed)
+        except InputError:  # such as rows on Dask's workers, or too few to draw from
+            return None
+
+
+def _data_used(fit: PCAResult, found: Diagnostics | None) -> str:
+    model = fit._model
+    words = parts(f"{summary.headline(model)}.", *summary.unfitted(model), prose.gaps(model))
+    columns = parts(*tables.columns(model, found, _VARIABLES))
+    if model.p + len(model.roles.unfitted) > 16:
+        columns = folded("Each column", columns)
+    return block("pair", block("", words, parts(*prose.adequacy(found))), block("worded", columns))
+
+
+def _how_many(fit: PCAResult, gallery: Gallery) -> str:
+    model = fit._model
+    rules = block("worded", parts(f"{summary.kept(model)}.", tables.rules(model)))
+    return block(
+        "pair", block("", rules, parts(summary.variance_grid(model))), gallery.figure("scree")
+    )
+
+
+def _meanings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> str:
+    model, count = fit._model, min(fit.n_components, _COMPONENTS)
+    rows = fit._rows if isinstance(fit._rows, Rows) else None
+    words = parts(
+        Items([summary.meaning(model, j, rows, fit._described) for j in range(count)]),
+        f"These are the first {count} of {model.k:,}." * (count < model.k),
+        *tables.stability(model, stability, count),
+    )
+    figure = gallery.figure("contributions") if model.rotation is None else ""
+    return block("pair", block("", words), figure)
+
+
+def _loadings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> str:
+    model, count = fit._model, min(fit.n_components, _COMPONENTS)
+    title, pieces = summary.loadings_section(model, count, _VARIABLES)
+    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0])) + parts(*pieces[1:])
+    if 'class="faint"' in table:
+        table += (
+            '<label class="screen"><input type="checkbox" id="faint"> Show small loadings</label>'
+        )
+    if stability is not None and model.p <= _VARIABLES:
+        intervals = copyable(parts(tables.intervals(model, stability, count)))
+        table += folded(f"Loadings with {100 * stability.level:g}% bootstrap intervals", intervals)
+    return table + block("pair", gallery.figure("loadings"), gallery.figure("residuals"))
+
+
+def _unusual(fit: PCAResult, gallery: Gallery, cloud: Cloud | None, caused: bool) -> str:
+    if cloud is None:
+        return parts(_NO_ROWS)
+    if cloud.judge is None:
+        return parts("Rows are judged only by a fit of Pearson's correlations or of covariances.")
+    words = block("lead", parts(by_chance(cloud, LEVEL))) + parts(
+        "T² is how far a row lies from the centre, within the kept components.",
+        "Q is how badly those components fit it." * (not np.isnan(cloud.judge.q_limit)),
+        f"{counted(cloud.length - cloud.n, 'row')} could not be scored."
+        * (caused and cloud.n < cloud.length),
+    )
+    table = parts(*tables.unusual(fit._model, cloud, caused))
+    return block("pair", block("worded" * caused, words, table), gallery.figure("outliers"))

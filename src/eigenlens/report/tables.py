@@ -1,0 +1,149 @@
+"""The tables that the report has beyond the summary's, each with the sentences that go under it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eigenlens.names import is_unnamed, printable
+from eigenlens.plot.cloud import Cloud
+from eigenlens.result.choice import counts, resolved
+from eigenlens.result.diagnostics import Diagnostics
+from eigenlens.result.document import Grid
+from eigenlens.result.model import Model
+from eigenlens.result.summary import MAP_VARIABLES, RULE_NAMES, block_order, number
+
+if TYPE_CHECKING:
+    from eigenlens.resampling import Bootstrap
+
+_WORST = 25
+_RULE_TESTS = {
+    "parallel": "larger than those of noise",
+    "kaiser": "larger than the mean",
+    "broken-stick": "larger than a random split",
+    "map": "until least correlation is left",
+}
+
+
+def _figure(value: float) -> str:
+    """Four digits, or all the whole ones."""
+    if not np.isfinite(value):
+        return ""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:z.4g}"
+
+
+def columns(model: Model, found: Diagnostics | None, most: int) -> list[Grid | str]:
+    """Each column's role, and what is known of the fitted ones."""
+    roles, (means, deviations, _) = model.roles, model.scaling
+    known = {} if model.from_matrix else {"Mean": means, "Deviation": deviations}
+    cells = {name: [_figure(x) for x in values[:most]] for name, values in known.items()}
+    if found is not None and np.isfinite(found.kmo):
+        cells["KMO"] = [f"{x:.2f}".replace("nan", "") for x in found.kmo_by_variable[:most]]
+    body = [
+        [
+            str(name),
+            "fitted" if model.deviations[j] else "constant",
+            *(c[j] for c in cells.values()),
+        ]
+        for j, name in enumerate(roles.variables[:most])
+    ]
+    body += [
+        [
+            "(unnamed)" if is_unnamed(name) else str(name),
+            why.removeprefix("is "),
+            *[""] * len(cells),
+        ]
+        for name, why in roles.unfitted[:most]
+    ]
+    every = model.p + len(roles.unfitted)
+    rest = f"These are {len(body)} of {every:,} columns." * (len(body) < every)
+    return [Grid(["Column", "Role", *cells], body), rest]
+
+
+def rules(model: Model) -> Grid:
+    used = resolved(model.options, model.n_effective)
+    body = [
+        [
+            RULE_NAMES[rule][0].upper() + RULE_NAMES[rule][1:] + " (used)" * (rule == used),
+            _RULE_TESTS[rule],
+            "n/a" if count is None else str(count),
+        ]
+        for rule, count in counts(model, MAP_VARIABLES).items()
+    ]
+    return Grid(["Rule", "Keeps components", "Count"], body)
+
+
+def stability(model: Model, sure: Bootstrap | None, count: int) -> list[Grid | str]:
+    if sure is None:
+        if model.from_matrix:
+            return ["How stable they are cannot be measured from a matrix, as it needs the rows."]
+        return [
+            "How stable they are was not measured. To add that, pass bootstrap(fit, data) to "
+            "write_report as stability, or give the command --bootstrap."
+        ]
+    header = ["", "Congruence", "Verdict"]
+    body = [
+        [
+            name,
+            f"{x:.2f}",
+            "stable" if x >= 0.945 else "fairly stable" if x >= 0.845 else "unstable",
+        ]
+        for name, x in zip(model.names[:count], sure.stability, strict=False)
+    ]
+    if model.rotation is None:
+        header += ["Eigenvalue", f"{100 * sure.level:g}% interval"]
+        values = np.column_stack([model.eigenvalues, sure.eigenvalues_low, sure.eigenvalues_high])
+        for row, three in zip(body, values, strict=False):
+            value, low, high = (number(x, model.eigenvalues[0], 2) for x in three)
+            row += [value, f"{low} to {high}"]
+    return [
+        Grid(header, body),
+        f"Congruence is how alike a component's loadings are in {sure.draws:,} bootstrap samples "
+        "of the rows. From 0.95 it is the same in each; below 0.85, do not read it on its own.",
+    ]
+
+
+def intervals(model: Model, sure: Bootstrap, count: int) -> Grid:
+    values = np.stack([model.loadings, sure.loadings_low, sure.loadings_high], axis=2)[:, :count]
+    scale = np.abs(model.loadings).max()
+    body = [
+        [
+            str(model.roles.variables[i]),
+            *("{} [{}, {}]".format(*(number(x, scale, 2) for x in three)) for three in values[i]),
+        ]
+        for i in block_order(model.standard_loadings[:, :count])
+    ]
+    return Grid(["", *model.names[:count]], body)
+
+
+def unusual(model: Model, cloud: Cloud, caused: bool) -> list[Grid | str]:
+    """The worst of the flagged rows."""
+    assert cloud.judge is not None
+    rows = cloud.worst(_WORST)
+    if not len(rows):
+        return []
+    limits = np.array([cloud.judge.t2_limit, cloud.judge.q_limit])
+    defined = np.flatnonzero(~np.isnan(limits))
+    header = [
+        "Row",
+        *["Cause", "Observed", "Expected"] * caused,
+        *(("T²", "Q")[j] for j in defined),
+    ]
+    body = []
+    for name, measures in zip(cloud.names(rows), cloud.measures[rows], strict=True):
+        cause = []
+        if caused:
+            cause = [printable(model.roles.variables[int(measures[2])], 60)]
+            cause += map(_figure, measures[3:])
+        body.append([printable(name, 60), *cause, *map(_figure, measures[defined])])
+    footer = [["Limit", *[""] * 3 * caused, *map(_figure, limits[defined])]]
+    sentences = [
+        f"These are the {len(rows)} worst." * (len(rows) < cloud.flagged),
+        "Rows are numbered from 0." * (not cloud.named),
+        "The cause is the variable whose correction would help most; the expected value follows "
+        "from the rest of the row."
+        if caused
+        else "Give the table as data to see the causes.",
+    ]
+    return [Grid(header, body, footer), " ".join(filter(None, sentences))]
