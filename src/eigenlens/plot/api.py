@@ -140,7 +140,7 @@ def outliers(
 
     It shows the fitted rows, or those of `data`, whose labels also name the variable most to
     blame. `fitted` says whether those are the rows that were fitted, whose limits differ. By
-    default they are taken to be if they are as many and, where the fit has scores, score the same.
+    default they are taken to be if they are as many and their scores agree with the fit.
 
     >>> import eigenlens as el
     >>> table = el.read("examples/decathlon.csv")
@@ -149,5 +149,4 @@ def outliers(
     >>> "SEBRLE: Discus" in [text.get_text() for text in ax.texts]
     True
     """
-    cloud = gather(fit, data, level=level, fitted=fitted)
-    return unusual.outliers(ax, fit._model, cloud, level)
+    return unusual.outliers(ax, fit._model, gather(fit, data, level=level, fitted=fitted))

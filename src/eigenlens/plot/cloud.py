@@ -6,7 +6,7 @@ Dask's rows stay on its workers.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 from zlib import crc32
 
@@ -18,6 +18,7 @@ from eigenlens.result.outliers import MEASURES, Judge
 from eigenlens.result.result import PCAResult
 from eigenlens.result.rows import Rows, projector_of
 from eigenlens.result.scoring import Filler, Projector, need_rows
+from eigenlens.solvers.tiles import dense_tiles
 from eigenlens.sources.frames import Frame
 from eigenlens.sources.outputs import as_rows
 from eigenlens.sources.source import Block, mapped
@@ -25,7 +26,7 @@ from eigenlens.sources.storage import Floats, dense_copy, select_columns, take_r
 from eigenlens.sources.table import open_table
 
 SAMPLE = 50_000
-_WORST, _OUTERMOST = 2000, 50  # rows kept beside the sample; the latter for each component
+_EXTREMES = 100  # rows kept beside the sample: of each component, and of the flagged
 
 
 @dataclass(frozen=True)
@@ -43,28 +44,36 @@ class Cloud:
     row_names: Hashable
     fitted: bool
     judge: Judge | None = None
+    level: float | None = None  # of its limits
     measures: Any = None  # (m, 5): the judge's MEASURES
     flagged: int = 0  # among all n
+    gaps: Any = 0  # (p,) in each variable of the whole table, where they were counted
 
     def sample(self, count: int) -> Any:
         """A fair sample of at most this many rows, in order."""
         if len(self.lots) < self.n:
             count = min(count, SAMPLE)
-        return np.sort(largest(-self.lots, count))
+        return np.arange(self.n) if count >= self.n else np.sort(largest(-self.lots, count))
 
-    @property
-    def severity(self) -> Floats:
-        """(m,) The larger of T2 and Q, each over its limit."""
+    @cached_property
+    def fair(self) -> Any:
+        """(m,) Which rows are here by chance, and not because they stand out."""
+        return np.bincount(self.sample(self.n), minlength=len(self.lots)).astype(bool)
+
+    @cached_property
+    def ratios(self) -> Floats:
+        """(m, 2) T2 and Q, each over its limit."""
         assert self.judge is not None
-        return np.asarray(
-            np.fmax(*(self.measures[:, :2] / [self.judge.t2_limit, self.judge.q_limit]).T)
-        )
+        return np.asarray(self.measures[:, :2] / [self.judge.t2_limit, self.judge.q_limit])
+
+    @cached_property
+    def severity(self) -> Floats:
+        return np.asarray(np.fmax(*self.ratios.T))
 
     def worst(self, count: int) -> Any:
         """At most this many flagged rows, the worst first."""
-        severity = self.severity
-        rows = largest(severity, count)
-        return rows[severity[rows] > 1]
+        rows = largest(self.severity, count)
+        return rows[self.severity[rows] > 1]
 
     @property
     def named(self) -> bool:
@@ -122,7 +131,7 @@ def gather(
     """The rows of `data`, or the fit's own, with their first scores and some variables' values.
 
     With a `level` they are judged too. `fitted=None` takes them for the rows that were fitted if
-    they are as many and, where the fit has scores, score the same.
+    they are as many and their scores agree with the fit.
     """
     model = fit._model
     if data is None:
@@ -137,7 +146,7 @@ def gather(
         cloud = None if source.n_rows == 0 else _joined(source.fold(kernel, _merged, 6 * model.k))
         if cloud is None or cloud.n == 0:
             raise InputError("The data has no rows to draw. Give some with values in them.")
-        return cloud
+        return replace(cloud, level=level)
 
     if fitted is not None:
         return one_pass(fitted)
@@ -149,7 +158,12 @@ def gather(
 def _are_fitted(cloud: Cloud, fit: PCAResult) -> bool:
     rows = mapped_fit(fit)._rows
     if not isinstance(rows, Rows):
-        return cloud.n == fit.n_rows
+        # The scores of the fitted rows average zero, unless rows or cells counted unequally.
+        model, scores = fit._model, cloud.scores[:, 0]
+        even = model.n_effective == len(scores) and not model.options.robust
+        even &= model.options.center and model.options.missing in ("auto", "raise", "drop")
+        shifted = even and abs(scores.mean()) > 1e-4 * np.sqrt(model.variances[0])
+        return fit.n_rows in (cloud.n, cloud.length) and not shifted
     own = _stored(fit, None, True)
     if cloud.n != own.n:
         return False
@@ -185,7 +199,7 @@ def _stored(fit: PCAResult, level: float | None, fitted: bool) -> Cloud:
     measures[:, 0] = squares @ (1 / model.eigenvalues)
     if not np.isnan(judge.q_limit):
         measures[:, 1] = np.maximum(values[:, -1] - squares.sum(axis=1), 0)
-    return _scored_only(replace(cloud, judge=judge, measures=measures))
+    return _scored_only(replace(cloud, judge=judge, level=level, measures=measures))
 
 
 def _scored_only(cloud: Cloud) -> Cloud:
@@ -204,8 +218,10 @@ def _of_block(
     fitted: bool,
     block: Block,
 ) -> list[Cloud]:
-    gaps = projector_of(model).gaps if fitted else "fill"
-    projector = Projector(Filler.of(model), model.reported(model.axes)[:, :components], gaps=gaps)
+    treatment = projector_of(model).gaps if fitted else "fill"
+    projector = Projector(
+        Filler.of(model), model.reported(model.axes)[:, :components], gaps=treatment
+    )
     scores, m = np.asarray(to_host(mapped(projector, block)), np.float64), len(block)
     whole = Cloud(
         m,
@@ -219,20 +235,28 @@ def _of_block(
         model.roles.row_names,
         fitted,
         judge,
-        None if judge is None else mapped(judge, block),
+        measures=None if judge is None else mapped(judge.__call__, block),
     )
     cloud = _thinned(_scored_only(whole))
     if not variables:
         return [cloud]
     values = dense_copy(take_rows(select_columns(block.values, variables), cloud.positions))
-    return [replace(cloud, values=values)]
+    gaps = 0
+    if model.options.missing not in ("auto", "raise"):
+        gaps = sum(np.isnan(to_host(x)).sum(axis=0) for _, x in dense_tiles(block.values, None))
+    return [replace(cloud, values=values, gaps=gaps)]
 
 
 def _thinned(cloud: Cloud) -> Cloud:
     if len(cloud.lots) <= SAMPLE:
         return cloud
-    wanted = [largest(np.abs(column), _OUTERMOST) for column in cloud.scores.T]
-    wanted += [] if cloud.judge is None else [cloud.worst(_WORST)]
+    wanted = [largest(np.abs(column), _EXTREMES) for column in cloud.scores.T]
+    if cloud.judge is not None:
+        # One flagged row for each small patch of the T2-Q plane keeps its picture whole.
+        flagged = np.flatnonzero(cloud.severity > 1)
+        patches = (100 * np.arcsinh(np.arcsinh(np.nan_to_num(cloud.ratios[flagged])))).astype(int)
+        distinct = np.unique(patches @ (1, 1000), return_index=True)[1]
+        wanted += [flagged[distinct], cloud.worst(_EXTREMES)]
     return cloud.only(np.unique(np.concatenate([cloud.sample(SAMPLE), *wanted])))
 
 
@@ -255,6 +279,7 @@ def _joined(clouds: list[Cloud]) -> Cloud:
         length=int(starts[-1]),
         n=sum(cloud.n for cloud in clouds),
         flagged=sum(cloud.flagged for cloud in clouds),
+        gaps=sum(cloud.gaps for cloud in clouds),
         positions=np.concatenate([c.positions + at for c, at in zip(clouds, starts, strict=False)]),
         side=sides[0].followed_by(sides[1:]) if len(sides) == len(clouds) else None,
         **stacked,

@@ -19,13 +19,36 @@ from eigenlens.sources.storage import Floats
 FEW_LEVELS = len(COLORS)
 MOST_LEVELS = 100
 # One more shape than colours, so that no two of MOST_LEVELS groups share both.
-MARKERS = "o^sDvPX<>*p"
+_MARKERS = "o^sDvPX<>*p"
+_AREAS = (
+    1,
+    1.4,
+    0.85,
+    0.75,
+    1.4,
+    1.5,
+    1.4,
+    1.4,
+    1.4,
+    2.4,
+    1.3,
+)  # with which they look alike in size
 
 
 class Groups(NamedTuple):
     name: str
     codes: Any  # (m,) each row's place among the levels
     levels: list[str]
+
+    @property
+    def few(self) -> bool:
+        """Whether each has a colour of its own."""
+        return len(self.levels) <= FEW_LEVELS
+
+    @property
+    def by_size(self) -> Any:
+        """The levels, the largest first, so that small ones are drawn on top."""
+        return np.argsort(-np.bincount(self.codes), kind="stable")
 
 
 class Numbers(NamedTuple):
@@ -36,9 +59,10 @@ class Numbers(NamedTuple):
 Coloring = Groups | Numbers | None
 
 
-def look(level: int) -> tuple[str, str]:
-    """A group's colour and shape."""
-    return COLORS[level % len(COLORS)], MARKERS[level % len(MARKERS)]
+def look(level: int) -> tuple[str, str, float]:
+    """A group's colour, its shape, and a factor for that shape's area."""
+    shape = level % len(_MARKERS)
+    return COLORS[level % len(COLORS)], _MARKERS[shape], _AREAS[shape]
 
 
 def _is_name(color: Any) -> bool:
@@ -89,8 +113,8 @@ def _of_vector(cloud: Cloud, vector: Any) -> Coloring:
     name = getattr(vector, "name", None)
     series = pd.Series(vector, name="" if name is None else name)
     index = None if cloud.side is None else cloud.side.index()
-    labelled = isinstance(vector, pd.Series) and index is not None and series.index.is_unique
-    if labelled and index.isin(series.index).all():
+    labelled = isinstance(vector, pd.Series) and series.index.is_unique
+    if labelled and index is not None and index.isin(series.index).all():
         series = series.reindex(index)
     elif len(series) == cloud.length:
         series = series.iloc[cloud.positions]

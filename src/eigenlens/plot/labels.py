@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.text import Text
 
 from eigenlens.plot.canvas import MUTED, SMALL, BeforeDrawing, verbatim
@@ -16,27 +16,38 @@ _ANGLES, _GAPS = (
     grid.ravel() for grid in np.meshgrid(np.arange(24) * np.pi / 12, [3.5, 11, 19, 29, 42])
 )
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_STEPS = _DIRECTIONS * _GAPS[:, None]
+_REMOTENESS = _GAPS / 10 + 0.3 * np.abs(np.sin(2 * _ANGLES))  # a corner is less clear than a side
 _ALONG = np.linspace(0, 1, 40)[:, None, None]
+_PADDING = (1.2, 0.5)
 _MOST_MARKS = 1500
+_MOST_COVER = 0.22  # of the axes; more labels might fit, but would bury the picture
+
+Placement = tuple[Floats, list[Floats]]
+"""The labels' centres (m, 2), NaN for one left out, and the lines that lead to them."""
 
 
 class Labels:
     """Each label, in the order added, takes the free place that hides least and lies nearest.
 
     One that stands off gets a line to its point. One with no free place is left out, and the
-    figure then says how many are shown.
+    figure then says how many are shown. All lengths are in points.
     """
 
-    def __init__(self, ax: Axes) -> None:
+    def __init__(self, ax: Axes, veil: float = 0.0) -> None:
+        """`veil` is the opacity of the white behind each label."""
         self.ax = ax
-        self.texts: list[Text] = []
+        self._texts: list[Text] = []
         self._anchors: list[Any] = []
         self._leanings: list[Any] = []
         self._marks, self._costs = np.empty((0, 2)), np.empty(0)
         self._leaders = LineCollection([], colors=MUTED, linewidths=0.4, zorder=4)
-        ax.add_collection(self._leaders, autolim=False)
+        self._veils = PolyCollection([], facecolors="white", linewidths=0, alpha=veil, zorder=5.5)
+        for each in (self._leaders, self._veils):
+            ax.add_collection(each, autolim=False).set_in_layout(False)
+        self._veils.set_visible(veil > 0)
         self._tally = ax.text(0.99, 0.01, "", transform=ax.transAxes, ha="right", va="bottom")
-        self._tally.set(size=SMALL, color=MUTED, in_layout=False, visible=False)
+        self._tally.set(size=SMALL, color=MUTED, in_layout=False, visible=False, zorder=6)
         BeforeDrawing(ax, self._arrange)
 
     def add(
@@ -45,8 +56,8 @@ class Labels:
         """Name some points (m, 2). A label leans away from the origin, or along `leanings`."""
         style |= verbatim(names) | {"ha": "center", "va": "center", "zorder": 6, "gid": "label"}
         colors = [colors] * len(names) if isinstance(colors, str) else colors
-        for name, point, color in zip(names, points, colors, strict=True):
-            self.texts.append(self.ax.text(*point, name, color=color, in_layout=False, **style))
+        for name, (x, y), color in zip(names, points, colors, strict=True):
+            self._texts.append(self.ax.text(x, y, name, color=color, in_layout=False, **style))
         self._anchors += list(points)
         self._leanings += list(points if leanings is None else leanings)
 
@@ -60,57 +71,110 @@ class Labels:
         self.avoid(np.reshape(starts + _ALONG * np.subtract(ends, starts), (-1, 2)), cost)
 
     def _arrange(self, renderer: Any) -> None:
-        if not self.texts:
+        if not self._texts:
             return
-        point = renderer.points_to_pixels(1.0)
-        for text in self.texts:
+        self._point = renderer.points_to_pixels(1.0)
+        for text in self._texts:
             text.set_visible(True)
-        sizes = np.array([text.get_window_extent(renderer).size for text in self.texts]) / point
-        centres, leaders = self._places(sizes, point, np.empty((0, 4)))
+        sizes = np.array([text.get_window_extent(renderer).size for text in self._texts])
+        halves, frame = sizes / self._point / 2 + _PADDING, self.ax.bbox.extents / self._point
+        centres, leaders = self._place(halves, frame)
         crowded = bool(np.isnan(centres).any())
         self._tally.set(visible=crowded, text=f"{len(sizes)} of {len(sizes)} labels shown")
         if crowded:
-            corner = self._tally.get_window_extent(renderer).extents / point
-            centres, leaders = self._places(sizes, point, corner[None])
+            frame[1] = self._tally.get_window_extent(renderer).y1 / self._point
+            centres, leaders = self._place(halves, frame)
         placed = ~np.isnan(centres[:, 0])
-        self._tally.set_text(f"{placed.sum()} of {len(sizes)} labels shown")
-        to_data = self.ax.transData.inverted().transform
-        for text, centre, fits in zip(self.texts, centres, placed, strict=True):
+        self._tally.set_text(f"{placed.sum()} of {len(sizes)} labels shown" * crowded)
+        for text, (x, y), fits in zip(self._texts, self._in_data(centres), placed, strict=True):
             text.set_visible(fits)
             if fits:
-                text.set_position(tuple(to_data(centre * point)))
-        self._leaders.set_segments([to_data(line * point) for line in leaders])
+                text.set_position((x, y))
+        corners = centres[:, None] + halves[:, None] * [(-1, -1), (1, -1), (1, 1), (-1, 1)]
+        self._veils.set_verts(list(self._in_data(corners[placed])))
+        self._leaders.set_segments([self._in_data(line) for line in leaders])
 
-    def _places(self, sizes: Floats, point: float, taken: Floats) -> tuple[Floats, list[Floats]]:
-        """The labels' centres, or NaN, and the lines that lead to them. All is in points."""
-        anchors = self.ax.transData.transform(np.array(self._anchors)) / point
-        marks, costs = self.ax.transData.transform(self._marks) / point, self._costs
-        frame = self.ax.bbox.extents / point
-        centres, leaders = np.full_like(anchors, np.nan), []
-        for i, (anchor, half) in enumerate(zip(anchors, sizes / 2 + (1.2, 0.5), strict=True)):
-            if (anchor < frame[:2]).any() or (anchor > frame[2:]).any():
-                continue
-            touch = anchor + _DIRECTIONS * _GAPS[:, None]
-            middle = touch + half * np.clip(2 * _DIRECTIONS, -1, 1)
-            boxes = np.hstack([middle - half, middle + half])
-            free = np.all((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:]), axis=1)
-            free &= ~_meet(boxes, taken).any(axis=1)
-            near = np.all(np.abs(marks - anchor) < 2 * half + _GAPS[-1] + 2, axis=1)
-            hidden = _meet(boxes, np.hstack([marks[near] - 2, marks[near] + 2])) @ costs[near]
-            steps = np.reshape(anchor + _ALONG[4::5] * (touch - anchor), (-1, 2))
-            crossed = _meet(np.hstack([steps, steps]), taken).any(axis=1).reshape(-1, len(touch))
-            leaning = np.arctan2(*self._leanings[i][::-1])
-            cost = 3 * np.sqrt(hidden) + _GAPS / 9 - 0.5 * np.cos(_ANGLES - leaning)
-            cost += 4 * crossed.any(axis=0) + 0.3 * np.abs(np.sin(2 * _ANGLES))
+    def _on_page(self, points: Any) -> Floats:
+        return np.asarray(self.ax.transData.transform(np.array(points)) / self._point)
+
+    def _in_data(self, points: Floats) -> Floats:
+        pixels = points.reshape(-1, 2) * self._point
+        return self.ax.transData.inverted().transform(pixels).reshape(points.shape)
+
+    def _place(self, halves: Floats, frame: Floats) -> Placement:
+        anchors, marks, costs = (
+            self._on_page(self._anchors),
+            self._on_page(self._marks),
+            self._costs,
+        )
+        centres, taken, leaders = np.full_like(anchors, np.nan), np.empty((0, 4)), []
+        in_view = _within(_around(anchors, 0), self.ax.bbox.extents / self._point)
+        areas = 4 * halves.prod(axis=1) * in_view
+        affordable = np.cumsum(areas) - areas < _MOST_COVER * np.prod(frame[2:] - frame[:2])
+        for i in np.flatnonzero(in_view & affordable):
+            anchor, half = anchors[i], halves[i]
+            middles = anchor + _STEPS + half * np.clip(2 * _DIRECTIONS, -1, 1)
+            boxes = _around(middles, half)
+            free = _within(boxes, frame) & ~_meet(boxes, taken).any(axis=1)
             if not free.any():
                 continue
+            near = np.all(np.abs(marks - anchor) < 2 * half + _GAPS[-1] + 2, axis=1)
+            hidden = _meet(boxes, _around(marks[near], 2)) @ costs[near]
+            # Beside another label's point, it would be taken for that one's.
+            misleading = _meet(boxes, _around(np.delete(anchors, i, axis=0), 5.5)).any(axis=1)
+            path = np.reshape(anchor + _ALONG[7::8] * _STEPS, (-1, 2))
+            crossing = _meet(_around(path, 0), taken).any(axis=1).reshape(-1, len(boxes))
+            leaning = np.cos(_ANGLES - np.arctan2(*self._leanings[i][::-1]))
+            cost = 3 * np.sqrt(hidden) + 4 * crossing.any(axis=0) + 1.2 * misleading
+            cost += _REMOTENESS - 0.7 * leaning
             best = np.argmin(np.where(free, cost, np.inf))
-            centres[i], taken = middle[best], np.vstack([taken, boxes[best]])
-            if _GAPS[best] > _GAPS[0]:
-                leaders.append(np.array([anchor + 2.5 * _DIRECTIONS[best], touch[best]]))
-                marks = np.vstack([marks, np.linspace(anchor, touch[best], 8)])
+            centres[i], taken = middles[best], np.vstack([taken, boxes[best]])
+            if _GAPS[best] > _GAPS[0] or misleading[best]:
+                leaders.append(anchor + np.outer([1.5, _GAPS[best] + 1], _DIRECTIONS[best]))
+                marks = np.vstack([marks, anchor + _ALONG[4::5, 0] * _STEPS[best]])
                 costs = np.append(costs, np.full(8, 0.7))
         return centres, leaders
+
+
+class RimLabels(Labels):
+    """For many long names in the unit circle: they stand outside it, in order of angle."""
+
+    def _place(self, halves: Floats, frame: Floats) -> Placement:
+        origin, (right, _) = self._on_page([(0, 0), (1, 0)])
+        radius, tips = right - origin[0], self._on_page(self._anchors) - origin
+        angles, pitch = np.arctan2(tips[:, 1], tips[:, 0]), 2 * halves[:, 1].max() + 0.3
+        bottom, top = frame[1::2] - origin[1] + (pitch / 2 + 0.1, -pitch / 2 - 0.1)
+        centres, leaders = np.full_like(tips, np.nan), []
+        for side in (1, -1):
+            own = np.flatnonzero((tips[:, 0] >= 0) == (side > 0))
+            own = own[: max(int((top - bottom) // pitch) + 1, 0)]
+            own = own[np.argsort(np.sin(angles[own]), kind="stable")]
+            heights = _apart((radius + 6) * np.sin(angles[own]), pitch, bottom, top)
+            for i, y in zip(own, heights, strict=True):
+                x = side * np.sqrt(max((radius + 10) ** 2 - max(abs(y) - pitch / 2, 0) ** 2, 36))
+                middle = origin + np.array([x + side * halves[i, 0], y])
+                if _within(_around(middle[None], halves[i]), frame)[0]:
+                    rim = radius * np.array([np.cos(angles[i]), np.sin(angles[i])])
+                    centres[i] = middle
+                    leaders.append(origin + np.array([tips[i], rim, (x, y)]))
+        self._leaders.set(color="#aab1ba", zorder=1.5)
+        return centres, leaders
+
+
+def _apart(heights: Floats, pitch: float, bottom: float, top: float) -> Floats:
+    """Rising heights, moved to lie a pitch apart: half as pushed up, and half as pushed down."""
+    stack = pitch * np.arange(len(heights))
+    feet = heights - stack
+    feet = (np.maximum.accumulate(feet) + np.minimum.accumulate(feet[::-1])[::-1]) / 2
+    return np.asarray(np.clip(feet, bottom, top - pitch * (len(heights) - 1)) + stack)
+
+
+def _around(centres: Floats, half: Any) -> Floats:
+    return np.hstack([centres - half, centres + half])
+
+
+def _within(boxes: Floats, frame: Floats) -> Any:
+    return np.all((boxes[:, :2] >= frame[:2]) & (boxes[:, 2:] <= frame[2:]), axis=1)
 
 
 def _meet(a: Floats, b: Floats) -> Any:

@@ -37,7 +37,7 @@ class Plane(NamedTuple):
         drawn = mapped_fit(fit)
         if np.shape(components) != (2,) or components[0] == components[1]:
             raise InputError(
-                f"components must be two different numbers, such as (1, 3), not {quoted(components)}."
+                f"components must be two different numbers like (1, 3), not {quoted(components)}."
             )
         if drawn.n_components == 1 and tuple(components) == (1, 2):
             return cls(drawn, [0], 1)
@@ -65,14 +65,16 @@ class Plane(NamedTuple):
         return [f"The two components correlate {r:z.2f}, but are drawn at right angles."]
 
     def frame(
-        self, ax: Axes | None, points: Floats, margin: Any = 0.07, width: float = WIDTH
+        self, ax: Axes | None, points: Floats, margin: float = 0.07, width: float | None = None
     ) -> Axes:
         """Axes that hold these points (m, 2) and the origin, at equal scales if both are scores."""
         low, high = np.minimum(points.min(axis=0), 0), np.maximum(points.max(axis=0), 0)
-        span = np.where(high > low, high - low, 1) * (1 + 2 * np.asarray(margin))
+        span = np.where(high > low, high - low, 1) * (1 + 2 * margin)
         if not self.flat:  # widen the shorter side, since stretching it would falsify angles
             span = np.maximum(span, [span[1] / 1.05, span[0] * 0.55])
-        ax = axes(ax, width, width * (0.75 if self.flat else span[1] / span[0]))
+        shape = 0.8 if self.flat else span[1] / span[0]
+        width = width or WIDTH * (0.85 / shape) ** 0.35  # a low map may be wider
+        ax = axes(ax, width, width * shape)
         ends = (low + high) / 2 + np.outer([-0.5, 0.5], span)
         ax.set(xlim=ends[:, 0], ylim=ends[:, 1], xlabel=self.title(self.pair[0]))
         ax.axvline(0, color=FAINT, linewidth=0.7, zorder=1)

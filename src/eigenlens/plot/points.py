@@ -1,60 +1,177 @@
 """Rows on a map: as marks while they can be told apart, and as a density beyond that."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize, to_rgb, to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
-from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
-from eigenlens.plot.canvas import FAINT, INK, MEDIUM, MUTED, SMALL, color_bar, legend, shown
+from eigenlens.plot.canvas import FAINT, INK, MUTED, PLAIN, SMALL, color_bar, legend, shown
 from eigenlens.plot.cloud import Cloud, largest
-from eigenlens.plot.coloring import FEW_LEVELS, Coloring, Groups, Numbers, look
+from eigenlens.plot.coloring import Coloring, Groups, Numbers, look
 from eigenlens.plot.labels import Labels
 from eigenlens.sources.storage import Floats
 
 ALL_NAMED = 40
-MOST_MARKS = 2000
-_MOST_GROUP_MARKS = 4000
-PLAIN = "#4a7fb0"
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#e4edf6", "#a9c6e2", "#4a86bd"])
+DENSE = 2000
+_MOST_MARKS = 4000
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#dde8f4", "#a9c6e2", "#4a86bd"])
 _ELLIPSES = {
-    "rows": "Each ellipse would hold 95% of its group's rows, were they normal.",
+    "rows": "Each ellipse holds 95% of its group's rows, if they are normal.",
     "mean": "Each ellipse bounds its group's mean, with 95% confidence.",
 }
 
 
-def draw_rows(ax: Axes, labels: Labels, cloud: Cloud, points: Floats, colors: Coloring) -> str:
-    """Draw the points (m, 2), and return what a reader must be told of how."""
-    if isinstance(colors, Groups):
-        return _by_group(ax, labels, cloud, points, colors)
-    dense = cloud.n > MOST_MARKS
-    if not dense:
-        labels.avoid(points, min(1, 100 / cloud.n))
-    if colors is None:
-        if dense:
-            return _density(ax, cloud, points)
-        ax.scatter(*points.T, color=PLAIN, **mark_style(len(points)))
-        return ""
-    known = ~np.isnan(colors.values)
-    low, high = np.quantile(colors.values[known], [0.01, 0.99] if dense else [0, 1])
-    scale: dict[str, Any] = {"cmap": "viridis", "norm": Normalize(low, high)}
-    if dense:
-        drawn = _hexagons(ax, points[known], C=colors.values[known], **scale)
-        color_bar(ax, drawn, f"Mean of {shown(colors.name)}" if colors.name else "Mean")
-        return f"Each cell has the mean of its rows{_among(cloud, len(points))}."
-    ax.scatter(*points[~known].T, color=FAINT, **mark_style(len(points)))
-    drawn = ax.scatter(*points[known].T, c=colors.values[known], **scale, **mark_style(len(points)))
-    color_bar(ax, drawn, shown(colors.name))
-    return "" if known.all() else "Grey rows have no value."
+class Points(NamedTuple):
+    cloud: Cloud
+    places: Floats  # (m, 2)
+    colors: Coloring
+    flat: bool
+    outlines: dict[int, Floats]  # of the groups' ellipses
+    ellipses: Any
+
+    @classmethod
+    def of(cls, cloud: Cloud, scores: Floats, colors: Coloring, ellipses: Any) -> "Points":
+        """From scores (m, 2). Scores (m, 1) go against the percent of their group below them."""
+        if ellipses not in (None, False, *_ELLIPSES):
+            raise InputError(f"ellipses cannot be {quoted(ellipses)}. Give 'rows', 'mean' or None.")
+        scores, flat = np.asarray(scores, np.float64), scores.shape[1] == 1
+        codes = colors.codes if isinstance(colors, Groups) and colors.few else None
+        if flat:
+            below = _percent_below(scores[:, 0], codes, cloud.fair)
+            return cls(cloud, np.column_stack([scores, below]), colors, flat, {}, None)
+        outlines = {}
+        if ellipses and codes is not None:
+            for level in range(codes.max() + 1):
+                if len(own := scores[cloud.fair & (codes == level)]) >= 5:
+                    outlines[level] = _ellipse(own, ellipses)
+        return cls(cloud, scores, colors, flat, outlines, ellipses)
+
+    @property
+    def extent(self) -> Floats:
+        """Points that a frame must hold."""
+        ends = [(end(self.places[:, 0]), end(self.places[:, 1])) for end in (np.min, np.max)]
+        return np.vstack([ends, *self.outlines.values()])
+
+    def draw(self, labels: Labels, named: int) -> list[str]:
+        """Of many rows, only the `named` outermost get labels. Returns the caption's sentences."""
+        ax, colors = labels.ax, self.colors
+        grouped, many = isinstance(colors, Groups), isinstance(colors, Groups) and not colors.few
+        if self.flat:
+            whole = "its group" if grouped and not many else "the rows"
+            ax.set(ylabel=f"Percent of {whole} below a row", yticks=range(0, 101, 25))
+        shaded = self.cloud.n > DENSE and not (grouped or self.flat)
+        remarks = [self._shade(ax) if shaded else self._mark(labels)]
+        for level, outline in self.outlines.items():
+            color = look(level)[0]
+            ax.add_artist(Polygon(outline, fc=to_rgba(color, 0.05), in_layout=False, zorder=1))
+            ax.plot(*outline.T, color=_ink(level), linewidth=0.8, zorder=3.5, in_layout=False)
+            labels.avoid_lines(outline[:-1:3], outline[3::3], 0.005)
+        if self.outlines:
+            remarks.append(_ELLIPSES[self.ellipses])
+        if isinstance(colors, Groups):
+            remarks.append(self._name_groups(labels, colors))
+        return [*remarks, self._name_rows(labels, named, shaded) if named and not many else ""]
+
+    def _outermost(self, count: int) -> Any:
+        return outermost(self.places[:, :1] if self.flat else self.places, count)
+
+    def _mark(self, labels: Labels) -> str:
+        ax, cloud, colors, remark = labels.ax, self.cloud, self.colors, ""
+        rows = cloud.sample(_MOST_MARKS)
+        if len(rows) < cloud.n:
+            remark = f"Marks are {len(rows):,} of the {cloud.n:,} rows, and the outermost. "
+            rows = np.union1d(rows, self._outermost(20))
+            if isinstance(colors, Groups):  # and a rare group must not go unseen
+                rows = np.union1d(rows, np.unique(colors.codes, return_index=True)[1])
+        places, style = self.places[rows], mark_style(len(rows))
+        labels.avoid(places, min(1, 100 / len(rows)))
+        if isinstance(colors, Groups):
+            style["alpha"] *= 1 if colors.few or cloud.n <= ALL_NAMED else 0.5
+            for level in colors.by_size:
+                color, marker, area = look(level)
+                own = places[colors.codes[rows] == level]
+                ax.scatter(*own.T, color=color, marker=marker, **style | {"s": style["s"] * area})
+        elif isinstance(colors, Numbers):
+            values = colors.values[rows]
+            known = ~np.isnan(values)
+            ax.scatter(*places[~known].T, color=FAINT, **style)
+            drawn = ax.scatter(
+                places[known, 0], places[known, 1], c=values[known], cmap="viridis", **style
+            )
+            color_bar(ax, drawn, shown(colors.name))
+            remark += "" if known.all() else "Grey rows have no value."
+        else:
+            ax.scatter(*places.T, color=PLAIN, **style)
+        return remark.strip()
+
+    def _shade(self, ax: Axes) -> str:
+        cloud, colors, fair = self.cloud, self.colors, self.cloud.fair
+        rows = f"all {cloud.n:,} rows"
+        if not fair.all():
+            rows = f"{fair.sum():,} of the {cloud.n:,} rows; dots are the outermost of all"
+            _dots(ax, self.places[self._outermost(100)], 3)
+        if isinstance(colors, Numbers):
+            known = ~np.isnan(colors.values)
+            scale = Normalize(*np.quantile(colors.values[known], [0.01, 0.99]))
+            values, places = colors.values[known & fair], self.places[known & fair]
+            cells = _hexagons(ax, places, C=values, cmap="viridis", norm=scale)
+            color_bar(ax, cells, shown(colors.name))
+            return f"Each cell has the mean of its rows, among {rows}."
+        cells = _hexagons(ax, self.places[fair], cmap=_DENSITY)
+        most = max(cells.get_array().max(), 3)
+        cells.set_norm(LogNorm(1, most))
+        color_bar(
+            ax, cells, "Rows in a cell", [1, 3, 10, 30, 100] if most < 300 else 10 ** np.arange(9)
+        )
+        return f"Shading is the density of {rows}."
+
+    def _name_groups(self, labels: Labels, groups: Groups) -> str:
+        ax, names = labels.ax, [shown(level) for level in groups.levels]
+        if groups.few:
+            keys = [
+                Line2D([], [], color=color, marker=marker, ls="", ms=5.5 * area**0.5, mew=0)
+                for color, marker, area in map(look, range(len(names)))
+            ]
+            legend(ax, keys, names, shown(groups.name))
+            return ""
+        sums = np.column_stack([np.bincount(groups.codes, x) for x in self.places.T])
+        order = groups.by_size
+        centres = (sums / np.bincount(groups.codes)[:, None])[order]
+        for level, centre in zip(order, centres, strict=True):
+            color, marker, area = look(level)
+            ax.plot(*centre, marker=marker, c=color, mec=INK, mew=0.6, ms=6 * area**0.5, zorder=4)
+        labels.avoid(centres, 5)
+        labels.add([names[i] for i in order], centres, INK, size=SMALL)
+        return f"Outlined marks are the means of the {len(names)} groups."
+
+    def _name_rows(self, labels: Labels, count: int, shaded: bool) -> str:
+        cloud, colors = self.cloud, self.colors
+        rows = self._outermost(cloud.n if cloud.n <= ALL_NAMED else count)
+        places, inks = self.places[rows], [MUTED] * len(rows)
+        if isinstance(colors, Groups):
+            inks = [_ink(level) for level in colors.codes[rows]]
+        if shaded:
+            _dots(labels.ax, places, 9)
+        labels.avoid(places)
+        names = [shown(name, 24) for name in cloud.names(rows)]
+        labels.add(names, places, inks, places * (1, not self.flat), size=SMALL)
+        if not cloud.named:
+            return "Labels are row numbers."
+        return f"The {count} outermost rows are named." * (len(rows) < cloud.n)
 
 
-def _among(cloud: Cloud, count: int) -> str:
-    return f", in a sample of {count:,} of the {cloud.n:,} rows" * (count < cloud.n)
+def _dots(ax: Axes, places: Floats, area: float) -> None:
+    ax.scatter(places[:, 0], places[:, 1], area, color=MUTED, linewidths=0, zorder=3)
+
+
+def _ink(level: int) -> Any:
+    """A group's colour, dark enough for text and for lines over its marks."""
+    return np.multiply(to_rgb(look(level)[0]), 0.75)
 
 
 def mark_style(count: int) -> dict[str, Any]:
@@ -69,13 +186,36 @@ def mark_style(count: int) -> dict[str, Any]:
     }
 
 
-def _hexagons(ax: Axes, points: Floats, **style: Any) -> Any:
+def outermost(scores: Floats, count: int) -> Any:
+    """The rows that lie furthest from the origin, in deviations."""
+    squares = scores**2
+    return largest(squares @ (1 / np.maximum(squares.mean(axis=0), np.finfo(float).tiny)), count)
+
+
+def _percent_below(scores: Floats, codes: Any, fair: Any) -> Floats:
+    codes, below = np.zeros(len(scores), int) if codes is None else codes, np.empty(len(scores))
+    for level in range(codes.max() + 1):
+        own = codes == level
+        known = np.sort(scores[own & fair] if np.any(own & fair) else scores[own])
+        below[own] = np.interp(scores[own], known, 100 * (np.arange(len(known)) + 0.5) / len(known))
+    return below
+
+
+def _ellipse(scores: Floats, kind: str) -> Floats:
+    """From the quantile of χ² or of Hotelling's T², which in two dimensions are elementary."""
+    n, angles = len(scores), np.linspace(0, 2 * np.pi, 91)
+    square = -2 * np.log(0.05) if kind == "rows" else (n - 1) * (0.05 ** (-2 / (n - 2)) - 1) / n
+    variances, turn = np.linalg.eigh(np.cov(scores.T))
+    half = turn * np.sqrt(square * np.maximum(variances, 0))
+    return np.asarray(scores.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ half.T)
+
+
+def _hexagons(ax: Axes, places: Floats, **style: Any) -> Any:
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
-    across = int(np.interp(np.log10(len(points)), [3.3, 5], [38, 64]))
-    shape = (top - bottom) / (right - left) if ax.get_aspect() == 1 else 0.75
+    across = int(np.interp(np.log10(len(places) + 1), [3.3, 5], [38, 64]))
     return ax.hexbin(
-        *points.T,
-        gridsize=(across, round(across * shape / np.sqrt(3))),
+        *places.T,
+        gridsize=(across, round(across * (top - bottom) / (right - left) / np.sqrt(3))),
         extent=(left, right, bottom, top),
         mincnt=1,
         linewidths=0.15,
@@ -83,100 +223,3 @@ def _hexagons(ax: Axes, points: Floats, **style: Any) -> Any:
         rasterized=True,
         **style,
     )
-
-
-def _density(ax: Axes, cloud: Cloud, points: Floats) -> str:
-    sample = np.zeros(len(points), bool)
-    sample[cloud.sample(cloud.n)] = True
-    cells = _hexagons(ax, points[sample], cmap=_DENSITY)
-    most = max(cells.get_array().max(), 2)
-    cells.set_norm(LogNorm(1, most))
-    bar = color_bar(ax, cells, "Rows in a cell", LogLocator(subs=(1, 3) if most < 300 else (1,)))
-    bar.ax.yaxis.set(minor_locator=NullLocator(), major_formatter=StrMethodFormatter("{x:,.0f}"))
-    if sample.all():
-        return f"Shading shows the density of all {cloud.n:,} rows."
-    rest = points[~sample]
-    ax.scatter(*rest[outermost(rest, 100)].T, s=4, color=PLAIN, linewidths=0, zorder=3)
-    return f"Shading shows density{_among(cloud, sample.sum())}; dots are the outermost of all."
-
-
-def _by_group(ax: Axes, labels: Labels, cloud: Cloud, points: Floats, groups: Groups) -> str:
-    rows = cloud.sample(_MOST_GROUP_MARKS)
-    remark = ""
-    if len(rows) < cloud.n:
-        remark = f"Marks are a sample of {len(rows):,} of the {cloud.n:,} rows, and the outermost."
-        rows = np.union1d(rows, outermost(points, 20))
-    counts = np.bincount(groups.codes, minlength=len(groups.levels))
-    many = len(counts) > FEW_LEVELS
-    mark, drawn, codes = mark_style(len(rows)), points[rows], groups.codes[rows]
-    mark["alpha"] *= 0.5 if many and cloud.n > ALL_NAMED else 1
-    labels.avoid(drawn, min(1, 100 / len(rows)))
-    order = np.argsort(-counts, kind="stable")  # small groups go on top
-    for level in order:
-        color, marker = look(level)
-        ax.scatter(*drawn[codes == level].T, color=color, marker=marker, **mark)
-    names = [shown(level) for level in groups.levels]
-    if not many:
-        keys = [
-            Line2D([], [], color=color, marker=marker, linestyle="", markersize=5.5, mew=0)
-            for color, marker in map(look, range(len(names)))
-        ]
-        legend(ax, keys, names, shown(groups.name))
-        return remark
-    centres = np.column_stack([np.bincount(groups.codes, x) / counts for x in points.T])
-    for level in order:
-        color, marker = look(level)
-        ax.plot(*centres[level], marker, color=color, mec=INK, mew=0.6, markersize=6.5, zorder=4)
-    labels.avoid(centres, 3)
-    labels.add([names[i] for i in order], centres[order], INK, size=MEDIUM)
-    return f"Outlined marks are the means of {len(names)} groups. {remark}".strip()
-
-
-def outermost(points: Floats, count: int) -> Any:
-    """The rows that lie furthest from the origin, in deviations."""
-    squares = points**2
-    return largest(squares @ (1 / np.maximum(squares.mean(axis=0), np.finfo(float).tiny)), count)
-
-
-def name_rows(labels: Labels, cloud: Cloud, points: Floats, rows: Any, colors: Coloring) -> str:
-    """Label these rows, and return what a reader must be told of the others."""
-    inks: Any = MUTED
-    if isinstance(colors, Groups):
-        inks = [np.multiply(to_rgb(look(level)[0]), 0.75) for level in colors.codes[rows]]
-    elif cloud.n > MOST_MARKS:
-        ink = INK if isinstance(colors, Numbers) else PLAIN
-        labels.ax.scatter(*points[rows].T, s=10, color=ink, linewidths=0, zorder=3)
-    labels.avoid(points[rows])
-    labels.add([shown(name, 24) for name in cloud.names(rows)], points[rows], inks, size=SMALL)
-    if len(rows) in (0, cloud.n):
-        return ""
-    return f"The {len(rows)} outermost of {cloud.n:,} rows are {'named' if cloud.named else 'numbered'}."
-
-
-def ellipses_of(cloud: Cloud, points: Floats, colors: Coloring, kind: Any) -> dict[int, Floats]:
-    """The outline of each group that has enough rows."""
-    if kind and kind not in _ELLIPSES:
-        raise InputError(f"ellipses cannot be {quoted(kind)}. Choose 'rows', 'mean' or None.")
-    if not kind or not isinstance(colors, Groups) or len(colors.levels) > FEW_LEVELS:
-        return {}
-    sample, angles = cloud.sample(cloud.n), np.linspace(0, 2 * np.pi, 90)
-    points, codes, outlines = points[sample], colors.codes[sample], {}
-    for level in range(len(colors.levels)):
-        own = points[codes == level]
-        if (n := len(own)) >= 5:
-            # The quantiles of χ² and of Hotelling's T², which in two dimensions are elementary.
-            square = -2 * np.log(0.05)
-            if kind == "mean":
-                square = (n - 1) * (0.05 ** (-2 / (n - 2)) - 1) / n
-            variances, turn = np.linalg.eigh(np.cov(own.T))
-            half = turn * np.sqrt(square * np.maximum(variances, 0))
-            outlines[level] = own.mean(axis=0) + np.c_[np.cos(angles), np.sin(angles)] @ half.T
-    return outlines
-
-
-def draw_ellipses(ax: Axes, outlines: dict[int, Floats], kind: Any) -> str:
-    for level, outline in outlines.items():
-        color = look(level)[0]
-        ax.add_artist(Polygon(outline, facecolor=to_rgba(color, 0.05), zorder=1))
-        ax.plot(*outline.T, color=color, linewidth=0.9, zorder=3.5)
-    return _ELLIPSES[kind] if outlines else ""

@@ -1,9 +1,9 @@
-"""Every figure that applies to a fit, and figures as files. None of it needs pyplot or a display."""
+"""Every figure that applies to a fit, and figures as files, with neither pyplot nor a display."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -25,17 +25,17 @@ Drawing = Callable[[Axes], Axes]
 # Without a date, the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
     "png": {},
-    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
+    "svg": {"Date": None},
     "pdf": {"CreationDate": None},
 }
 
 
-def rows_of(fit: PCAResult, data: Any, **options: Any) -> Cloud | None:
+def rows_of(fit: PCAResult, data: Any, level: float = LEVEL, **options: Any) -> Cloud | None:
     """The rows to draw, judged if the fit can judge, or None if there are none."""
     if data is None and not isinstance(fit._rows, Rows):
         return None
-    level = LEVEL if fit._model.options.correlation == "pearson" else None
-    return gather(fit, data, level=level, **options)
+    judges = fit._model.options.correlation == "pearson"
+    return gather(fit, data, level=level if judges else None, **options)
 
 
 def drawings(fit: PCAResult, cloud: Cloud | None, colors: Coloring) -> dict[str, Drawing]:
@@ -52,26 +52,28 @@ def drawings(fit: PCAResult, cloud: Cloud | None, colors: Coloring) -> dict[str,
     if model.has_matrix and model.discarded:
         found["residuals"] = partial(variables.residuals, model=model)
     if cloud is not None and cloud.judge is not None:
-        found["outliers"] = partial(unusual.outliers, model=model, cloud=cloud, level=LEVEL)
+        found["outliers"] = partial(unusual.outliers, model=model, cloud=cloud)
     return found
 
 
 def sheet(drawing: Drawing) -> Axes:
-    return drawing(Sheet(layout="none").add_axes((0, 0, 1, 1)))
+    figure = Sheet(layout="none")  # type: ignore[arg-type]
+    return drawing(figure.add_axes((0, 0, 1, 1), facecolor="none"))
 
 
-def write(ax: Axes, file: IO[Any] | Path, format: str, outlined: bool = True) -> None:
-    """Save a sheet. Unless `outlined`, an SVG's letters stay text, set in the viewer's fonts."""
-    settings = {
-        "svg.hashsalt": "eigenlens",
-        "svg.fonttype": "path" if outlined else "none",
-        "pdf.fonttype": 42,
-    }
+def write(ax: Axes, path: Path, format: str) -> None:
     figure: Any = ax.figure
     # Given the bounds, Matplotlib draws once; asked to find them, it draws twice.
     bounds = figure.get_tightbbox().padded(0.08)
-    with rc_context(settings):
-        figure.savefig(file, format=format, dpi=200, bbox_inches=bounds, metadata=_METADATA[format])
+    with rc_context({"svg.hashsalt": "eigenlens", "pdf.fonttype": 42}):
+        figure.savefig(
+            path,
+            format=format,
+            dpi=200,
+            bbox_inches=bounds,
+            facecolor="white",
+            metadata=_METADATA[format],
+        )
 
 
 def save_figures(

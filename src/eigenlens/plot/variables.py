@@ -1,13 +1,10 @@
 """Figures with a place for each variable: loadings, contributions and residuals."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
-from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.errors import UnavailableError
@@ -22,10 +19,11 @@ from eigenlens.plot.canvas import (
     RED,
     SIGNED,
     SMALL,
-    BeforeDrawing,
     Caption,
     axes,
+    bars,
     color_bar,
+    fit_type,
     legend,
     shown,
     verbatim,
@@ -56,8 +54,8 @@ def loadings(ax: Axes | None, model: Model) -> Axes:
     mesh = _cells(ax, values, top)
     shares = model.variances[:columns] / model.total
     heads = [f"{name}\n{share:.1%}" for name, share in zip(model.names, shares, strict=False)]
-    texts = _values(ax, values, top, "{:z.2f}".format, SALIENT * top)
-    _name_cells(ax, names, heads, texts)
+    _write_values(ax, values, top, "{:z.2f}".format, SALIENT * top)
+    _name_cells(ax, names, heads)
     blocks = np.flatnonzero(np.diff(np.abs(values).round(12).argmax(axis=1))) + 0.5
     ax.hlines(blocks, -0.5, columns - 0.5, color=MUTED, linewidth=0.6)
     color_bar(ax, mesh, _loading_title(model), [-1, 0, 1] if top == 1 else None)
@@ -87,16 +85,16 @@ def _lines(ax: Axes | None, model: Model, positions: Floats) -> Axes:
         for j in range(count)
     ]
     names = [f"{model.names[j]} ({model.variances[j] / model.total:.1%})" for j in range(count)]
-    legend(ax, lines, names)
+    key = legend(ax, lines, names, below=0.52)
     ax.set_ylabel("Pattern loading" if model.oblique else "Loading")
-    Caption(ax, [_first_of(count, model)])
+    Caption(ax, [_first_of(count, model)], key)
     return ax
 
 
-def _along(ax: Axes | None, model: Model, positions: Floats) -> Axes:
+def _along(ax: Axes | None, model: Model, positions: Floats, square: bool = False) -> Axes:
     """Axes with the variables along the bottom, in their own order."""
-    ax = axes(ax, 5.6, 3)
-    ax.axhline(0, color=FAINT, linewidth=0.7)
+    ax = axes(ax, 4.4, 4.4) if square else axes(ax, 5.6, 3)
+    ax.axhline(0, color=FAINT, linewidth=0.7, visible=not square)
     ax.set(xlim=(positions[0], positions[-1]), xlabel="Variables, in their own order")
     if named_positions(model) is None:
         places = np.linspace(0, model.p - 1, 5).round().astype(int)
@@ -126,9 +124,8 @@ def contributions(ax: Axes | None, model: Model, j: int) -> Axes:
         names, values = _names(model, chosen), signed[chosen]
         ax = axes(ax, 3.9, _height(len(chosen)), _margin(names))
         colors = [BLUE if value > 0 else RED for value in values]
-        bars = ax.barh(range(len(values)), values, 0.72, color=colors, linewidth=0)
-        for bar in bars:
-            bar.set(alpha=1 if abs(bar.get_width()) >= equal else 0.45, in_layout=False)
+        for bar in bars(ax.barh(range(len(values)), values, 0.72, color=colors)):
+            bar.set_alpha(1 if abs(bar.get_width()) > 0.999 * equal else 0.45)
         ax.axvline(0, color=MUTED, linewidth=0.7)
         for side in sides:
             ax.axvline(side, **dashed)
@@ -163,10 +160,10 @@ def residuals(ax: Axes | None, model: Model) -> Axes:
     rmsr = number(model.off_diagonal[0], model.total / model.p, 3)
     remarks = [f"What is left after {counted(model.k, 'component')}. RMSR {rmsr}."]
     if (positions := positions_in_order(model)) is not None:
-        ax = _along(ax, model, positions)
-        ax.lines[-1].remove()
-        ends = (positions[0], positions[-1])
-        mesh = ax.imshow(missed, SIGNED, Normalize(-top, top), extent=(*ends, *ends[::-1]))
+        ax = _along(ax, model, positions, square=True)
+        scale: dict[str, Any] = {"cmap": SIGNED, "vmin": -top, "vmax": top, "rasterized": True}
+        mesh = ax.pcolormesh(positions, positions, missed, **scale)
+        ax.set(ylim=ax.get_xlim()[::-1], aspect="equal")
         if named_positions(model) is None:
             ax.set_yticks([])
     else:
@@ -178,8 +175,9 @@ def residuals(ax: Axes | None, model: Model) -> Axes:
         ax = axes(ax, side, side, _margin(names), _margin(names))
         top = max(top, 0.2) if standard else top  # so that small residuals look small
         mesh = _cells(ax, values, top)
-        texts = _values(ax, values, top, _brief, 0.05) if standard and size <= 14 else []
-        _name_cells(ax, names[1:], names[:-1], texts, slanted=True)
+        if standard and size <= 14:
+            _write_values(ax, values, top, _brief, 0.05)
+        _name_cells(ax, names[1:], names[:-1], upright=True)
         if len(chosen) < model.p:
             remarks.append(
                 f"The {len(chosen)} of {model.p:,} variables with the largest residuals."
@@ -214,47 +212,26 @@ def _cells(ax: Axes, values: Floats, top: float) -> Any:
     return mesh
 
 
-def _values(ax: Axes, values: Floats, top: float, written: Any, salient: float) -> list[Text]:
-    """Write each cell's value in it, in a colour that reads there."""
-    texts = []
-    for (row, column), value in np.ndenumerate(values):
-        if not np.isnan(value):
-            color = (
-                "white" if abs(value) > 0.78 * top else INK if abs(value) >= salient else "#8a929c"
-            )
-            text = written(value).replace("-", "−")
-            style = {"ha": "center", "va": "center_baseline", "in_layout": False}
-            texts.append(ax.text(column, row, text, color=color, **style))
-    return texts
+def _write_values(ax: Axes, values: Floats, top: float, written: Any, salient: float) -> None:
+    """Each in its cell, in a colour that reads there."""
+    style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "in_layout": False}
+    inks = np.select([abs(values) > 0.78 * top, abs(values) >= salient], ["white", INK], "#68717c")
+    texts = [
+        ax.text(j, i, written(values[i, j]).replace("-", "−"), color=inks[i, j], **style)
+        for i, j in np.argwhere(~np.isnan(values))
+    ]
+    fit_type(ax, texts, SMALL + 0.5, across=3.4 * values.shape[1], down=1.25 * len(values))
 
 
 def _name_cells(
-    ax: Axes,
-    rows: list[str],
-    columns: list[str] | None = None,
-    values: Sequence[Text] = (),
-    slanted: bool = False,
+    ax: Axes, rows: list[str], columns: Sequence[str] = (), upright: bool = False
 ) -> None:
     ax.tick_params("both" if columns else "y", length=0)
-    ax.set_yticks(range(len(rows)), rows, **verbatim(rows))
+    ticks = ax.yaxis.set_ticks(range(len(rows)), rows, **verbatim(rows))
+    fit_type(ax, [tick.label1 for tick in ticks], MEDIUM, down=1.25 * len(rows))
     if columns:
-        turn = {"rotation": 90} if slanted else {}
-        ax.set_xticks(range(len(columns)), columns, **turn, **verbatim(columns))
-    BeforeDrawing(ax, partial(_fit_type, ax, len(rows), len(columns or ()), values, slanted))
-
-
-def _fit_type(
-    ax: Axes, rows: int, columns: int, values: Sequence[Text], slanted: bool, renderer: Any
-) -> None:
-    """Shrink the type where the cells are too small for it."""
-    width, height = ax.bbox.size / renderer.points_to_pixels(1.0) / [max(columns, 1), rows]
-    sized = [
-        ([tick.label1 for tick in ax.yaxis.majorTicks], min(MEDIUM, height / 1.25)),
-        (values, min(SMALL + 0.5, height / 1.25, width / 3.4)),
-    ]
-    if columns:
-        size = min(MEDIUM, width / (1.25 if slanted else 3.8))
-        sized.append(([tick.label1 for tick in ax.xaxis.majorTicks], size))
-    for texts, size in sized:
-        for text in texts:
-            text.set_fontsize(size)
+        ticks = ax.xaxis.set_ticks(
+            range(len(columns)), columns, rotation=90 * upright, **verbatim(columns)
+        )
+        across = (1.25 if upright else 3.8) * len(columns)
+        fit_type(ax, [tick.label1 for tick in ticks], MEDIUM, across=across)

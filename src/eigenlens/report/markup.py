@@ -6,18 +6,23 @@ from html import escape
 from importlib.resources import files
 from io import StringIO
 from string import Template
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.transforms import Bbox
 
 from eigenlens import __version__
-from eigenlens.plot.saving import Drawing, sheet, write
+from eigenlens.plot.saving import Drawing, sheet
 from eigenlens.result.document import Grid, Items, part_html
 
+_ZOOM = 1.55  # pixels to a point, where there is room
 _TITLES = {
     "scree": "Scree plot",
     "biplot": "Biplot of the rows and the variables",
     "scores": "Map of the rows",
     "circle": "Map of the variables",
-    "loadings": "Loadings",
+    "loadings": "The loadings at a glance",
     "contributions": "What makes the first component",
     "residuals": "What the kept components miss",
     "outliers": "T² against Q",
@@ -26,7 +31,6 @@ _TITLES = {
 _STANDALONE = re.compile(
     r'(?<=<g) id="[^"]*"|<!--.*?-->|<defs>\s*<style.*?</defs>|(?<=\n) +(?=<)', re.DOTALL
 )
-_IDS = re.compile(r'<[^>]*(?: id="|href="#|url\(#)[^>]*>')
 
 
 class Gallery(NamedTuple):
@@ -38,14 +42,36 @@ class Gallery(NamedTuple):
             return ""
         with warnings.catch_warnings():  # the reader's browser has fonts of its own
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            write(sheet(self.drawings[name]), file := StringIO(), "svg", outlined=False)
-        svg = _STANDALONE.sub("", file.getvalue().partition("<svg")[2])
-        svg = _IDS.sub(lambda tag: re.sub(r'( id="|href="#|url\(#)', rf"\1{name}-", tag[0]), svg)
+            inner, (left, top, width, height) = _svg(sheet(self.drawings[name]), name)
         title = _TITLES[name]
         return (
-            f'<figure id="{name}"><figcaption>{title}</figcaption>'
-            f'<svg role="img" aria-label="{title}"{svg}</figure>'
+            f'<figure id="{name}"><figcaption>{title}</figcaption><svg role="img" '
+            f'aria-label="{title}" width="{_ZOOM * width:.0f}" height="{_ZOOM * height:.0f}" '
+            f'viewBox="{left:.0f} {top:.0f} {width:.0f} {height:.0f}">{inner}</figure>'
         )
+
+
+def _svg(ax: Axes, salt: str) -> tuple[str, tuple[float, ...]]:
+    """What follows a sheet's opening tag, and its bounds in points.
+
+    Its letters stay text. Its bounds are read off as it is drawn, which spares a pass of layout.
+    """
+    figure: Any = ax.figure
+    outer: list[Any] = [ax.xaxis.label, ax.yaxis.label, ax.get_legend(), *ax.texts]
+    outer = [ax, *(each for each in outer if each and each.get_in_layout() and each.get_visible())]
+    boxes: list[Bbox] = []
+
+    def measure(drawn: Any) -> None:
+        boxes.extend(each.get_window_extent(drawn.renderer).frozen() for each in outer)
+
+    figure.canvas.mpl_connect("draw_event", measure)
+    settings: Any = {"svg.hashsalt": salt, "svg.fonttype": "none", "savefig.bbox": None}
+    with rc_context(settings), StringIO() as file:
+        figure.savefig(file, format="svg", dpi=200, facecolor="none")
+        text = file.getvalue()
+    box = Bbox.union(boxes).padded(10, 5)  # the last ticks' labels hang over
+    bounds = (box.x0, 72 * figure.get_figheight() - box.y1, box.width, box.height)
+    return _STANDALONE.sub("", text.partition("</metadata>")[2]), bounds
 
 
 def parts(*pieces: str | Grid | Items) -> str:

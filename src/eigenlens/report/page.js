@@ -73,12 +73,17 @@ function explore({ names, named, axes, colors, colored, palette, remark }) {
       xaxis: axis(across),
       yaxis: { ...axis(up), ...(flat ? {} : { scaleanchor: "x" }) },
       legend: { itemsizing: "constant", ...(narrow ? { orientation: "h", y: 1, yanchor: "bottom" } : {}) },
-      margin: { l: 45, r: 10, t: 30, b: 45 },
+      margin: { l: 45, r: 10, t: 30, b: 55 },
       font: { family: getComputedStyle(map).fontFamily, color: "#1f2933" },
       hovermode: "closest",
       dragmode: narrow ? false : "zoom", // a finger must still scroll the page
     };
-    const config = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "autoScale2d"]] };
+    const config = {
+      responsive: true,
+      typesetMath: false,
+      displaylogo: false,
+      modeBarButtons: [["toImage", "autoScale2d"]],
+    };
     Plotly.react(map, traces(colors[color.selectedIndex - 1], narrow), layout, config);
   }
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Hashable
+from dataclasses import replace
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +25,7 @@ from eigenlens.result.diagnostics import Diagnostics, diagnose
 from eigenlens.result.document import Items
 from eigenlens.result.result import PCAResult
 from eigenlens.result.rows import Rows
+from eigenlens.sources.roles import find
 from eigenlens.sources.table import is_path
 
 if TYPE_CHECKING:
@@ -30,6 +33,10 @@ if TYPE_CHECKING:
 
 _COMPONENTS, _VARIABLES = 12, 200  # the most that are described or tabled
 _DRAWS = 200
+_KEY = (
+    "h2 is the share of a variable that the components hold, and u2 the rest; com is about how "
+    "many components it loads on. RMSR is the size of a typical residual."
+)
 _NO_ROWS = "This part needs the rows. Give the table as data."
 
 
@@ -42,13 +49,17 @@ def write_report(
     command: str | None = None,
     stability: Bootstrap | None = None,
     applied: bool = False,
+    level: float = LEVEL,
+    fitted: bool | None = None,
+    id: Hashable = None,
 ) -> None:
     """Write one HTML file that explains a fit, with its figures and a map of the rows to explore.
 
     `data` is the table (n, p), and adds the parts that need the rows: the causes of unusual ones,
     and for a small table the components' stability. `stability` gives that from a `bootstrap`
     instead. `color` is that of `plot.scores`, and `command` is quoted in the methods. `applied`
-    says that `data` holds new rows, and opens the report with the unusual ones.
+    says that `data` holds new rows, and opens the report with the unusual ones. `level` and
+    `fitted` are those of `plot.outliers`, and `id` is a column that names the rows.
 
     >>> import tempfile
     >>> import eigenlens as el
@@ -63,10 +74,13 @@ def write_report(
     cloud = rows_of(
         fit,
         data,
+        level,
         components=explorer.COMPONENTS,
         variables=sorted({*explorer.variables(model), *variables_for(model, color)}),
-        fitted=False if applied else None,
+        fitted=False if applied and fitted is None else fitted,
     )
+    if cloud is not None and id is not None:
+        cloud = replace(cloud, row_names=find(id, cloud.side.names() if cloud.side else (), "id"))
     colors = None if cloud is None else coloring(model, cloud, color)
     gallery = Gallery(drawings(fit, cloud, colors))
     if stability is None and data is not None and cloud is not None and cloud.fitted:
@@ -80,10 +94,10 @@ def write_report(
             "pair", block("lead", parts(*prose.answer(fit))), gallery.figure(opening)
         ),
         "Check first": block("notes", parts(Items(fit._remarks))) if fit._remarks else "",
-        "Data used": _data_used(fit, found),
+        "Data used": _data_used(fit, found, cloud),
         "How many components": _how_many(fit, gallery),
         "What they mean": _meanings(fit, gallery, stability),
-        "Loadings": _loadings(fit, gallery, stability),
+        "The loadings": _loadings(fit, gallery, stability),
         "Maps": block("pair", *maps) + (live or parts(_NO_ROWS) * (not model.from_matrix)),
         "Unusual rows": _unusual(fit, gallery, cloud, data is not None),
         "Methods": copyable(parts(prose.methods(fit, found, cloud, stability)))
@@ -117,11 +131,11 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | Non
             return None
 
 
-def _data_used(fit: PCAResult, found: Diagnostics | None) -> str:
+def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: Cloud | None) -> str:
     model = fit._model
     words = parts(f"{summary.headline(model)}.", *summary.unfitted(model), prose.gaps(model))
-    columns = parts(*tables.columns(model, found, _VARIABLES))
-    if model.p + len(model.roles.unfitted) > 16:
+    columns = parts(*tables.columns(model, found, cloud, _VARIABLES))
+    if model.p + len(model.roles.unfitted) > 32:
         columns = folded("Each column", columns)
     return block("pair", block("", words, parts(*prose.adequacy(found))), block("worded", columns))
 
@@ -149,15 +163,17 @@ def _meanings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> 
 def _loadings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> str:
     model, count = fit._model, min(fit.n_components, _COMPONENTS)
     title, pieces = summary.loadings_section(model, count, _VARIABLES)
-    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0])) + parts(*pieces[1:])
+    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0])) + parts(*pieces[1:], _KEY)
     if 'class="faint"' in table:
         table += (
             '<label class="screen"><input type="checkbox" id="faint"> Show small loadings</label>'
         )
+    heat, residuals = gallery.figure("loadings"), gallery.figure("residuals")
+    intervals = ""
     if stability is not None and model.p <= _VARIABLES:
-        intervals = copyable(parts(tables.intervals(model, stability, count)))
-        table += folded(f"Loadings with {100 * stability.level:g}% bootstrap intervals", intervals)
-    return table + block("pair", gallery.figure("loadings"), gallery.figure("residuals"))
+        grid = copyable(parts(tables.intervals(model, stability, count)))
+        intervals = folded(f"Loadings with {100 * stability.level:g}% bootstrap intervals", grid)
+    return block("flow", block("", table), heat, residuals) + intervals
 
 
 def _unusual(fit: PCAResult, gallery: Gallery, cloud: Cloud | None, caused: bool) -> str:
@@ -165,9 +181,9 @@ def _unusual(fit: PCAResult, gallery: Gallery, cloud: Cloud | None, caused: bool
         return parts(_NO_ROWS)
     if cloud.judge is None:
         return parts("Rows are judged only by a fit of Pearson's correlations or of covariances.")
-    words = block("lead", parts(by_chance(cloud, LEVEL))) + parts(
-        "T² is how far a row lies from the centre, within the kept components.",
-        "Q is how badly those components fit it." * (not np.isnan(cloud.judge.q_limit)),
+    words = block("lead", parts(by_chance(cloud))) + parts(
+        "T² is how far a row lies from the centre, within the kept components."
+        + " Q is how badly they fit it." * (not np.isnan(cloud.judge.q_limit)),
         f"{counted(cloud.length - cloud.n, 'row')} could not be scored."
         * (caused and cloud.n < cloud.length),
     )

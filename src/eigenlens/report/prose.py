@@ -9,7 +9,6 @@ import numpy as np
 from eigenlens import __version__
 from eigenlens.names import counted
 from eigenlens.plot.cloud import Cloud
-from eigenlens.plot.saving import LEVEL
 from eigenlens.result import summary
 from eigenlens.result.choice import counts, resolved
 from eigenlens.result.diagnostics import Diagnostics
@@ -52,9 +51,7 @@ def _joined(names: list[str]) -> str:
 
 def _contrast(model: Model, j: int) -> str:
     high, low = (_joined(names) for names in summary.poles(model, j, 3))
-    what = f"rises with {high}" if high else f"falls with {low}"
-    if high and low:
-        what = f"contrasts {high} with {low}"
+    what = ", and ".join([f"rises with {high}"] * bool(high) + [f"falls with {low}"] * bool(low))
     return f"{model.names[j]} ({model.variances[j] / model.total:.1%}) {what}."
 
 
@@ -72,11 +69,12 @@ def _choice(model: Model) -> str:
 
 
 def gaps(model: Model) -> str:
-    return "" if model.from_matrix else _GAPS.get(model.options.missing, "")
+    return "" if model.from_matrix else _GAPS.get(model.options.missing, "No values were missing.")
 
 
 def _test(chi2: float, df: float, p: float) -> str:
-    return f"χ²({df:,.0f}) = {chi2:,.1f}, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}"
+    halves = f"χ²({df:,.0f}) = {chi2:,.1f}", "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+    return ", ".join(half.replace(" ", "\N{NO-BREAK SPACE}") for half in halves)
 
 
 def adequacy(found: Diagnostics | None) -> list[str]:
@@ -115,7 +113,8 @@ def methods(
     sentences = [
         f"A {'robust ' * options.robust}principal component analysis of {what}"
         f"{rows.replace('and', 'from') if model.from_matrix else rows} "
-        f"({summary.scaling_words(model)}) was run with eigenlens {__version__}, seed {options.seed}.",
+        f"({summary.scaling_words(model)}) was run with eigenlens {__version__}, "
+        f"seed {options.seed}.",
         "Variances used the divisor n." * (options.ddof == 0),
         "Rows were weighted." * (model.weights is not None or model.roles.weights is not None),
         gaps(model),
@@ -138,10 +137,10 @@ def methods(
             f"Stability was measured by Tucker's congruence over {stability.draws:,} bootstrap "
             "samples of the rows."
         )
-    if cloud is not None and cloud.judge is not None:
+    if cloud is not None and cloud.judge and cloud.level:
         measures = "Hotelling's T²" + " and the squared residual Q" * bool(cloud.judge.q_limit >= 0)
         sentences.append(
             f"{'Rows' if cloud.fitted else 'New rows'} were screened by {measures}, "
-            f"at the {LEVEL:.0%} level."
+            f"at the {100 * cloud.level:g}% level."
         )
     return " ".join(filter(None, sentences))

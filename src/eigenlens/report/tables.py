@@ -33,11 +33,15 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:z.4g}"
 
 
-def columns(model: Model, found: Diagnostics | None, most: int) -> list[Grid | str]:
+def columns(
+    model: Model, found: Diagnostics | None, cloud: Cloud | None, most: int
+) -> list[Grid | str]:
     """Each column's role, and what is known of the fitted ones."""
     roles, (means, deviations, _) = model.roles, model.scaling
     known = {} if model.from_matrix else {"Mean": means, "Deviation": deviations}
     cells = {name: [_figure(x) for x in values[:most]] for name, values in known.items()}
+    if cloud is not None and cloud.fitted and np.any(cloud.gaps):
+        cells["Gaps"] = [f"{count:,}" for count in cloud.gaps[:most]]
     if found is not None and np.isfinite(found.kmo):
         cells["KMO"] = [f"{x:.2f}".replace("nan", "") for x in found.kmo_by_variable[:most]]
     body = [

@@ -1,0 +1,107 @@
+"""Figures as they are rendered: measured on the page, and saved as files."""
+
+import pickle
+import subprocess
+import sys
+from itertools import combinations
+
+import matplotlib
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_breast_cancer
+from support import DECATHLON, dataset, planted
+
+import eigenlens as el
+
+FIGURES = [name for name in el.plot.__all__ if name != "save_figures"]
+MARKUP = [r"$\bad{$", "<b>x</b>", "_hidden", "Долгота", "a very long name " * 9]
+DECATHLON_FIT = el.pca(dataset("decathlon"), 4, supplementary=["Rank", "Points"])
+CANCER_FIT = el.pca(load_breast_cancer(as_frame=True).data, 5, rotate="varimax")
+
+
+def assert_apart(ax):
+    ax.figure.draw_without_rendering()
+    fixed = [
+        x for x in ("x", "y") if type(getattr(ax, f"{x}axis").major.locator).__name__[0] == "F"
+    ]
+    ticks = [text for x in fixed for text in getattr(ax, f"get_{x}ticklabels")()]
+    texts = [text for text in (*ax.texts, *ticks) if text.get_visible() and text.get_text()]
+    boxes = [(text.get_text(), text.get_window_extent().padded(-0.1)) for text in texts]
+    assert not [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
+    for text in texts:
+        if text.get_gid() == "label":
+            assert ax.bbox.padded(0.5).count_contains(text.get_window_extent().corners()) == 4
+
+
+@pytest.mark.parametrize("name", FIGURES)
+@pytest.mark.parametrize("fit", [DECATHLON_FIT, CANCER_FIT], ids=["decathlon", "cancer"])
+def test_no_texts_overlap_at_any_size_and_maps_have_equal_scales(fit, name):
+    ax = getattr(el.plot, name)(fit)
+    for change in ({}, {"size_inches": (5, 4.6), "dpi": 170}):
+        ax.figure.set(**change)
+        assert_apart(ax)
+        if name in ("biplot", "scores", "circle"):
+            across, up = np.diff(ax.transData.transform([(0, 0), (1, 1)]), axis=0)[0]
+            assert across == pytest.approx(up, rel=1e-6)
+
+
+def test_labels_without_room_go_and_the_figure_says_so():
+    figure, ax = plt.subplots(figsize=(3, 2.5))
+    assert el.plot.biplot(DECATHLON_FIT, ax) is ax
+    labels = [text for text in ax.texts if text.get_gid() == "label"]
+    assert_apart(ax)
+    count = sum(text.get_visible() for text in labels)
+    assert 0 < count < 37 and labels[0].get_visible()
+    assert f"{count} of 37 labels shown" in [text.get_text() for text in ax.texts]
+    figure.set_size_inches(8, 7)
+    assert_apart(ax)
+    assert all(text.get_visible() for text in labels)
+    assert not any("labels shown" in text.get_text() for text in ax.texts)
+
+
+def test_a_figure_survives_pickling():
+    assert_apart(pickle.loads(pickle.dumps(el.plot.biplot(DECATHLON_FIT))))
+
+
+def test_names_stay_text_and_no_setting_changes(tmp_path):
+    rows = [f"${i}^$" for i in range(10)]
+    table = pd.DataFrame(planted(10, [5, 3, 2, 1, 1]), rows, MARKUP)
+    table["$_$"] = MARKUP[:3:2] * 5
+    fit, before = el.pca(table, 2), matplotlib.rcParams.copy()
+    assert len(el.plot.save_figures(fit, tmp_path, format="svg", data=table)) == 8
+    ax = el.plot.biplot(fit)
+    assert_apart(ax)  # a bad formula would have raised
+    assert {*MARKUP[:4], *rows} <= {text.get_text() for text in ax.texts}
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == MARKUP[:3:2]
+    assert matplotlib.rcParams == before
+
+
+@pytest.mark.parametrize(("format", "magic"), [("png", b"PNG"), ("svg", b"xml"), ("pdf", b"PDF")])
+def test_saved_figures_repeat_to_the_byte(tmp_path, format, magic):
+    fit = el.pca_from_matrix([[1, 0.5], [0.5, 1]])
+    first, second = (el.plot.save_figures(fit, tmp_path / x / "new", format=format) for x in "ab")
+    assert [path.stem for path in first] == ["scree", "circle", "loadings", "contributions"]
+    for one, other in zip(first, second, strict=True):
+        assert one.read_bytes() == other.read_bytes() and magic in one.read_bytes()[:8]
+    assert sorted(first[0].parent.iterdir()) == sorted(first)
+
+
+def test_bad_requests_write_nothing(tmp_path):
+    for options, reason in (({"format": "bmp"}, "'png', 'svg'"), ({"color": "no"}, "no column")):
+        with pytest.raises(el.EigenlensError, match=reason):
+            el.plot.save_figures(DECATHLON_FIT, tmp_path / "new", **options)
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(el.EigenlensError, match="cannot be made"):
+        el.plot.save_figures(DECATHLON_FIT, DECATHLON)
+
+
+def test_files_need_neither_pyplot_nor_pandas_nor_plotly(tmp_path):
+    code = (
+        "import sys, eigenlens as el; fit = el.pca(sys.argv[1], 2); "
+        "el.plot.save_figures(fit, sys.argv[2], format='svg', data=sys.argv[1]); "
+        "el.write_report(fit, sys.argv[2] + '/report.html'); "
+        "assert not {'matplotlib.pyplot', 'pandas', 'plotly'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, DECATHLON, tmp_path], check=True)

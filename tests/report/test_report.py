@@ -1,0 +1,156 @@
+"""What the report says, for every kind of fit and of rows."""
+
+import json
+import re
+from html import unescape
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from support import DECATHLON, dataset, planted
+
+import eigenlens as el
+
+TABLE = dataset("decathlon")
+FIT = el.pca(DECATHLON, 4, supplementary=["Rank", "Points"])
+
+
+class Report:
+    def __init__(self, folder, fit, data=None, **options):
+        self.path = folder / "report.html"
+        el.write_report(fit, self.path, data, **options)
+        self.html = self.path.read_text("utf-8").partition("</main>")[0]
+        self.figures = re.findall(r'<figure id="(\w+)"', self.html)
+        bare = re.sub(r"<(svg|script).*?</\1>", "", self.html, flags=re.DOTALL)
+        self.chapters = {
+            title: " ".join(unescape(re.sub("<.*?>", " ", body)).split())
+            for title, body in re.findall("<h2>(.*?)</h2>(.*?)</section>", bare, re.DOTALL)
+        }
+
+    @property
+    def rows(self):
+        return json.loads(re.search('id="rows">(.*?)</script>', self.html)[1])
+
+
+def test_the_report_of_the_decathlon(tmp_path):
+    report = Report(tmp_path, FIT, DECATHLON, command="eigenlens fit <in.csv")
+    chapters = report.chapters
+    assert list(chapters) == [
+        *("The answer", "Check first", "Data used", "How many components", "What they mean"),
+        *("The loadings", "Maps", "Unusual rows", "Methods"),
+    ]
+    assert report.figures[0] == "biplot" and len(set(report.figures)) == 8
+    assert chapters["The answer"].startswith("4 components hold 80.5% of the variance")
+    assert "is 0.62" in chapters["Data used"] and "Rank supplementary" in chapters["Data used"]
+    assert "Kaiser's rule larger than the mean 4" in chapters["How many components"]
+    sure = el.bootstrap(FIT, TABLE, draws=200)
+    assert f"PC1 {sure.stability['PC1']:.2f} stable 3.75" in chapters["What they mean"]
+    assert "X100m " + " ".join(f"{x:.3f}" for x in FIT.loadings.iloc[0]) in chapters["The loadings"]
+    assert "1 of 27 rows is beyond" in chapters["Unusual rows"]
+    assert "MARTINEAU Discus 47.6" in chapters["Unusual rows"]
+    assert f"eigenlens {el.__version__}, seed 0" in chapters["Methods"]
+    assert chapters["Methods"].endswith("eigenlens fit <in.csv")
+    assert report.rows["names"] == list(TABLE.index)
+    np.testing.assert_allclose(report.rows["axes"][2]["values"], FIT.scores["PC3"], atol=1e-4)
+    assert {each["name"] for each in report.rows["colors"]} >= set(TABLE.columns)
+    ids = re.findall(r' id="(.*?)"', report.html)
+    assert len(ids) == len(set(ids))
+
+    first = report.path.read_bytes()
+    assert (
+        Report(tmp_path, FIT, DECATHLON, command="eigenlens fit <in.csv").path.read_bytes() == first
+    )
+
+
+def test_without_data_it_says_how_to_get_the_rest(tmp_path):
+    chapters = Report(tmp_path, FIT).chapters
+    assert "Give the table as data to see the causes" in chapters["Unusual rows"]
+    assert "--bootstrap" in chapters["What they mean"]
+
+
+def test_a_given_bootstrap_is_shown(tmp_path):
+    sure = el.bootstrap(FIT, TABLE, draws=30, level=0.9)
+    chapters = Report(tmp_path, FIT, stability=sure).chapters
+    assert "in 30 bootstrap samples" in chapters["What they mean"]
+    low, high = sure.loadings_low.iloc[0, 0], sure.loadings_high.iloc[0, 0]
+    assert f"X100m -0.82 [{low:.2f}, {high:.2f}]" in chapters["The loadings"]
+
+
+def test_a_matrix_has_no_rows_to_show(tmp_path):
+    report = Report(tmp_path, el.pca_from_matrix(dataset("ff"), 2, rotate="promax"))
+    assert report.figures == ["circle", "scree", "loadings", "residuals"]
+    assert (
+        "Unusual rows" not in report.chapters and "promax (oblique)" in report.chapters["Methods"]
+    )
+    assert report.path.stat().st_size < 500_000
+
+
+def test_new_rows_come_first_at_their_own_level_and_names(tmp_path):
+    FIT.save(tmp_path / "model")
+    new = TABLE[:3].reset_index(drop=True).assign(Discus=[43.75, 5.072, 48.9], Bib=[*"abc"])
+    report = Report(tmp_path, el.load(tmp_path / "model"), new, applied=True, level=0.999, id="Bib")
+    title, text = next(iter(report.chapters.items()))
+    assert title == "Unusual rows" and text.startswith("1 of 3 new rows is beyond a 99.9% limit")
+    assert "b Discus 5.072" in text
+    assert f"{FIT.outliers(new, level=0.999)['q_limit'].iloc[0]:.4g}" in text
+
+
+def test_gaps_are_counted_by_column(tmp_path):
+    table = TABLE.copy()
+    table.iloc[:3, 1] = np.nan
+    with pytest.warns(el.EigenlensWarning):
+        fit = el.pca(table, 2, missing="drop")
+    chapters = Report(tmp_path, fit, table).chapters
+    assert re.search(r"Long.jump fitted \S+ \S+ 3 ", chapters["Data used"])
+    assert "of 24 rows" in chapters["Unusual rows"]
+
+
+def test_a_million_rows_make_a_small_file_that_names_the_bad_one(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((1_000_000, 2)) @ rng.standard_normal((2, 8))
+    rows += 0.3 * rng.standard_normal(rows.shape)
+    rows[912_345, 6] = 77
+    table = pd.DataFrame(rows).add_prefix("v")
+    fit = el.pca(table, 2, scores=False)
+    report = Report(tmp_path, fit, table)
+    flagged = fit.outliers(table, fitted=True)["flagged"].sum()
+    assert report.path.stat().st_size < 10_000_000
+    assert report.chapters["Unusual rows"].startswith(f"{flagged:,} of 1,000,000 rows")
+    assert "Q 912345 v6 77 " in report.chapters["Unusual rows"]
+    assert "912345" in report.rows["names"]
+
+
+ROWS = planted(60, [4, 2, 1, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        pytest.param(ROWS[:, :1], {}, id="one variable"),
+        pytest.param(ROWS[:3, :2], {}, id="three rows and no residual"),
+        pytest.param(
+            np.c_[ROWS * 1e-12, np.ones(60)], {"scale": False}, id="tiny, with a constant"
+        ),
+        pytest.param(planted(20, [9, 4, *[1] * 9], p=5000), {"n_components": 2}, id="wide"),
+        pytest.param(ROWS, {"n_components": 2, "correlation": "spearman"}, id="ranks"),
+        pytest.param(sparse.csr_array(ROWS * (ROWS > 0)), {"n_components": 2}, id="sparse"),
+        pytest.param(da.from_array(ROWS, (25, 4)), {"n_components": 1}, id="dask"),
+    ],
+)
+def test_awkward_tables_get_a_whole_report(tmp_path, data, options):
+    fit = el.pca(data, **options)
+    report = Report(tmp_path, fit, data)
+    scores = np.asarray(fit.scores)[:, 0]
+    np.testing.assert_allclose(report.rows["axes"][0]["values"], scores, atol=1e-4 * np.ptp(scores))
+    assert {"biplot", "scree", "loadings", "scores", "circle"} <= set(report.figures)
+    assert not re.search(r"\b(nan|inf|None)\b(?! of)", " ".join(report.chapters.values()))
+
+
+def test_the_input_is_never_overwritten(tmp_path):
+    path = tmp_path / "table.csv"
+    TABLE.to_csv(path)
+    with pytest.raises(el.EigenlensError, match="also an input"):
+        el.write_report(FIT, path, path)
+    assert path.read_text() == TABLE.to_csv(lineterminator="\n")
