@@ -41,7 +41,9 @@ def race(name, X, k, target, solvers=("auto",), others=(), scale=False, scores=F
     if "scranpy" in others:
         rivals["scranpy"] = partial(peers.scranpy, X.T, k)
     size = X.nbytes if isinstance(X, np.ndarray) else X.data.nbytes + X.indices.nbytes
-    title = f"{name}: {X.shape[0]:,} x {X.shape[1]:,} {X.dtype} ({size / 1e6:,.0f} MB), k {k or 'all'}"
+    title = (
+        f"{name}: {X.shape[0]:,} x {X.shape[1]:,} {X.dtype} ({size / 1e6:,.0f} MB), k {k or 'all'}"
+    )
     return Race(title, target, calls, rivals, truth(X, k, scale), size)
 
 

@@ -29,7 +29,9 @@ def faiss(X, k):
     model.max_points_per_d = n // p + 1  # or it would fit a sample
     model.train(X)
     values = faiss.vector_to_array(model.eigenvalues)[:k].astype(np.float64)
-    return values / (n - 1) if n < p else values * (n / (n - 1) if values[0] < n / 10 else 1 / (n - 1))
+    return (
+        values / (n - 1) if n < p else values * (n / (n - 1) if values[0] < n / 10 else 1 / (n - 1))
+    )
 
 
 def intelex(X, k):

@@ -1,3 +1,7 @@
+import os
+
+os.environ["SCIPY_ARRAY_API"] = "1"  # before SciPy loads, for the estimators on tensors
+
 import pytest
 
 from eigenlens.solvers import plan, tiles

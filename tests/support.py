@@ -1,14 +1,34 @@
 """Reference data and generators that several test files share."""
 
+import io
 import json
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import pytest
+
+from eigenlens.cli import main
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
 DECATHLON = ROOT / "examples" / "decathlon.csv"
+
+
+def command(*words):
+    """Run the command in this process, for its `code`, `out` and `err`."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        redirect_stdout(out),
+        redirect_stderr(err),
+        warnings.catch_warnings(action="default"),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main(list(map(str, words)))
+    return SimpleNamespace(code=ended.value.code, out=out.getvalue(), err=err.getvalue())
 
 
 def dataset(name):

@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from eigenlens.errors import InputError
 from eigenlens.stats import limits as module
-from eigenlens.stats.limits import left_out, limits
+from eigenlens.stats.limits import left_out, limits, modelled_rest
 
 
 def limits_of(spectrum, k, n, p, *, whole=True, **options):
     rest = spectrum[k:]
-    return limits(
-        spectrum[:k], rest.sum(), rest @ rest, n, p, rest=rest if whole else None, **options
-    )
+    if not whole:
+        rest = modelled_rest(
+            rest.sum(), rest[0], rest @ rest, min(round(n) - 1, p, len(spectrum)) - k
+        )
+    return limits(spectrum[:k], rest, n, p, **options)
 
 
 def false_alarms(n, p, k, strength, fits, *, scaled=True, **options):
@@ -90,13 +91,13 @@ def test_a_long_table_has_the_textbook_limits():
 
 
 def test_with_every_component_kept_t2_is_hotellings_and_q_is_undefined():
-    t2, q = limits(np.array([3.0, 2.0, 1.0]), 0, 0, 20, 3)
+    t2, q = limits(np.array([3.0, 2.0, 1.0]), np.empty(0), 20, 3)
     assert t2 == pytest.approx(3 * 399 / (20 * 17) * stats.f.ppf(0.99, 3, 17))
     assert np.isnan(q)
 
 
 def test_no_fitted_row_stands_out_in_a_saturated_fit():
-    t2, q = limits(np.linspace(9, 5, 9), 0, 0, 10, 60, fitted=True)
+    t2, q = limits(np.linspace(9, 5, 9), np.empty(0), 10, 60, fitted=True)
     assert t2 > 9**2 / 10
     assert np.isnan(q)
 
@@ -133,9 +134,3 @@ def test_limits_repeat_and_follow_the_units():
 def test_awkward_spectra_have_limits(spectrum, n, p, whole, fitted):
     found = np.array(limits_of(np.array(spectrum, float), 1, n, p, whole=whole, fitted=fitted))
     assert np.all(np.isfinite(found) & (found > 0.1))
-
-
-@pytest.mark.parametrize("level", [0, 1, 99, np.nan])
-def test_a_level_that_is_no_share_is_refused(level):
-    with pytest.raises(InputError, match="between 0 and 1"):
-        limits(np.ones(1), 1, 1, 10, 2, level=level)

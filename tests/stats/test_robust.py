@@ -29,9 +29,7 @@ def test_hbk_has_fourteen_outliers(k, scale, fitted):
     values, axes = np.linalg.eigh(np.cov(Z[keep].T) * consistency)
     values, squares, k = values[::-1], (Z @ axes[:, ::-1]) ** 2, k or 3
     rest = values[k:]
-    t2_limit, q_limit = limits(
-        values[:k], rest.sum(), rest @ rest, keep.sum(), 3, fitted=fitted, scaled=scale, rest=rest
-    )
+    t2_limit, q_limit = limits(values[:k], rest, keep.sum(), 3, fitted=fitted, scaled=scale)
     flagged = (squares[:, :k] @ (1 / values[:k]) > t2_limit) | (squares[:, k:].sum(1) > q_limit)
     assert list(np.flatnonzero(flagged)) == list(np.flatnonzero(~keep)) == list(range(14))
 

@@ -61,7 +61,7 @@ def gap_note(gaps: Any, rows: int, names: Names, treatment: str) -> Change:
 
 
 def constant_notes(scaling: Scaling, names: Names) -> list[str]:
-    if scaling.multipliers.all():
+    if np.count_nonzero(scaling.multipliers) == len(names):
         return []
     constant = np.flatnonzero(scaling.multipliers == 0)
     if len(constant) == len(names):

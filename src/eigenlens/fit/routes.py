@@ -212,7 +212,7 @@ class Estimation:
             pairs.spectrum,
             solution.matrix,
             solution.root,
-            pairs.rest_squares,
+            pairs.rest,
         )
 
     # The routes that need all the rows at once

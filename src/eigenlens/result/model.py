@@ -13,6 +13,7 @@ import numpy as np
 from eigenlens.errors import UnavailableError
 from eigenlens.options import Options
 from eigenlens.solvers.moments import EPS, ratio
+from eigenlens.solvers.pairs import Rest
 from eigenlens.solvers.plan import COMPLETE
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.sources.roles import Roles
@@ -52,7 +53,7 @@ class Model:
     known_spectrum: Floats | None = None
     known_matrix: Floats | None = None
     root: Floats | None = None  # root' root = C
-    rest_squares: float | None = None  # Σ(λ / total)² of the discarded, if there is no spectrum
+    rest: Rest | None = None  # where there is no spectrum
     answer: int | None = None  # of the rule that chose k; it may be 0
     rotation: Floats | None = None  # (k, k)
     imputation_noise: float | None = None  # as a share of `total`
@@ -87,14 +88,13 @@ class Model:
         """The first k components, of a model that is not rotated."""
         if k >= self.k:
             return self
-        squares = self.rest_squares
-        if squares is not None:
-            squares += float(np.sum((self.eigenvalues[k:] / self.total) ** 2))
+        shares = self.eigenvalues[k:] / self.total
+        rest = self.rest and Rest(float(shares[0]), self.rest.square_sum + float(shares @ shares))
         return replace(
             self,
             eigenvalues=self.eigenvalues[:k],
             axes=np.ascontiguousarray(self.axes[:, :k]),
-            rest_squares=squares,
+            rest=rest,
             known_matrix=self.matrix if self.has_matrix else None,
         )
 

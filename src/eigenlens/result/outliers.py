@@ -22,21 +22,24 @@ MEASURES = ("t2", "q", "cause", "observed", "expected")
 
 def control_limits(model: Model, level: float, fitted: bool) -> tuple[float, float]:
     """The limits of T2 and Q, from the model alone."""
-    from eigenlens.stats.limits import limits
+    from eigenlens.stats.limits import limits, modelled_rest
 
     assert model.n_effective is not None
     n, total = model.n_effective, model.total
-    rest = model.spectrum[model.k :] / total if model.has_spectrum else None
+    if not model.discarded:
+        rest = np.empty(0)
+    elif model.has_spectrum or model.rest is None:
+        rest = model.spectrum[model.k :] / total
+    else:
+        rest = modelled_rest(model.discarded / total, *model.rest, model.most - model.k)
     t2, q = limits(
         model.eigenvalues / total,
-        model.discarded / total,
-        float(rest @ rest) if rest is not None else model.rest_squares or 0.0,
+        rest,
         n,
         model.varying,
         level=level,
         fitted=fitted,
         scaled=model.options.scale is True,
-        rest=rest,
         seed=model.options.seed,
     )
     divisors = (n - model.options.ddof) / (n - 1)

@@ -10,7 +10,7 @@ from eigenlens.result.model import Model
 from eigenlens.solvers import tiles as tiling
 from eigenlens.solvers.measure import GapError, first_cell, refuse_infinity
 from eigenlens.solvers.scaling import Scaling
-from eigenlens.solvers.tiles import dense_tiles, row_squares, tiles, true_float32
+from eigenlens.solvers.tiles import dense_tiles, row_squares, tiles, times, true_float32
 from eigenlens.solvers.view import SLACK
 from eigenlens.sources.source import Block
 from eigenlens.sources.storage import (
@@ -110,7 +110,7 @@ class Projector:
                 if rows.start == 0:
                     weights, shift = like(tile, weights), like(tile, shift)
                     squares = None if np.all(multipliers == 1) else like(tile, multipliers**2)
-                piece = tile @ weights
+                piece = times(tile, weights)
                 piece -= shift
                 if self.lengths:
                     piece[:, -1] += row_squares(tile, squares)

@@ -17,6 +17,7 @@ from eigenlens.names import quoted
 from eigenlens.options import checked
 from eigenlens.result.model import Model, Solver
 from eigenlens.result.supplementary import Description
+from eigenlens.solvers.pairs import Rest
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.sources.roles import Roles
 
@@ -28,7 +29,6 @@ _NUMBERS = (
     "most",
     "total",
     "from_matrix",
-    "rest_squares",
     "answer",
     "imputation_noise",
 )
@@ -47,6 +47,7 @@ def save(
         "options": model.options._asdict(),
         "columns": model.roles._asdict(),
         "solver": solver._asdict(),
+        "rest": model.rest and model.rest._asdict(),
         "notes": model.events,
         "supplementary": described and {"levels": described.levels, "groups": described.groups},
     } | {name: getattr(model, name) for name in _NUMBERS}
@@ -145,6 +146,7 @@ def _model(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
         eigenvalues=arrays["eigenvalues"],
         axes=arrays["axes"],
         route=Solver(**header["solver"]),
+        rest=header["rest"] and Rest(**header["rest"]),
         events=tuple(header["notes"]),
         known_spectrum=arrays.get("spectrum"),
         known_matrix=arrays.get("matrix"),

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import decomposition, get_config
+from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from eigenlens.errors import InputError
@@ -25,6 +26,9 @@ from eigenlens.sources.source import RowKernel
 from eigenlens.sources.storage import Precision, is_sparse, like, on_device, to_host
 from eigenlens.sources.stream import HELD_CELLS
 from eigenlens.sources.table import Table, is_dask, open_table
+
+_PLAIN = frozenset([int, float, bool, str, type(None)])
+_passed: set[tuple[Any, ...]] = set()
 
 
 def _checked(X: Any, fewest_columns: int = 1) -> Any:
@@ -65,7 +69,7 @@ def _mapped(table: Table, kernel: RowKernel, width: int) -> Any:
     return source.map(kernel, width, source.precision, 2 * width * max(width / source.n_columns, 1))
 
 
-class _Core:
+class _Core(TransformerMixin):
     """What both estimators do alike."""
 
     whiten: bool
@@ -74,7 +78,16 @@ class _Core:
     explained_variance_: Any
     noise_variance_: Any
     mean_: Any
-    _deviations: Any
+    _scaling: Scaling
+
+    def _check_parameters(self) -> None:
+        """scikit-learn's check takes as long as a small fit, so settings that passed are known."""
+        settings = [vars(self).get(name) for name in self._parameter_constraints]
+        plain = _PLAIN.issuperset(types := tuple(map(type, settings)))
+        if not plain or (key := (type(self), *types, *settings)) not in _passed:
+            self._validate_params()
+            if plain and len(_passed) < 1000:
+                _passed.add(key)
 
     def _open(self, X: Any, reset: bool) -> Table:
         labels = getattr(X, "columns", None)
@@ -130,7 +143,7 @@ class _Core:
                 name: x if name == "n_components_" else x.astype(precision)
                 for name, x in found.items()
             }
-        return found | {"_deviations": model.scaling.deviations, "_rows": n}
+        return found | {"_scaling": model.scaling, "_rows": n}
 
     def _check_count(self, count: Any, n: int | None, p: int) -> None:
         if n is not None and count == "mle" and n < p:
@@ -138,7 +151,7 @@ class _Core:
         if isinstance(count, Integral) and int(count) > (most := min(n or p, p)):
             raise InputError(
                 f"n_components={count} must be between 0 and min(n_samples, n_features)={most} "
-                f"with svd_solver={getattr(self, 'svd_solver', 'full')!r}"
+                f"with svd_solver={getattr(self, 'svd_solver', 'auto').replace('auto', 'full')!r}"
             )
 
     def _roots(self) -> Any:
@@ -150,7 +163,7 @@ class _Core:
         if self.whiten:
             weights = axes / np.where(roots > 0, roots, np.inf)
         scaling = Scaling(
-            to_host(self.mean_).astype(np.float64), self._deviations, np.ones(len(axes))
+            to_host(self.mean_).astype(np.float64), self._scaling.deviations, np.ones(len(axes))
         )
         filler = Filler(scaling, axes, roots[roots > 0] ** 2, 0)
         return _mapped(table, Projector(filler, weights, gaps="raise"), len(roots))
@@ -159,7 +172,13 @@ class _Core:
         """The scores (n_samples, n_components) of X (n_samples, n_features); lazy for Dask."""
         if "n_features_in_" not in vars(self):
             check_is_fitted(self)
-        return self._project(self._open(X, reset=False))
+        table = self._open(X, reset=False)
+        if on_device(self.components_) and type(X) is not type(self.components_):
+            raise InputError(
+                f"Inputs passed to {type(self).__name__}.transform() must use the same namespace "
+                "and device as those that were fitted. Convert X, or fit again."
+            )
+        return self._project(table)
 
     def inverse_transform(self, X: Any) -> Any:
         """The rows (n_samples, n_features) that scores X (n_samples, n_components) stand for."""
@@ -215,7 +234,7 @@ class PCA(_Core, decomposition.PCA):
         return self._project(self._fit_table(X))
 
     def _fit_table(self, X: Any) -> Table:
-        self._validate_params()
+        self._check_parameters()
         table = self._open(X, reset=True)
         source = table.source
         self._check_count(self.n_components, source.n_rows, source.n_columns)
@@ -259,7 +278,7 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Forget any earlier rows, and fit X (n_samples, n_features). y is ignored."""
-        self._validate_params()
+        self._check_parameters()
         source = self._open(X, reset=True).source
         p = source.n_columns
         self._check_count(self.n_components, source.n_rows, p)
@@ -278,7 +297,7 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
         """Add the rows X (n_samples, n_features). y and check_input are ignored."""
         first = "_batches" not in vars(self)
         if first:
-            self._validate_params()
+            self._check_parameters()
         source = self._open(X, reset=first).source
         self._check_count(self.n_components, None, source.n_columns)
         batches = Batches(source.n_columns, source.precision) if first else self._batches
@@ -294,7 +313,7 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
 
     def _found(self, solve: Callable[[Estimation], Model], batches: Batches) -> dict[str, Any]:
         found = self._attributes(solve, self.n_components, batches.p, batches.precision)
-        return found | {"var_": found["_deviations"] ** 2 * (1 - 1 / found["_rows"])}
+        return found | {"var_": found["_scaling"].deviations ** 2 * (1 - 1 / found["_rows"])}
 
     def __getattr__(self, name: str) -> Any:
         batches = vars(self).get("_batches")
@@ -307,5 +326,5 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
 
 _DEFERRED = (
     *("n_components_", "components_", "explained_variance_", "explained_variance_ratio_"),
-    *("singular_values_", "noise_variance_", "mean_", "var_", "_deviations"),
+    *("singular_values_", "noise_variance_", "mean_", "var_", "_scaling"),
 )

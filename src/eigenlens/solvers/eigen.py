@@ -38,8 +38,8 @@ def eigen(matrix: Floats, wanted: Wanted, spectrum: bool) -> Eigenpairs:
             tight = wanted._replace(tol=min(wanted.tol, _TOL))
             pairs = lanczos(Explicit(matrix), tight, np.float64, BLOCK, budget)
             rest = np.vdot(matrix, matrix) - pairs.values @ pairs.values
-            if rest > 1e-10 * pairs.values[0] ** 2:
-                pairs.rest_squares = float(rest) / wanted.total**2
+            if pairs.rest and rest > 1e-10 * pairs.values[0] ** 2:
+                pairs.rest = pairs.rest._replace(square_sum=float(rest) / wanted.total**2)
             return pairs
     values, vectors = np.linalg.eigh(matrix)
     values = values[: -wanted.most - 1 : -1]

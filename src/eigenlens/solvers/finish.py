@@ -7,12 +7,11 @@ from eigenlens.sources.storage import Floats
 
 def signs(columns: Floats) -> Floats:
     """±1 for each column, to make its sum positive, or else its first entry of the largest size."""
-    sums, sizes = columns.sum(axis=-2), np.abs(columns)
-    balanced = np.abs(sums) <= 1e-3 * sizes.sum(axis=-2)
-    if balanced.any():
-        first = np.argmax(sizes >= (1 - 1e-3) * sizes.max(axis=-2, keepdims=True), axis=-2)
-        leading = np.take_along_axis(columns, first[..., None, :], axis=-2)[..., 0, :]
-        sums = np.where(balanced, leading, sums)
+    sums, sizes = np.add.reduce(columns), np.abs(columns)
+    balanced = np.abs(sums) <= 1e-3 * np.add.reduce(sizes)
+    if np.count_nonzero(balanced):
+        first = np.argmax(sizes >= (1 - 1e-3) * sizes.max(axis=0), axis=0)
+        sums = np.where(balanced, columns[first, np.arange(len(first))], sums)
     return np.copysign(1.0, sums)
 
 
@@ -32,6 +31,6 @@ def orthonormalised(axes: Floats) -> Floats:
 def finished(axes: Floats, multipliers: Floats) -> Floats:
     """Signed axes, on which constant columns have exactly no weight."""
     axes = np.multiply(axes, signs(axes), order="C")
-    if not multipliers.all():
+    if np.count_nonzero(multipliers) < len(multipliers):
         axes[multipliers == 0] = 0
     return axes

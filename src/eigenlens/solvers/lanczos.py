@@ -1,12 +1,12 @@
 """A few eigenpairs by block Lanczos, with full reorthogonalisation and thick restarts."""
 
-from math import ceil, inf
+from math import ceil
 
 import numpy as np
 
 from eigenlens.errors import ConvergenceError
 from eigenlens.solvers.moments import TRUSTED_SPAN
-from eigenlens.solvers.pairs import Eigenpairs, Wanted
+from eigenlens.solvers.pairs import Eigenpairs, Rest, Wanted
 from eigenlens.solvers.scaling import EPSILON
 from eigenlens.solvers.side import Side
 from eigenlens.sources.storage import Floats, Precision
@@ -54,8 +54,11 @@ def lanczos(side: Side, wanted: Wanted, dtype: Precision, block: int, budget: fl
         residual = max(residual, *run.residuals[:sound], 0)
         if sound in (0, len(pairs.values)):
             k = wanted.among(values)
-            rest_squares = run.beyond(vectors[:, :k]) / wanted.total**2
-            return Eigenpairs(values[:k], vectors[:, :k], None, rest_squares, residual)
+            squares = run.beyond(vectors[:, :k], wanted.total - values[:k].sum())
+            # The next Ritz value is not converged, and lies a little below its eigenvalue.
+            following = values[k] if k < len(values) else min(1.15 * run.following, values[-1])
+            rest = Rest(following / wanted.total, squares / wanted.total**2)
+            return Eigenpairs(values[:k], vectors[:, :k], None, rest, residual)
 
 
 def _may_miss_copies(values: Floats, block: int, tol: float) -> bool:
@@ -87,9 +90,10 @@ class _Run:
         self.basis = np.empty((0, side.size), dtype)
         self.projection = np.empty((0, 0))
         self.used = 0
-        self.next = self._orthonormal(rng.standard_normal((self.block, side.size), dtype), 1.0)
+        self.start = self._orthonormal(rng.standard_normal((self.block, side.size), dtype), 1.0)
+        self.next = self.start
         self.probe: Floats | None = None
-        self.residuals = np.empty(0)
+        self.residuals, self.following = np.empty(0), 0.0
 
     def converge(self, wanted: Wanted, budget: float) -> Eigenpairs:
         size, most, tol = self.side.size, wanted.most - len(self.known), wanted.tol
@@ -119,6 +123,7 @@ class _Run:
                 k = max(k, 1)
                 rounding = EPSILON[self.dtype] * abs(values[0])
                 self.residuals = (residuals[:k] + rounding) / np.maximum(values[:k], 1e-300)
+                self.following = float(values[min(k, len(values) - 1)])
                 return Eigenpairs(values[:k], self._vectors(ritz[:, :k]))
             history.append((passes, behind))
             remaining = _forecast(history, least_passes(needed, self.block))
@@ -205,11 +210,17 @@ class _Run:
         vectors = ritz.T.astype(self.dtype) @ self.basis[: self.used]
         return np.asarray(vectors.T, np.float64)
 
-    def beyond(self, vectors: Floats) -> float:
-        """Σλ² outside these vectors, by Hutchinson's estimate from the random first block."""
+    def beyond(self, vectors: Floats, trace: float) -> float:
+        """Σλ² outside these vectors, where Σλ is `trace`: Hutchinson's estimate from the first block.
+
+        The same random vectors estimate Σλ with nearly the same error, which so can be taken out.
+        """
         assert self.probe is not None
         rest = self.probe - self.probe @ vectors @ vectors.T
-        return float(np.sum(rest**2) * self.side.size / len(rest))
+        sums, squares = (
+            np.sum(rest * each) * self.side.size / len(rest) for each in (self.start, rest)
+        )
+        return float(squares * np.clip(trace / sums, 0.5, 2) ** 1.7) if sums > 0 else 0.0
 
 
 def _forecast(history: list[tuple[int, float]], least: float) -> float:

@@ -6,6 +6,7 @@ Bad cells show in the sums, so only then are they looked for.
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ from eigenlens.sources.storage import (
 
 _PILOT_ROWS = 32
 _FAR = 3.0  # deviations by which a pilot may miss the mean
+# How many deviations from zero a mean may lie and need no origin: for squares, and for products.
+_SLACK = {np.float32: (4.0, 1.0), np.float64: (100.0, 8.0)}
 _SAFE = {np.float32: 1e10, np.float64: 1e100}  # magnitudes whose squares are in range, with room
 
 
@@ -53,10 +56,9 @@ def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = F
 def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
     """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
     with np.errstate(all="ignore"):
-        # Squares alone, and products in float64, can afford to cancel a digit or two.
-        slack = 8.0 if dtype is np.float64 else 1.0 if cross else 4.0
+        slack = _SLACK[dtype][cross]
         origin = _pilot(block.values, dtype, slack)
-        if np.isfinite(origin).all():
+        if isfinite(origin @ origin):
             moments = _about(block, origin, dtype, cross)
             if _is_near(moments, slack + _FAR, _SAFE[dtype]):
                 return moments
@@ -66,10 +68,9 @@ def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Mome
 def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
     """An origin near the mean of a few rows, or zero where that is near enough."""
     n = values.shape[0]
-    if n <= 4 * _PILOT_ROWS and isinstance(values, np.ndarray) and dtype is np.float64:
-        first = values[0].astype(np.float64)
-        return first + np.add.reduce(values - first) / n  # exact for a constant column
-    few = min(_PILOT_ROWS, n, max((1 << 19) // values.shape[1], 4))
+    if n <= 2 * _PILOT_ROWS and isinstance(values, np.ndarray) and dtype is np.float64:
+        return values[0].astype(np.float64)  # one of so few rows is never far from their mean
+    few = min(_PILOT_ROWS, n, max((1 << 19) // values.shape[1], 8))
     sample = dense(take_rows(values, np.arange(few) * n // few))
     xp = namespace(sample)
     sample = xp.astype(sample, xp.float32 if precision(sample) is np.float32 else xp.float64)
@@ -101,12 +102,12 @@ def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Momen
     sums = squares = None
     roots = None if block.weights is None else np.sqrt(block.weights)
     for rows, tile in tiles(
-        block.values, origin if origin.any() else None, dtype, p if cross else 1
+        block.values, origin if np.count_nonzero(origin) else None, dtype, p if cross else 1
     ):
         weights = None if roots is None else roots[rows]
         tile = tile if weights is None else rescaled(tile, rows=weights)
-        squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
         sums = summed(sums, column_sums(tile, weights))
+        squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
     assert sums is not None and squares is not None
     totals = _totals(block)
     offset = sums / (totals.weight or 1)
@@ -123,13 +124,20 @@ def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Momen
 
 def _is_near(moments: Moments, limit: float, safe: float) -> bool:
     """Whether the origin was within `limit` deviations, and no square left the range of floats."""
-    cancelled = moments.offset**2 * moments.weight
-    size = np.abs(moments.origin) + np.abs(moments.offset) + np.sqrt(moments.squares)
-    if not (size.max() < safe and (size.min() > 1 / safe or not size[size <= 1 / safe].any())):
+    squares = moments.squares
+    lowest = squares.min()
+    if lowest < 0:
         return False
-    cancelled /= moments.squares + 1e-300
-    moments.reach = float(cancelled.sum())
+    if not safe**-2 < lowest <= squares.max() < safe**2 and _extreme(moments, safe):
+        return False
+    cancelled = moments.offset * moments.offset / (squares + 1e-300) * moments.weight
+    moments.reach = float(np.add.reduce(cancelled))
     return bool(moments.reach <= limit**2 or cancelled.max() <= limit**2)
+
+
+def _extreme(moments: Moments, safe: float) -> bool:
+    size = np.abs(moments.origin) + np.abs(moments.offset) + np.sqrt(np.abs(moments.squares))
+    return not np.all((size < safe) & ((size > 1 / safe) | (size == 0)))
 
 
 def first_cell(block: Block, wanted: str) -> tuple[int, int] | None:
@@ -171,9 +179,7 @@ def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
         if _is_near(own, _FAR, _SAFE[np.float64]):
             moments.reach = own.reach
             return moments
-        size = np.abs(own.origin) + np.abs(own.offset) + np.sqrt(np.abs(own.squares))
-        extreme = ~(size < _SAFE[np.float64]) | ((size <= 1 / _SAFE[np.float64]) & (size > 0))
-        if extreme.any():
+        if _extreme(own, _SAFE[np.float64]):
             refuse_infinity(block)
             if ((unit := _units(block)) != 1).any():
                 return reduce(merge, _in_units(block, unit, cross, pairwise))

@@ -26,12 +26,17 @@ class Wanted(NamedTuple):
         return min(max(self.rule(values[: self.most] / self.total), self.least), self.most)
 
 
+class Rest(NamedTuple):
+    """Estimates of the eigenvalues that were not found, as shares of the total."""
+
+    largest: float
+    square_sum: float
+
+
 @dataclass(slots=True)
 class Eigenpairs:
     values: Floats  # (k,), largest first
     vectors: Floats  # (size, k)
     spectrum: Floats | None = None
-    rest_squares: float | None = (
-        None  # Σ(λ / total)² after the first k, where the spectrum is not known
-    )
+    rest: Rest | None = None  # where the spectrum is not known
     residual: float | None = None  # the largest |Cv - λv| / λ, where the solver measured it

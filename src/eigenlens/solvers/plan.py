@@ -119,7 +119,7 @@ def matrix_plan(size: int, solver: str, reason: str, complete: bool = True) -> P
 def _block(job: Job, goal: int) -> int:
     if job.density is not None:
         return fused.WIDTH if job.compiled or goal > 12 else 8
-    return 32 if job.pass_cost or goal > 16 else 16 if goal > 4 else 8
+    return 32 if job.pass_cost or goal > 100 else 16 if goal > 20 else 8
 
 
 def _direct_cost(job: Job, size: int, goal: int, single: bool) -> float:

@@ -1,6 +1,6 @@
 """All that a solver may ask of a matrix."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import NamedTuple
 
 from eigenlens.sources.storage import Floats, Precision
@@ -11,7 +11,7 @@ class Formed(NamedTuple):
     reach: float = 0.0  # the largest term cancelled in forming it, which its errors scale with
 
 
-class Side(ABC):
+class Side:
     """A positive semidefinite matrix: of a table Z, either Z'Z or ZZ'."""
 
     size: int

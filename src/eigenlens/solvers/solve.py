@@ -130,14 +130,14 @@ def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
 
 
 def _measure_residual(pairs: Eigenpairs, side: Side, plan: Plan) -> None:
-    if pairs.residual is None:
+    if pairs.residual is None and plan.complete:
         pairs.residual = residual_of(side.formed(plan.dtype).matrix, pairs.values, pairs.vectors)
 
 
 def _settled(
     pairs: Eigenpairs, side: Side, plan: Plan, varying: Floats, rounding: Floats | None = None
 ) -> Eigenpairs:
-    if not (plan.complete and side.size <= COMPLETE):  # or else it can wait, as the matrix is kept
+    if side.size > COMPLETE:  # or else it can wait, as the matrix is kept
         _measure_residual(pairs, side, plan)
     real = None if rounding is None else above_rounding(pairs.values, pairs.vectors, rounding)
     if real is not None and real[0]:
@@ -147,5 +147,6 @@ def _settled(
     if pairs.spectrum is not None and plan.method != "svd" and not plan.small:
         pairs.spectrum = pairs.spectrum * (pairs.spectrum > 4 * EPS * pairs.values[0])
         pairs.spectrum[: len(pairs.values)] = pairs.values
+    pairs.values = np.ascontiguousarray(pairs.values)  # a product's bits depend on the layout
     pairs.vectors = finished(pairs.vectors, varying)
     return pairs

@@ -30,6 +30,7 @@ TILE_BYTES = 1 << 21
 _LARGEST_TILE_BYTES = 1 << 24
 _DEVICE_TILE_BYTES = 1 << 28
 _SPARSE_TILE_CELLS = 1 << 21
+_GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
 _FILLED = 0.06  # above this share of cells, a dense cross-product beats a sparse one
 
 
@@ -142,7 +143,7 @@ def rescaled(tile: Array, rows: Floats | None = None, columns: Floats | None = N
 def cross_product(tile: Array) -> Array:
     """tile' tile, as a dense array."""
     if not is_sparse(tile):
-        return tile.T @ tile
+        return gathered(tile, tile)
     m, p = tile.shape
     if stored_cells(tile) < _FILLED * m * p:
         return (tile.T @ tile).toarray()
@@ -151,16 +152,30 @@ def cross_product(tile: Array) -> Array:
     return sum(part.T @ part for part in parts)
 
 
+def times(tile: Array, vectors: Array) -> Array:
+    """tile @ vectors. BLAS is a tenth quicker at the transposed product."""
+    return (vectors.T @ tile.T).T if isinstance(tile, np.ndarray) else tile @ vectors
+
+
 def gathered(tile: Array, vectors: Array) -> Array:
-    """tile' vectors, in the order of operands that is quickest for the storage."""
-    return tile.T @ vectors if is_sparse(tile) else (vectors.T @ tile).T
+    """tile' vectors."""
+    m, results = tile.shape[0], tile.shape[1] * vectors.shape[1]
+    if results > _GIL_RESULTS or not isinstance(tile, np.ndarray) or tile.size <= FEW_CELLS:
+        return tile.T @ vectors
+    if tile.flags.forc and vectors.flags.forc:
+        return np.dot(tile.T, vectors)
+    # Enough short products at once make a result large enough for other threads to run meanwhile.
+    parts = min(_GIL_RESULTS // results + 1, m)
+    even = m - m % parts
+    a, b = (each[:even].reshape(parts, even // parts, -1) for each in (tile, vectors))
+    return (a.mT @ b).sum(axis=0) + tile[even:].T @ vectors[even:]
 
 
 def column_sums(tile: Array, weights: Floats | None = None) -> Floats:
-    weights = np.ones(tile.shape[0]) if weights is None else weights
-    if is_sparse(tile):  # its sums run down a whole column, which float32 would not bear
-        return np.asarray(tile.T @ weights)
-    return np.asarray(to_host(like(tile, weights) @ tile), np.float64)
+    weights = np.ones((tile.shape[0], 1)) if weights is None else weights[:, None]
+    # A sparse sum runs down a whole column, which float32 would not bear.
+    sums = gathered(tile, weights if is_sparse(tile) else like(tile, weights))
+    return np.asarray(to_host(sums)[:, 0], np.float64)
 
 
 def column_squares(tile: Array) -> Floats:

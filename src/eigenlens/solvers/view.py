@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,10 +13,19 @@ from eigenlens.solvers import fused
 from eigenlens.solvers.measure import moments_of
 from eigenlens.solvers.scaling import Scaling, matrix_of
 from eigenlens.solvers.side import Formed, Side
-from eigenlens.solvers.tiles import column_sums, cross_product, gathered, rescaled, summed, tiles
+from eigenlens.solvers.tiles import (
+    column_sums,
+    cross_product,
+    gathered,
+    rescaled,
+    summed,
+    tiles,
+    times,
+)
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.source import Block, Source, T
 from eigenlens.sources.storage import Array, Floats, Precision, like, to_host
+from eigenlens.sources.threads import Results, reduced
 
 SLACK = 8.0  # deviations of mean that a product with a few vectors can cancel, in either precision
 
@@ -25,10 +34,6 @@ Sums = tuple[Floats, ...]
 
 def _add(a: Sums, b: Sums) -> Sums:
     return tuple(x + y for x, y in zip(a, b, strict=True))
-
-
-def _total(terms: Iterable[Sums]) -> Sums:
-    return reduce(_add, terms)
 
 
 class _View(Side):
@@ -85,7 +90,7 @@ class _RowProduct(NamedTuple):
             if self.compiled and fused.suits(tile):
                 term, weighted = fused.product(tile, vectors, shift, weights)
             else:
-                scores = tile @ vectors - shift
+                scores = times(tile, vectors) - shift
                 weighted = rescaled(scores, rows=weights)
                 term = gathered(tile, weighted)
             image, sums = summed(image, term), summed(sums, column_sums(weighted))
@@ -138,7 +143,7 @@ class _Slab(NamedTuple):
 
     def times(self, vectors: Array) -> Array:
         vectors = rescaled(vectors, rows=self.factors)
-        return self.tile @ vectors - like(vectors, self.offset) @ vectors
+        return times(self.tile, vectors) - like(vectors, self.offset) @ vectors
 
 
 _Slabs = Iterable[_Slab]
@@ -157,7 +162,7 @@ class ByColumns(_View):
 
     def _fold(
         self, kernel: Callable[[_Slabs], T], dtype: Precision, slack: float, results: int
-    ) -> Iterable[T]:
+    ) -> Results[T]:
         origin, offset = self._centring(dtype, slack)
 
         def part(values: Array, columns: slice) -> T:
@@ -175,14 +180,14 @@ class ByColumns(_View):
                 if not uniform:
                     tile, offset = rescaled(tile, columns=factors), offset * factors
                 products = summed(products, cross_product(tile.T))
-                shifts = summed(shifts, tile @ like(tile, offset))
+                shifts = summed(shifts, column_sums(tile.T, offset))
             assert products is not None and shifts is not None
             return products, shifts
 
         uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
         slack = SLACK if dtype is np.float64 else 1
         offset = self._centring(dtype, slack)[1] * self.factors
-        gram, shifts = _total(self._fold(kernel, dtype, slack, self.size))
+        gram, shifts = reduced(_add, self._fold(kernel, dtype, slack, self.size))
         if uniform:
             gram *= self.factors[0] ** 2
             shifts *= self.factors[0] ** 2
@@ -215,5 +220,7 @@ class ByColumns(_View):
                     squares = summed(squares, loadings.T @ loadings)
             return tuple(total for total in (image, squares) if total is not None)
 
-        image, *rest = _total(self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1]))
+        image, *rest = reduced(
+            _add, self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1])
+        )
         return image * self.roots, *rest

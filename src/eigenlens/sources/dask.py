@@ -102,7 +102,7 @@ class DaskSource(Source):
     def __init__(self, data: Any, request: Request | Roles, weights: Any) -> None:
         self._dask = require("dask", "dask")
         self.notes: Sequence[str] = ()
-        self.is_frame = hasattr(data, "columns")
+        self.is_frame = hasattr(data, "map_partitions")
         if hasattr(data, "chunks"):
             top = self._open_array(data)
         else:
@@ -176,7 +176,7 @@ class DaskSource(Source):
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [delayed(_merged)(merge, group) for group in groups]
-        (result,) = self._reported([level[0].compute()], lambda _: 1.0)
+        (result,) = self._reported((root.compute() for root in level), lambda _: 1.0)
         if result is None:
             raise InputError("The table has no rows: every partition is empty.")
         return result

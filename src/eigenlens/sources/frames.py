@@ -1,7 +1,7 @@
 """The little that a fit asks of a data frame, for pandas and for Polars (which also reads Arrow)."""
 
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -16,7 +16,7 @@ NUMERIC = ("number", "float32")
 _SMALL_CELLS = 1 << 20  # a copy of this many costs less than slicing the frame
 
 
-class Frame(ABC):
+class Frame:
     """Named columns. Methods take columns by position."""
 
     def __init__(self, native: Any) -> None:

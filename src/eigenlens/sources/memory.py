@@ -1,7 +1,7 @@
 """A table in memory, or mapped into it: read at will, by rows or by columns, on threads."""
 
-from collections.abc import Callable, Iterable
-from functools import cached_property, reduce
+from collections.abc import Callable
+from functools import cached_property
 from itertools import pairwise
 from math import ceil
 
@@ -18,7 +18,7 @@ from eigenlens.sources.storage import (
     precision,
     stored_cells,
 )
-from eigenlens.sources.threads import in_order, thread_count
+from eigenlens.sources.threads import Results, in_order, reduced, thread_count
 
 _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
 _THREADED_WORK = 4e7  # below this, starting threads costs more than they save
@@ -39,9 +39,9 @@ class MemorySource(Source):
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         if self._is_one_part(work):
             return kernel(self.block)
-        return reduce(merge, self.each(lambda block, _: kernel(block), work))
+        return reduced(merge, self.each(lambda block, _: kernel(block), work))
 
-    def each(self, kernel: Callable[[Block, slice], T], work: float) -> Iterable[T]:
+    def each(self, kernel: Callable[[Block, slice], T], work: float) -> Results[T]:
         """The kernel's result for each block, in order. It is also told which rows it has."""
         return self._in_parts(
             lambda start, stop: kernel(self.block.between(start, stop), slice(start, stop)),
@@ -49,7 +49,7 @@ class MemorySource(Source):
             work,
         )
 
-    def each_by_columns(self, kernel: Callable[[Array, slice], T], work: float) -> Iterable[T]:
+    def each_by_columns(self, kernel: Callable[[Array, slice], T], work: float) -> Results[T]:
         """The same for ranges of columns."""
         values = self._columnar
         return self._in_parts(
@@ -81,9 +81,9 @@ class MemorySource(Source):
     def _is_one_part(self, work: float) -> bool:
         return not self._threaded or self.cells * (work + _CELL_WORK) < _THREADED_WORK
 
-    def _in_parts(self, run: Callable[[int, int], T], length: int, work: float) -> Iterable[T]:
+    def _in_parts(self, run: Callable[[int, int], T], length: int, work: float) -> Results[T]:
         if self._is_one_part(work):
-            return (run(0, length),)
+            return (run(*span) for span in [(0, length)])
         threads, total = thread_count(), self.cells * (work + _CELL_WORK)
         parts = min(threads * ceil(total / threads / _PART_WORK), length)
         edges = [length * part // parts for part in range(parts + 1)]

@@ -10,7 +10,7 @@ from eigenlens.sources.frames import Frame
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.roles import Roles
 from eigenlens.sources.source import Block, RowKernel, Source, T, mapped
-from eigenlens.sources.storage import Array, Floats, Precision, stacked, to_host
+from eigenlens.sources.storage import Array, Floats, Precision, is_sparse, stacked, to_host
 from eigenlens.sources.stream import BLOCK_CELLS, StreamSource
 from eigenlens.sources.table import Table, is_blocks, is_path, open_table
 from eigenlens.sources.threads import in_order
@@ -78,7 +78,7 @@ def row_index(side: Frame | None, row_names: Hashable, n_rows: int) -> Any:
 
 def as_rows(data: Any) -> tuple[Any, bool]:
     """One row given alone as a table of it, and whether it was."""
-    if isinstance(data, Mapping) and not any(np.ndim(cell) for cell in data.values()):
+    if isinstance(data, Mapping) and not is_sparse(data) and not any(map(np.ndim, data.values())):
         import pandas as pd
 
         data = pd.Series(data)

@@ -1,7 +1,8 @@
 """A block of rows, and the contract of every source of them."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from eigenlens.names import quoted
 from eigenlens.sources.frames import Frame
 from eigenlens.sources.storage import Array, Floats, Precision, row_range, select_rows, stacked
+from eigenlens.sources.threads import Results
 
 T = TypeVar("T")
 Locator = Callable[[int], str]
@@ -72,7 +74,7 @@ def mapped(kernel: RowKernel, block: Block) -> Array:
     return stacked(list(kernel(block)))
 
 
-class Source(ABC):
+class Source:
     """Visits the blocks of one table. Kernels are pure, and never see an empty block."""
 
     n_rows: int | None = None  # None until a pass has counted them
@@ -89,10 +91,11 @@ class Source(ABC):
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         """Merge the kernel's results in a fixed order. `work` is its arithmetic for each cell."""
 
-    def _reported(self, results: Iterable[T], done: Callable[[int], float | None]) -> Iterable[T]:
+    def _reported(self, results: Results[T], done: Callable[[int], float | None]) -> Results[T]:
         """Pass the results through, and tell `progress` the share that `done` gives for each."""
         self.passes += 1
-        for count, result in enumerate(results, 1):
-            if self.progress:
-                self.progress(self.passes, done(count))
-            yield result
+        with closing(results):
+            for count, result in enumerate(results, 1):
+                if self.progress:
+                    self.progress(self.passes, done(count))
+                yield result

@@ -1,7 +1,7 @@
 """What a block's values may be: a dense array of any library, a sparse matrix, or a lazy slice."""
 
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ Array = Any  # of NumPy, SciPy's sparse module, or a library of the array API
 Precision = type[np.float32] | type[np.float64]
 
 
-class Lazy(ABC):
+class Lazy:
     """Values that become a NumPy array a slice at a time, so that no whole copy is made."""
 
     shape: tuple[int, ...]
@@ -44,13 +44,13 @@ class Selection(Lazy):
 
 
 def is_sparse(values: Array) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
+    sparse = None if type(values) is np.ndarray else sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(values))
 
 
 def on_device(values: Array) -> bool:
     """Whether another library of the array API holds the values, perhaps on a GPU."""
-    return not isinstance(values, np.ndarray | Lazy) and hasattr(values, "__dlpack_device__")
+    return not isinstance(values, np.ndarray) and hasattr(values, "__dlpack_device__")
 
 
 def namespace(values: Array) -> Any:

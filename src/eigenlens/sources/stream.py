@@ -1,8 +1,8 @@
 """A table that arrives a block at a time: from a file, a list or an iterator."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial, reduce
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate, chain
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.sources.source import Block, Locator, Source, T
 from eigenlens.sources.storage import is_sparse, precision, stacked, stored_cells
-from eigenlens.sources.threads import in_order
+from eigenlens.sources.threads import Results, in_order, reduced
 
 BLOCK_CELLS = 1 << 19  # smaller blocks are joined, since each costs a fixed amount of Python
 SMALL_CELLS = 1 << 22  # a table up to this size is simply held in memory
@@ -84,7 +84,7 @@ class StreamSource(Source):
             )
         self.n_rows = rows
 
-    def each(self, kernel: Callable[[Block], T], rows: int = 1) -> Iterable[T]:
+    def each(self, kernel: Callable[[Block], T], rows: int = 1) -> Results[T]:
         """The kernel's result for each block of at least `rows` rows, in order."""
         results = in_order(kernel, _coalesced(self.blocks(), rows))
         return self._reported(results, lambda _: self._share_read())
@@ -92,7 +92,7 @@ class StreamSource(Source):
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         # A result is about `work` rows' worth of numbers, and merging should not cost as much.
         rows = min(2 * work, HELD_CELLS / 16 / self.n_columns)
-        return reduce(merge, self.each(kernel, int(rows)))
+        return reduced(merge, self.each(kernel, int(rows)))
 
 
 def _emptying(blocks: list[Block]) -> Iterator[Block]:

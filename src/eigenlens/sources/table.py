@@ -79,7 +79,7 @@ def is_path(data: Any) -> bool:
 
 
 def is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__") and hasattr(data, "to_delayed")
+    return hasattr(type(data), "to_delayed")
 
 
 def is_blocks(data: Any) -> bool:
@@ -113,7 +113,7 @@ def open_table(data: Any, request: Request | Roles) -> Table:
             return _file(data.opened, request, vector)
         if is_blocks(data):
             return _blocks(data, request, vector)
-        if isinstance(data, Mapping):
+        if isinstance(data, Mapping) and not is_sparse(data):
             import pandas as pd
 
             data = pd.DataFrame(data)

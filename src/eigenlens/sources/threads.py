@@ -6,14 +6,15 @@ BLAS splits a skinny product badly, and its idle threads spin, which slows ours.
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from contextlib import closing, contextmanager
+from functools import cache, reduce
 from typing import Any, TypeVar
 
 A = TypeVar("A")
 T = TypeVar("T")
+Results = Generator[T, None, None]
 
 _lock = threading.Lock()
 _holds = 0
@@ -70,7 +71,7 @@ def thread_count() -> int:
     return min(limits, default=os.cpu_count() or 1)
 
 
-def in_order(function: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
+def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:
     """`map` on threads. Results keep their order, and few wait, which bounds the memory."""
     threads = thread_count()
     if threads == 1:
@@ -87,3 +88,9 @@ def in_order(function: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
                 yield running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def reduced(merge: Callable[[T, T], T], results: Results[T]) -> T:
+    """`reduce` that frees the threads at once if it is interrupted, though a traceback lives on."""
+    with closing(results):
+        return reduce(merge, results)

@@ -12,43 +12,29 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaincinv, fdtri
 
-from eigenlens.errors import InputError
-
 DRAWS = 20_000
 NODES = 48
 
 
 def limits(
     eigenvalues: np.ndarray,
-    rest_sum: float,
-    rest_square_sum: float,
+    rest: np.ndarray,
     n_rows: float,
     p: int,
     *,
     level: float = 0.99,
     fitted: bool = False,
     scaled: bool = True,
-    rest: np.ndarray | None = None,
     seed: int = 0,
 ) -> tuple[float, float]:
     """The values of T2 and of Q that a share `level` of clean rows stays under.
 
-    `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1. The discarded ones are
-    `rest`, or are modelled from their sum and sum of squares. `fitted` asks for the limits of the
-    rows that were fitted, and `scaled` says that columns were divided by their sample deviations.
-    The limit of Q is NaN where nothing was discarded.
+    `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1. `rest` are the discarded
+    ones. `fitted` asks for the limits of the rows that were fitted, and `scaled` says that columns
+    were divided by their sample deviations. The limit of Q is NaN where nothing was discarded.
     """
-    if not 0 < level < 1:
-        raise InputError(f"level is {level}, and must lie between 0 and 1. Try 0.99.")
-    k = len(eigenvalues)
-    if rest_sum <= 0:
-        rest = np.empty(0)
-    elif rest is None:
-        count = max(min(round(n_rows) - 1, p) - k, 1)
-        rest = _modelled_rest(rest_sum, rest_square_sum, count, eigenvalues[-1])
-    else:
-        rest = np.sort(rest)[::-1]
-        rest = rest[rest > 1e-9 * rest[0]]
+    k, rest_sum = len(eigenvalues), rest.sum()
+    rest = np.sort(rest[rest > 1e-9 * rest.max(initial=0)])[::-1]
     # Weights can leave fewer effective rows than the spectrum has dimensions.
     n = max(n_rows, k + len(rest) + 1)
     rng = np.random.default_rng(seed)
@@ -163,20 +149,21 @@ def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.add.reduceat(values, edges[:-1]) / counts, counts
 
 
-def _modelled_rest(total: float, square_sum: float, count: int, last_kept: float) -> np.ndarray:
-    """`count` eigenvalues λ exp(-b jᵞ) after the last kept one, with this sum and sum of squares.
+def modelled_rest(total: float, largest: float, square_sum: float, count: int) -> np.ndarray:
+    """`count` eigenvalues λ exp(-b jᵞ) from about the largest, with this sum and sum of squares.
 
     The family spans the edge of a bulk of noise (γ near 2/3) and a drop to a power law (γ near 0).
     """
     ranks, counts = _pooled(np.arange(1, count + 1) / count)
-    total, square_sum = total / last_kept, square_sum / last_kept / last_kept
+    largest = max(largest, square_sum / total, total / count)  # as it must be
+    total, square_sum = total / largest, square_sum / largest / largest
 
     def with_total(power: float) -> np.ndarray:
         steps = ranks**power
         return np.exp(-steps * _root(lambda b: total - counts @ np.exp(-b * steps), 1e-6, 1e12))
 
     power = _root(lambda power: counts @ with_total(power) ** 2 - square_sum, 1e-4, 4)
-    return np.repeat(with_total(power) * last_kept, counts)
+    return np.repeat(with_total(power) * largest, counts)
 
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:
