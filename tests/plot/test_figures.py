@@ -129,6 +129,12 @@ def test_a_fitted_variable_colours_the_rows_given_the_data():
     np.testing.assert_array_equal(drawn.get_array(), TABLE["Discus"])
 
 
+def test_dates_colour_the_rows_as_a_number():
+    ax = el.plot.scores(FIT, color=pd.date_range("2004-08-01", periods=27, freq="2D"))
+    drawn = next(each for each in ax.collections if each.get_array() is not None)
+    np.testing.assert_array_equal(drawn.get_array(), np.arange(0, 54, 2))
+
+
 def test_forty_groups_are_named_on_the_map():
     rng = np.random.default_rng(0)
     groups = np.arange(400) % 40

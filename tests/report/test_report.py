@@ -94,7 +94,7 @@ def test_new_rows_come_first_at_their_own_level_and_names(tmp_path):
     title, text = next(iter(report.chapters.items()))
     assert title == "Unusual rows" and text.startswith("1 of 3 new rows is beyond a 99.9% limit")
     assert "b Discus 5.072" in text
-    assert f"{FIT.outliers(new, level=0.999)['q_limit'].iloc[0]:.4g}" in text
+    assert f"{FIT.outliers(new, level=0.999)['q_limit'].iloc[0]:#.4g}" in text
 
 
 def test_gaps_are_counted_by_column(tmp_path):
@@ -118,7 +118,7 @@ def test_a_million_rows_make_a_small_file_that_names_the_bad_one(tmp_path):
     flagged = fit.outliers(table, fitted=True)["flagged"].sum()
     assert report.path.stat().st_size < 10_000_000
     assert report.chapters["Unusual rows"].startswith(f"{flagged:,} of 1,000,000 rows")
-    assert "Q 912345 v6 77 " in report.chapters["Unusual rows"]
+    assert "Q 912345 v6 77.00 " in report.chapters["Unusual rows"]
     assert "912345" in report.rows["names"]
 
 

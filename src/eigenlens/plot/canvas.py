@@ -35,6 +35,7 @@ COLORS = (
 )
 LARGE, MEDIUM, SMALL = 10, 8.5, 7.5  # points
 NAME_WIDTH = 32
+_MARGIN = 1.5  # inches round a sheet's axes; a legend's lines would be cut off beyond it
 
 
 class Sheet(Figure):
@@ -55,9 +56,9 @@ def axes(
     elif not isinstance(ax, Axes):
         raise InputError(f"ax must be Matplotlib axes, not {quoted(ax)}. Give options by name.")
     elif isinstance(ax.figure, Sheet):
-        across, down = width + 2, height + 2  # with an inch all round
+        across, down = width + 2 * _MARGIN, height + 2 * _MARGIN
         ax.figure.set_size_inches(across, down)
-        ax.set_position((1 / across, 1 / down, width / across, height / down))
+        ax.set_position((_MARGIN / across, _MARGIN / down, width / across, height / down))
         ax.set_title("", y=1)  # a title with a set place is not laid out at each draw
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[:].set(color=MUTED, linewidth=0.7)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from datetime import date, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -124,7 +125,7 @@ def _of_vector(cloud: Cloud, vector: Any) -> Coloring:
 
 
 def of_column(frame: Frame, column: int, grouping: bool = False) -> Groups | Numbers:
-    """Text gives groups, and so do a few whole numbers that repeat, which are likely codes."""
+    """Text gives groups, and so do a few whole numbers that repeat. Many dates are a number."""
     name, kind = frame.names()[column], frame.types()[column]
     if kind in NUMERIC and not grouping:
         values = frame.columns([column]).to_numpy(np.float64)[:, 0]
@@ -132,7 +133,12 @@ def of_column(frame: Frame, column: int, grouping: bool = False) -> Groups | Num
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) > min(FEW_LEVELS, len(values) / 2) or np.any(distinct % 1):
             return Numbers(str(name), values)
-    groups = _groups(str(name), *frame.codes(column))
+    codes, levels = frame.codes(column)
+    if len(levels) > FEW_LEVELS and all(isinstance(level, date) for level in levels):
+        first = min(levels)
+        days = np.array([*((level - first) / timedelta(days=1) for level in levels), np.nan])
+        return Numbers(f"{name} (days from {first:%Y-%m-%d})".strip(), days[codes])
+    groups = _groups(str(name), codes, levels)
     if len(groups.levels) > MOST_LEVELS:
         raise InputError(
             f"color has {len(groups.levels):,} different values, and a map can tell at most "

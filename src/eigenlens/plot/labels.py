@@ -34,18 +34,16 @@ class Labels:
     figure then says how many are shown. All lengths are in points.
     """
 
-    def __init__(self, ax: Axes, veil: float = 0.0) -> None:
-        """`veil` is the opacity of the white behind each label."""
+    def __init__(self, ax: Axes) -> None:
         self.ax = ax
         self._texts: list[Text] = []
         self._anchors: list[Any] = []
         self._leanings: list[Any] = []
         self._marks, self._costs = np.empty((0, 2)), np.empty(0)
         self._leaders = LineCollection([], colors=MUTED, linewidths=0.4, zorder=4)
-        self._veils = PolyCollection([], facecolors="white", linewidths=0, alpha=veil, zorder=5.5)
+        self._veils = PolyCollection([], facecolors="white", linewidths=0, alpha=0.7, zorder=5.5)
         for each in (self._leaders, self._veils):
             ax.add_collection(each, autolim=False).set_in_layout(False)
-        self._veils.set_visible(veil > 0)
         self._tally = ax.text(0.99, 0.01, "", transform=ax.transAxes, ha="right", va="bottom")
         self._tally.set(size=SMALL, color=MUTED, in_layout=False, visible=False, zorder=6)
         BeforeDrawing(ax, self._arrange)
@@ -121,11 +119,15 @@ class Labels:
             near = np.all(np.abs(marks - anchor) < 2 * half + _GAPS[-1] + 2, axis=1)
             hidden = _meet(boxes, _around(marks[near], 2)) @ costs[near]
             # Beside another label's point, it would be taken for that one's.
-            misleading = _meet(boxes, _around(np.delete(anchors, i, axis=0), 5.5)).any(axis=1)
-            path = np.reshape(anchor + _ALONG[7::8] * _STEPS, (-1, 2))
-            crossing = _meet(_around(path, 0), taken).any(axis=1).reshape(-1, len(boxes))
+            others = np.delete(anchors, i, axis=0)
+            misleading = _meet(boxes, _around(others, 5.5)).any(axis=1)
+            path = _around(np.reshape(anchor + _ALONG[9::5] * _STEPS, (-1, 2)), 0)
+            obstacles = np.vstack(
+                [taken, _around(others[np.abs(others - anchor).max(axis=1) > 6], 3)]
+            )
+            crossing = _meet(path, obstacles).any(axis=1).reshape(-1, len(boxes))
             leaning = np.cos(_ANGLES - np.arctan2(*self._leanings[i][::-1]))
-            cost = 3 * np.sqrt(hidden) + 4 * crossing.any(axis=0) + 1.2 * misleading
+            cost = 3 * np.sqrt(hidden) + 2.5 * crossing.any(axis=0) + 1.2 * misleading
             cost += _REMOTENESS - 0.7 * leaning
             best = np.argmin(np.where(free, cost, np.inf))
             centres[i], taken = middles[best], np.vstack([taken, boxes[best]])

@@ -25,7 +25,7 @@ _ROOM = 220  # the letters that fit among the arrows in it
 def scores(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellipses: Any) -> Axes:
     points = Points.of(cloud, cloud.scores[:, plane.pair], colors, ellipses)
     ax = plane.frame(ax, points.extent)
-    Caption(ax, [*plane.remarks(), *points.draw(Labels(ax, veil=0.55 * (cloud.n > 100)), named=10)])
+    Caption(ax, [*plane.remarks(), *points.draw(Labels(ax), named=10)])
     return ax
 
 
@@ -43,7 +43,7 @@ def biplot(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellips
     extent = np.vstack([points.extent, arrows.tips, [0, 0]])
     ends = arrows.reach(1.3 * np.ptp(extent[:, 0]) / WIDTH, most=1.3)
     ax = plane.frame(ax, np.vstack([extent, ends]))
-    labels = Labels(ax, veil=0.55 * (cloud.n > 100))
+    labels = Labels(ax)
     arrows.draw(labels)
     if traced := not plane.flat and positions_in_order(model) is not None:
         ax.plot(*(loadings * scale).T, color=INK, linewidth=0.5, alpha=0.6, zorder=4)
@@ -113,6 +113,6 @@ def _unit_frame(ax: Axes | None, plane: Plane, *groups: Arrows) -> Labels:
     angles = np.linspace(0, 2 * np.pi, 240)
     rim = np.column_stack([np.cos(angles), np.sin(angles)])
     ax.plot(*rim.T, color=MUTED, linewidth=0.7, zorder=1)
-    labels = (RimLabels if crowded else Labels)(ax, veil=0.8)
+    labels = (RimLabels if crowded else Labels)(ax)
     labels.avoid(rim, 0.02)
     return labels

@@ -78,7 +78,7 @@ def _running_total(ax: Axes, running: Any, k: int, top: float) -> Any:
     points = np.column_stack([places, running * scale])
     if 1 < k <= len(running):
         ax.plot(*points[k - 1], "o", color=BLUE, markersize=6)
-        labels, text = Labels(ax, veil=0.85), f"{running[k - 1]:.1f}%"
+        labels, text = Labels(ax), f"{running[k - 1]:.1f}%"
         labels.avoid_lines(points[:-1], points[1:], 0.1)
         labels.add([text], points[[k - 1]], BLUE, [(-0.3, 1)], size=MEDIUM, weight="bold")
     return line

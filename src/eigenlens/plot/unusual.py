@@ -51,7 +51,7 @@ def outliers(ax: Axes | None, model: Model, cloud: Cloud) -> Axes:
     ax.scatter(*points[visible[~flagged[visible]]].T, color=PLAIN, **mark)
     ax.scatter(*points[visible[flagged[visible]]].T, color=RED, marker="D", **mark)
 
-    labels = Labels(ax, veil=0.8)
+    labels = Labels(ax)
     labels.avoid(points[visible], min(1, 200 / len(visible)))
     right, top = ax.get_xlim()[1], ax.get_ylim()[1]
     for x, at in limits.items():

@@ -21,7 +21,7 @@ from eigenlens.result.result import PCAResult
 from eigenlens.sources.storage import Floats
 
 # These keep the file under 10 MB, of which Plotly takes half.
-COMPONENTS, _ROWS, _COLUMNS, _CELLS = 10, 4000, 100, 300_000
+COMPONENTS, _ROWS, _COLUMNS, _CELLS = 10, 4000, 100, 200_000
 
 
 def variables(model: Model) -> list[int]:

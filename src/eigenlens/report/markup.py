@@ -17,15 +17,15 @@ from eigenlens.plot.saving import Drawing, sheet
 from eigenlens.result.document import Grid, Items, part_html
 
 _ZOOM = 1.55  # pixels to a point, where there is room
-_TITLES = {
-    "scree": "Scree plot",
-    "biplot": "Biplot of the rows and the variables",
-    "scores": "Map of the rows",
-    "circle": "Map of the variables",
-    "loadings": "The loadings at a glance",
-    "contributions": "What makes the first component",
-    "residuals": "What the kept components miss",
-    "outliers": "T² against Q",
+_CAPTIONS = {
+    "scree": ("Scree plot", "Components worth keeping stand out from those after them."),
+    "biplot": ("Biplot", "Rows near each other are alike. Each variable rises along its arrow."),
+    "scores": ("Map of the rows", "Rows near the centre are average on these components."),
+    "circle": ("Map of the variables", "Long arrows that point the same way correlate."),
+    "loadings": ("The loadings at a glance", "The further from zero, the closer the tie."),
+    "contributions": ("What makes the first component", "The variables' shares add up to 100%."),
+    "residuals": ("What the kept components miss", "A dark patch suggests another component."),
+    "outliers": ("Each row against the limits", "A row beyond a dashed line is flagged."),
 }
 # What Matplotlib writes for a file of its own. In a page the ids would repeat, and the style leak.
 _STANDALONE = re.compile(
@@ -43,9 +43,10 @@ class Gallery(NamedTuple):
         with warnings.catch_warnings():  # the reader's browser has fonts of its own
             warnings.filterwarnings("ignore", "Glyph .* missing")
             inner, (left, top, width, height) = _svg(sheet(self.drawings[name]), name)
-        title = _TITLES[name]
+        title, reading = _CAPTIONS[name]
         return (
-            f'<figure id="{name}"><figcaption>{title}</figcaption><svg role="img" '
+            f'<figure id="{name}"><figcaption>{title} <span>{reading}</span></figcaption>'
+            f'<svg role="img" '
             f'aria-label="{title}" width="{_ZOOM * width:.0f}" height="{_ZOOM * height:.0f}" '
             f'viewBox="{left:.0f} {top:.0f} {width:.0f} {height:.0f}">{inner}</figure>'
         )

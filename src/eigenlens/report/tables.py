@@ -30,7 +30,7 @@ def _figure(value: float) -> str:
     """Four digits, or all the whole ones."""
     if not np.isfinite(value):
         return ""
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:z.4g}"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:z#.4g}".rstrip(".")
 
 
 def columns(
