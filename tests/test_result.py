@@ -118,6 +118,14 @@ class TestColumns:
             for ours, wanted in zip(other.supplementary, fit.supplementary, strict=True):
                 assert_frame_equal(ours, wanted)
 
+    @pytest.mark.parametrize("options", [{}, {"rotate": "oblimin", "weights": "Rank", "ddof": 0}])
+    def test_groups_are_described_in_the_first_pass(self, table, options, streamed):
+        once = el.pca(iter([table[:12], table[12:]]), 3, **options)
+        for ours, wanted in zip(
+            once.supplementary, el.pca(table, 3, **options).supplementary, strict=True
+        ):
+            assert_frame_equal(ours, wanted)
+
     def test_a_supplementary_number_with_gaps_uses_the_rows_that_it_has(self, table):
         table.loc[:5, "Points"] = np.nan
         fit = el.pca(table.set_index("Athlete"), 2, supplementary=["Rank", "Points"])

@@ -1,5 +1,7 @@
 """The command. `flags` declares it, and loads nothing heavy, so that --help answers at once."""
 
+import atexit
+import gc
 import os
 import re
 import sys
@@ -44,9 +46,13 @@ def _with_draws(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input exits with 2 and one plain message."""
+    if arguments is None:
+        # The process is ours, and short: most of what the collector would walk is imported code.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        arguments = sys.argv[1:]
     from eigenlens.cli.flags import app
 
-    arguments = sys.argv[1:] if arguments is None else arguments
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -18,7 +18,8 @@ from eigenlens.options import Options
 from eigenlens.result.model import Model
 from eigenlens.result.result import PCAResult
 from eigenlens.result.rows import LazyRows, Rows, projector_of
-from eigenlens.result.supplementary import Companions, Description
+from eigenlens.result.supplementary import Companions, Description, GroupTally
+from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.roles import Roles
 from eigenlens.sources.source import Block, mapped
 from eigenlens.sources.storage import to_host
@@ -35,17 +36,31 @@ _PACKAGE = str(Path(__file__).parents[1])
 
 def analyse(table: Table, options: Options, maps: bool) -> PCAResult:
     """Fit an opened table. With `maps`, a fit of one component carries a second axis to draw."""
-    found = Estimation(options, table.roles, 1 + maps, table=table).of_table()
+    tally = GroupTally(table.source, table.roles.groups) if _may_tally(table, options) else None
+    first = table if tally is None else replace(table, source=tally)
+    found = Estimation(options, table.roles, 1 + maps, table=first).of_table()
     if table.notes:
         found = replace(found, events=(*table.notes, *found.events))
     if table.weights is not None:
         found = replace(found, weights=table.weights.copy())
     model = kept(found)
     plane = None
-    if maps and model.k == 1 < found.k:
-        plane = _scored(replace(found.leading(2), answer=model.answer), table)
+    if maps and model.k == 1 < found.k and _keeps_rows(table, options):
+        plane = _scored(replace(found.leading(2), answer=model.answer), table, None)
     _warn_of_changes(model)
-    return _scored(model, table, plane)
+    return _scored(model, table, tally, plane)
+
+
+def _keeps_rows(table: Table, options: Options) -> bool:
+    return options.scores and not table.one_shot and not hasattr(table.source, "lazily")
+
+
+def _may_tally(table: Table, options: Options) -> bool:
+    """Whether describing the groups would take a pass of its own, which the first can spare."""
+    if not table.roles.groups or table.roles.numbers or isinstance(table.source, MemorySource):
+        return False
+    plain = options.correlation == "pearson" and options.center and not options.robust
+    return plain and options.missing in ("auto", "raise") and not _keeps_rows(table, options)
 
 
 def analyse_matrix(
@@ -59,20 +74,21 @@ def analyse_matrix(
     return PCAResult(model, _NO_ROWS, plane=plane)
 
 
-def _scored(model: Model, table: Table, plane: PCAResult | None = None) -> PCAResult:
+def _scored(
+    model: Model, table: Table, tally: GroupTally | None, plane: PCAResult | None = None
+) -> PCAResult:
     source, roles = table.source, table.roles
-    if table.one_shot and not (source.rereadable and (roles.groups or roles.numbers)):
-        return PCAResult(model, _READ_ONCE, plane=plane)
-    if model.options.scores and not table.one_shot and not hasattr(source, "lazily"):
+    if _keeps_rows(table, model.options):
         return PCAResult(model, Rows(model, table), plane=plane)
     described: Description | None = None
-    if roles.groups or roles.numbers:
+    if tally is not None and model.options.missing != "pairwise":  # so there were no gaps
+        described = tally.described(model)
+    elif (roles.groups or roles.numbers) and source.rereadable:
         kernel = partial(_companions, replace(model, root=None, known_matrix=None))
         described = source.fold(kernel, Companions.merged, 2 * model.k).described(roles)
-    rows: LazyRows | str = _READ_ONCE if table.one_shot else _NOT_ASKED
-    if model.options.scores and not table.one_shot:
-        rows = LazyRows(model, table)
-    return PCAResult(model, rows, described, plane)
+    if table.one_shot or not model.options.scores:
+        return PCAResult(model, _READ_ONCE if table.one_shot else _NOT_ASKED, described)
+    return PCAResult(model, LazyRows(model, table), described)
 
 
 def _companions(model: Model, block: Block) -> Companions:

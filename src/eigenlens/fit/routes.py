@@ -25,7 +25,7 @@ from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.roles import Roles
 from eigenlens.sources.source import Block, Source
 from eigenlens.sources.storage import Floats, Precision, dense_copy, is_sparse, on_device
-from eigenlens.sources.stream import HELD_CELLS, StreamSource
+from eigenlens.sources.stream import HELD_CELLS
 from eigenlens.sources.table import Table
 
 _PAIRWISE = "Each correlation uses the rows that have both its columns."
@@ -140,8 +140,7 @@ class Estimation:
                 f"An iterator of {p:,} variables must be held in memory, and this one is past the "
                 f"limit of {HELD_CELLS:,} cells. Pass a list of blocks or a memory-mapped array."
             )
-        # A stream's later blocks may be of another type than its first.
-        single = source.precision is np.float32 and not isinstance(source, StreamSource)
+        single = source.precision is np.float32 and source.uniform
         if single and isinstance(source, MemorySource):
             single = true_float32(source.block.values)
         count = planned_count(options, p)

@@ -285,7 +285,9 @@ class PCAResult:
         model, described = self._model, self._described
         if described is None:
             if model.roles.groups or model.roles.numbers:
-                raise UnavailableError("The groups were not described. Name them in supplementary.")
+                raise UnavailableError(
+                    "Describing these columns takes a second pass, which an iterator cannot give. Fit a list of blocks."
+                )
             none = np.empty((0, model.k))
             described = Description(none, [], none, none, [], none)
         levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])

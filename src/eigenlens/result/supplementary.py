@@ -1,20 +1,22 @@
 """Columns that were not fitted, described by the components' scores. The sums merge by block."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
+from eigenlens.result.model import Model
 from eigenlens.solvers.measure import measure
 from eigenlens.solvers.moments import Moments, merge, ratio
-from eigenlens.solvers.tiles import tiles
+from eigenlens.solvers.tiles import gathered, tiles
 from eigenlens.sources.binding import side_numbers
 from eigenlens.sources.roles import Roles
-from eigenlens.sources.source import Block
+from eigenlens.sources.source import Block, Relay, Source, T
 from eigenlens.sources.storage import Floats, to_host
 
 MOST_LEVELS = 1000
@@ -50,7 +52,7 @@ def _by_level(codes: Any, weights: Floats, count: int, tile: Floats) -> Floats:
     members = np.zeros((count, len(codes)))
     members[codes, np.arange(len(codes))] = weights
     with np.errstate(invalid="ignore"):
-        return members @ tile
+        return np.asarray(gathered(tile, members.T).T)
 
 
 def merge_levels(a: LevelSums, b: LevelSums) -> LevelSums:
@@ -143,3 +145,46 @@ def describe(
         list(described),
         np.vstack(eta2),
     )
+
+
+class GroupTally(Relay):
+    """Sums the variables by group during a fit's first pass. Scores are linear in complete rows,
+    so those sums give the groups' centroids without another."""
+
+    def __init__(self, inner: Source, groups: tuple[Hashable, ...]) -> None:
+        super().__init__(inner)
+        self.n_rows, self._groups = inner.n_rows, groups
+        self._sums: LevelSums | None = None
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        if self._sums is not None:
+            return self.inner.fold(kernel, merge, work)
+        both = self.inner.fold(
+            partial(_with_levels, kernel, self._groups), partial(_both, merge), work
+        )
+        result: T = both[0]
+        self._sums = both[1]
+        return result
+
+    def described(self, model: Model) -> Description:
+        assert self._sums is not None and model.n_effective is not None
+        means, _, multipliers = model.scaling
+        weights = model.reported(model.axes) * multipliers[:, None]
+        sums: LevelSums = {
+            name: {
+                level: np.r_[x[0], (x[1:] - x[0] * means) @ weights] for level, x in levels.items()
+            }
+            for name, levels in self._sums.items()
+            if levels
+        }
+        n, k = model.n_effective, model.k
+        variance = model.variances * (n - model.options.ddof) / n
+        return describe(np.empty((0, k)), sums, np.zeros(k), variance, n)
+
+
+def _with_levels(kernel: Callable[[Block], T], groups: Any, block: Block) -> tuple[T, LevelSums]:
+    return kernel(block), level_sums(block, groups)
+
+
+def _both(merge: Callable[[T, T], T], a: Any, b: Any) -> tuple[T, LevelSums]:
+    return merge(a[0], b[0]), merge_levels(a[1], b[1])

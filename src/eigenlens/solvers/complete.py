@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from eigenlens.errors import InputError
 from eigenlens.solvers.tiles import tiles
 from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.source import Block, Source, T
+from eigenlens.sources.source import Block, Relay, Source, T
 from eigenlens.sources.storage import like, precision, to_host
 
 
@@ -41,16 +41,11 @@ def _nothing_left() -> InputError:
     )
 
 
-class _Complete(Source):
+class _Complete(Relay):
     """Drops the rows anew in each pass, where they are."""
 
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        for name in ("n_columns", "precision", "density", "rereadable", "pass_cost"):
-            setattr(self, name, getattr(source, name))
-
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
-        result, self.left_out = self._source.fold(
+        result, self.left_out = self.inner.fold(
             partial(_on_complete, kernel), partial(_merge_present, merge), work
         )
         if result is None:

@@ -82,6 +82,7 @@ class Source:
     precision: Precision
     density: float | None = None  # the share of cells stored, if the blocks are sparse
     rereadable = True
+    uniform = True  # all its blocks are known to have one precision
     pass_cost = 0.0  # seconds a cell to read it once more, beyond the memory traffic
     progress: Progress | None = None
     passes = 0
@@ -99,3 +100,12 @@ class Source:
                 if self.progress:
                     self.progress(self.passes, done(count))
                 yield result
+
+
+class Relay(Source):
+    """A source that does something more on its way through the blocks of another."""
+
+    def __init__(self, inner: Source) -> None:
+        self.inner = inner
+        for name in ("n_columns", "precision", "density", "rereadable", "uniform", "pass_cost"):
+            setattr(self, name, getattr(inner, name))

@@ -54,6 +54,8 @@ def first_rows(blocks: Iterator[Block]) -> tuple[list[Block], bool]:
 class StreamSource(Source):
     """`read` starts a pass. The first has begun: `head` came from it, and `rest` is what is left."""
 
+    uniform = False
+
     def __init__(
         self,
         head: list[Block],
