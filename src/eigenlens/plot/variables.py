@@ -36,6 +36,7 @@ from eigenlens.sources.storage import Floats
 
 MOST_ROWS = 40
 _MOST_COLUMNS, _MOST_LINES, _MOST_BARS = 10, 4, 20
+_NOTABLE = 0.05  # a residual correlation, by convention
 _DASHES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.5, 1.2, 1.5)))
 
 
@@ -176,7 +177,8 @@ def residuals(ax: Axes | None, model: Model) -> Axes:
         top = max(top, 0.2) if standard else top  # so that small residuals look small
         mesh = _cells(ax, values, top)
         if standard and size <= 14:
-            _write_values(ax, values, top, _brief, 0.05)
+            _write_values(ax, np.where(abs(values) >= _NOTABLE, values, np.nan), top, _brief, 0)
+            remarks.append(f"Values under {_NOTABLE} are not written.")
         _name_cells(ax, names[1:], names[:-1], upright=True)
         if len(chosen) < model.p:
             remarks.append(
