@@ -21,7 +21,8 @@ import {library}
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 X = {library}.{reader}({path!r}){columns}.to_numpy()
-print((PCA({k}).fit(StandardScaler().fit_transform(X)).explained_variance_ * (1 - 1 / len(X))).tolist())
+model = PCA({k}).fit(StandardScaler().fit_transform(X))
+print((model.explained_variance_ * (1 - 1 / len(X))).tolist())
 """
 APPLY = """
 import pickle, polars

@@ -80,7 +80,7 @@ def _peak(call):
 
 
 def run(race, rounds, patience):
-    """Print the race. An entrant gets up to `rounds` turns, until it has used `patience` seconds."""
+    """Print the race. Each entrant gets `rounds` turns, or as many as `patience` seconds allow."""
     calls = race.ours | race.peers
     runs, absent = {name: [] for name in calls}, {}
     warnings.simplefilter("ignore")

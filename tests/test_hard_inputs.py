@@ -168,6 +168,22 @@ def test_a_stream_that_turns_ill_conditioned_late(streamed):
     assert_allclose(fit.eigenvalues, exact(X, False)[0], rtol=1e-8)
 
 
+def test_an_uncentred_fit_far_from_the_origin(pca):
+    X = latent(200, 4, mean=1e6)
+    fit = pca(X, center=False, scale=False)
+    assert_allclose(fit.singular_values, np.linalg.svd(X, compute_uv=False), rtol=1e-8)
+
+
+@pytest.mark.parametrize("library", ["sparse", "torch"])
+def test_long_float32_sums(library):
+    X = (np.random.default_rng(0).random((3_000_000, 4)) < [0.01, 0.02, 0.04, 0.08]) * np.float32(
+        0.3
+    )
+    data = sparse.csr_array(X) if library == "sparse" else pytest.importorskip("torch").asarray(X)
+    fit = el.pca(data, scale=False, scores=False)
+    assert_allclose(fit.eigenvalues, np.linalg.eigvalsh(np.cov(X.T))[::-1], rtol=1e-5)
+
+
 def test_a_generator_that_refills_one_buffer(as_if_large):
     X, buffer = latent(200, 4), np.empty((20, 4))
 

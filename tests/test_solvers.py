@@ -201,6 +201,16 @@ class TestLanczos:
         assert fit.n_components == el.pca(X, choice, solver="svd").n_components
         check(fit, X, True)
 
+    def test_a_rule_counts_every_copy_of_an_eigenvalue(self):
+        X = planted(1100, np.r_[np.full(40, 5.0), np.linspace(0.2, 0.1, 1000)])
+        assert el.pca(X, "kaiser", scale=False, solver="lanczos").n_components == 40
+
+    def test_a_share_that_needs_more_than_the_memory_is_refused(self, monkeypatch):
+        monkeypatch.setattr("eigenlens.solvers.plan._machine_memory", lambda: 1e8)
+        X = sparse.random_array((6000, 5000), density=0.002, rng=0)
+        with pytest.raises(ValueError, match="memory"):
+            el.pca(X, 0.9)
+
     def test_the_plan_gives_up_on_lanczos_when_it_is_slow(self):
         X = np.random.default_rng(0).standard_normal((1300, 1100))
         fit = el.pca(X, 0.5, scale=False)

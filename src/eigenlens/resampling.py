@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from eigenlens.errors import EigenlensWarning, InputError
-from eigenlens.fit.routes import Estimation
+from eigenlens.fit.estimation import Estimation
+from eigenlens.fit.routes import estimate
 from eigenlens.names import counted
 from eigenlens.options import check_level, whole_number
 from eigenlens.result.model import Model
@@ -76,15 +77,13 @@ def bootstrap(
             loadings = _rotated(loadings, model)
     loadings, congruence = _matched(loadings, model.loadings)
     tails = [(1 - level) / 2, (1 + level) / 2]
+    low, high = (fit._by_variable(x, model.names).copy() for x in np.quantile(loadings, tails, 0))
+    least, most = (labelled(x, model.axis_names).copy() for x in np.quantile(eigenvalues, tails, 0))
     return Bootstrap(
-        *(
-            fit._by_variable(end, model.names).copy()
-            for end in np.quantile(loadings, tails, axis=0)
-        ),
-        *(
-            labelled(end, model.axis_names).copy()
-            for end in np.quantile(eigenvalues, tails, axis=0)
-        ),
+        low,
+        high,
+        least,
+        most,
         labelled(np.median(congruence, axis=0), model.names, name="stability").copy(),
         len(loadings),
         level,
@@ -107,9 +106,10 @@ def _fitted_rows(fit: PCAResult, data: Any) -> Block:
     block: Block = rows.block
     if block.weights is None and not model.options.robust and model.n_effective != model.n_rows:
         raise InputError("A model file keeps no vector of weights. Fit the table again.")
-    values = materialised(block.values)
+    values: Any = materialised(block.values)
+    values = values.tocsr() if is_sparse(values) else values
     values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
-    return Block(values.tocsr() if is_sparse(values) else values, block.variables, block.weights)
+    return Block(values, block.variables, block.weights)
 
 
 def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, Floats]:
@@ -125,7 +125,7 @@ def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, 
         drawn = Block(take_rows(block.values, rows), block.variables, weights)
         with suppress(InputError):  # such as a pair of columns that no drawn row has
             table = Table(MemorySource(drawn), model.roles)
-            refit = Estimation(options, model.roles, complete=False, table=table).of_table()
+            refit = estimate(Estimation(options, model.roles, complete=False), table)
             eigenvalues[done, : refit.k], axes[done, :, : refit.k] = refit.eigenvalues, refit.axes
             done += 1
     if done < draws / 2:

@@ -90,7 +90,8 @@ def run(flags: SimpleNamespace) -> None:
         from eigenlens.report import write_report
 
         command = shared.command_line(flags)
-        write_report(fit, flags.report, data, color=flags.color, command=command, applied=True)
+        judging = {"level": flags.level, "fitted": flags.fitted, "id": flags.id, "applied": True}
+        write_report(fit, flags.report, data, color=flags.color, command=command, **judging)
     notes = [*table.notes, *_remarks(tally, judge)]
     if flags.json:
         shared.print_json(_as_json(fit, tally, judge, flags.level, notes))

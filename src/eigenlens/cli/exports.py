@@ -178,7 +178,7 @@ def stability_sections(fit: PCAResult, sure: Any) -> list[Section]:
         for i in strongest[block_order(model.standard_loadings[strongest])]
         for j in [int(np.argmax(sizes[i]))]
     ]
-    parts = [
+    parts: list[str | Grid] = [
         Grid(["", "Eigenvalue", "Low", "High", "Component", "Stability"], components),
         "Stability is the median congruence with the draws; under 0.85, another sample would give "
         "another component. Each variable's main loading:",

@@ -11,9 +11,9 @@ from eigenlens import files
 from eigenlens.cli import exports, shared
 from eigenlens.errors import InputError
 from eigenlens.fit.analysis import analyse, analyse_matrix
-from eigenlens.fit.checks import is_matrix
+from eigenlens.fit.matrices import is_matrix
 from eigenlens.names import listing, quoted
-from eigenlens.options import Options, checked, whole_number
+from eigenlens.options import Options, as_names, checked, whole_number
 from eigenlens.result.document import as_text
 from eigenlens.result.result import PCAResult
 from eigenlens.sources.memory import MemorySource
@@ -101,8 +101,8 @@ def _opened(flags: SimpleNamespace, data: Files, stack: ExitStack) -> Table:
             "--scheduler does not combine with --transpose or standard input, as each worker "
             "reads rows from files of its own. Leave one out."
         )
-    columns = (tuple(names or ()) for names in (flags.exclude, flags.supplementary))
-    return open_table(data, Request(flags.id, *columns, flags.weights))
+    exclude, supplementary = as_names(flags.exclude), as_names(flags.supplementary)
+    return open_table(data, Request(flags.id, exclude, supplementary, flags.weights))
 
 
 def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResult:

@@ -85,8 +85,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
     if isinstance(value, np.ndarray):
+        gap: Any = None
         return (
-            value if np.isfinite(value).all() else np.where(np.isfinite(value), value, None)
+            value if np.isfinite(value).all() else np.where(np.isfinite(value), value, gap)
         ).tolist()  # type: ignore[call-overload]
     if isinstance(value, list | tuple | range):
         return [_plain(each) for each in value]

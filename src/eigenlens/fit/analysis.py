@@ -11,9 +11,11 @@ import numpy as np
 
 from eigenlens.errors import EigenlensWarning
 from eigenlens.files import Change
-from eigenlens.fit.checks import checked_matrix
+from eigenlens.fit.checks import totals_notes
+from eigenlens.fit.estimation import Estimation
 from eigenlens.fit.keep import kept
-from eigenlens.fit.routes import Estimation
+from eigenlens.fit.matrices import checked_matrix
+from eigenlens.fit.routes import estimate
 from eigenlens.options import Options
 from eigenlens.result.model import Model
 from eigenlens.result.result import PCAResult
@@ -38,9 +40,9 @@ def analyse(table: Table, options: Options, maps: bool) -> PCAResult:
     """Fit an opened table. With `maps`, a fit of one component carries a second axis to draw."""
     tally = GroupTally(table.source, table.roles.groups) if _may_tally(table, options) else None
     first = table if tally is None else replace(table, source=tally)
-    found = Estimation(options, table.roles, 1 + maps, table=first).of_table()
-    if table.notes:
-        found = replace(found, events=(*table.notes, *found.events))
+    found = estimate(Estimation(options, table.roles, 1 + maps), first)
+    if notes := (*table.notes, *totals_notes(table, found)):
+        found = replace(found, events=(*notes, *found.events))
     if table.weights is not None:
         found = replace(found, weights=table.weights.copy())
     model = kept(found)

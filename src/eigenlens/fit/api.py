@@ -6,7 +6,7 @@ from typing import Any
 from eigenlens import files
 from eigenlens.errors import InputError
 from eigenlens.fit.analysis import analyse, analyse_matrix
-from eigenlens.fit.checks import is_matrix
+from eigenlens.fit.matrices import is_matrix
 from eigenlens.options import as_names, checked, whole_number
 from eigenlens.result.result import PCAResult
 from eigenlens.sources.progress import progress_bar

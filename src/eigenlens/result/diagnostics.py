@@ -44,7 +44,7 @@ def diagnose(model: Model) -> Diagnostics:
         return Diagnostics(overall, by_variable, _NO_TEST, _NO_TEST, (note,))
     loadings = model.unrotated[live] / model.deviations[live, None]
     enough = sufficiency(correlation, loadings @ loadings.T, model.k, n)
-    notes = ()
+    notes: tuple[str, ...] = ()
     if np.isnan(enough[2]):
         notes = ("The test of sufficiency does not apply: it has no degrees of freedom left.",)
     return Diagnostics(overall, by_variable, bartlett(correlation, n), enough, notes)

@@ -104,7 +104,8 @@ def part_html(part: str | Grid | Items) -> str:
         return f"<p>{_text(part)}</p>"
     header = "".join(f'<th scope="col">{_text(cell)}</th>' for cell in part.header)
     body, footer = ("".join(map(_row_html, rows)) for rows in (part.body, part.footer))
-    return f"<table><thead><tr>{header}</tr></thead><tbody>{body}</tbody><tfoot>{footer}</tfoot></table>"
+    sections = f"<thead><tr>{header}</tr></thead><tbody>{body}</tbody><tfoot>{footer}</tfoot>"
+    return f"<table>{sections}</table>"
 
 
 def _row_html(row: Sequence[str]) -> str:

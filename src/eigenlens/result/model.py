@@ -275,7 +275,7 @@ class Model:
 
     @cached_property
     def off_diagonal(self) -> tuple[float, float]:
-        """The root mean square of the residuals off the diagonal, and 1 - their squares over C's."""
+        """Off the diagonal: the residuals' root mean square, and 1 - their squares over C's."""
         off = ~np.eye(self.p, dtype=bool)
         missed, there = (
             np.sum((m / self.total) ** 2, where=off) for m in (self.residuals, self.matrix)

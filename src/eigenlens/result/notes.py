@@ -37,7 +37,7 @@ def _counters(model: Model) -> Iterator[str]:
     first = means - (n - 1) / 2
     found = (np.abs(deviations / consecutive - 1) < 1e-7) & (np.abs(first - first.round()) < 1e-4)
     if 0 < np.count_nonzero(found) < model.p:  # a table of nothing else holds ranks
-        names = listing([model.roles.variables[j] for j in np.flatnonzero(found)])
+        names = listing([model.roles.variables[j] for j in np.flatnonzero(found).tolist()])
         yield (
             f"Consecutive whole numbers in {names} were fitted as measurements. "
             "If they only number or date the rows, exclude them."
@@ -47,7 +47,7 @@ def _counters(model: Model) -> Iterator[str]:
 def _duplicates(model: Model) -> Iterator[str]:
     if not model.has_matrix or model.most < min(4, model.varying) or not model.options.center:
         return
-    names = [model.roles.variables[j] for j in np.flatnonzero(model.scaling.multipliers)]
+    names = [model.roles.variables[j] for j in np.flatnonzero(model.scaling.multipliers).tolist()]
     pairs = np.argwhere(np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1))
     if len(pairs):
         shown = "; ".join(listing([names[i], names[j]]) for i, j in pairs[:_MOST_NAMED])

@@ -1,8 +1,9 @@
 """Rows that do not belong: Hotelling's T2 within the kept components, and Q outside them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,8 @@ def control_limits(model: Model, level: float, fitted: bool) -> tuple[float, flo
     return t2 * divisors, q * total * divisors
 
 
-class Judge(NamedTuple):
+@dataclass(frozen=True)
+class Judge:
     """A kernel of MEASURES for each row, and then each variable's part in T2 and in Q if asked.
 
     A flagged row's cause is the variable whose correction would lower T2 / limit + Q / limit the
@@ -69,7 +71,7 @@ class Judge(NamedTuple):
         return (measures[:, 0] > self.t2_limit) | (measures[:, 1] > self.q_limit)
 
     def __call__(self, block: Block) -> Iterator[Floats]:
-        _, axes, eigenvalues, _ = self.filler
+        axes, eigenvalues = self.filler.axes, self.filler.eigenvalues
         for _, z, gaps in self.filler.standardised(block):
             scores = z @ like(z, axes)
             residuals = z - scores @ like(z, axes).T
@@ -92,7 +94,7 @@ class Judge(NamedTuple):
             yield measures
 
     def _causes(self, z: Floats, residuals: Floats, gaps: Any) -> Floats:
-        scaling, axes, eigenvalues, _ = self.filler
+        scaling, axes, eigenvalues = self.filler.scaling, self.filler.axes, self.filler.eigenvalues
         inside, outside = 1 / (eigenvalues * self.t2_limit), np.nan_to_num(1 / self.q_limit)
         slopes = (z @ axes * inside) @ axes.T + residuals * outside
         curvature = axes**2 @ inside + np.maximum(1 - np.sum(axes**2, axis=1), 0) * outside

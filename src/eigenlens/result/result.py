@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def _table(build: Callable[[PCAResult], Any]) -> Any:
-    """A table that is built when first read. Each reader gets a copy, so none can change the fit."""
+    """A table that is built when first read. Readers get copies, so none can change the fit."""
 
     @wraps(build)
     def read(self: PCAResult) -> Any:
@@ -279,14 +279,15 @@ class PCAResult:
 
     @property
     def supplementary(self) -> Supplementary:
-        """`.correlations` of the supplementary numbers; `.centroids`, `.v_test`, `.eta2` of groups."""
+        """`.correlations` of supplementary numbers; `.centroids`, `.v_test`, `.eta2` of groups."""
         import pandas as pd
 
         model, described = self._model, self._described
         if described is None:
             if model.roles.groups or model.roles.numbers:
                 raise UnavailableError(
-                    "Describing these columns takes a second pass, which an iterator cannot give. Fit a list of blocks."
+                    "Describing these columns takes a second pass, which an iterator cannot give. "
+                    "Fit a list of blocks."
                 )
             none = np.empty((0, model.k))
             described = Description(none, [], none, none, [], none)

@@ -1,7 +1,7 @@
 """What a model does to rows. Each class is a kernel that any source can map."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -26,7 +26,8 @@ from eigenlens.sources.storage import (
 )
 
 
-class Filler(NamedTuple):
+@dataclass(frozen=True)
+class Filler:
     """The part of a model that stands in for the cells that a row lacks."""
 
     scaling: Scaling
@@ -153,7 +154,8 @@ class Projector:
         return xp.concat(pieces, axis=0)
 
 
-class Restorer(NamedTuple):
+@dataclass(frozen=True)
+class Restorer:
     """From scores back to rows: scores @ weights + means."""
 
     weights: Floats  # (k, p)

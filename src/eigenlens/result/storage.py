@@ -167,5 +167,7 @@ def _model(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
 def _description(header: dict[str, Any], arrays: dict[str, Any]) -> Description | None:
     if header["supplementary"] is None:
         return None
-    labels = {field: list(_frozen(value)) for field, value in header["supplementary"].items()}
+    labels: dict[str, Any] = {
+        field: list(_frozen(value)) for field, value in header["supplementary"].items()
+    }
     return Description(**labels, **{name: arrays[f"supplementary/{name}"] for name in _DESCRIBED})

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.fit.routes import Estimation
+from eigenlens.fit.estimation import Estimation
 from eigenlens.result.model import Model, Solver
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.sources.storage import Floats

@@ -1,4 +1,4 @@
-"""What partial_fit remembers: exact moments, and the rows that are still too few to be worth them."""
+"""What partial_fit remembers: exact moments, and rows still too few to be worth merging."""
 
 from copy import deepcopy
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.fit.routes import Estimation
+from eigenlens.fit.estimation import Estimation
 from eigenlens.result.model import Model
 from eigenlens.solvers.measure import moments_of
 from eigenlens.solvers.moments import Moments

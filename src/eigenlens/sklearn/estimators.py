@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from eigenlens.errors import InputError
 from eigenlens.fit.checks import NoVarianceError
-from eigenlens.fit.routes import Estimation
+from eigenlens.fit.estimation import Estimation
 from eigenlens.options import Options
 from eigenlens.result.model import Model
 from eigenlens.result.scoring import Filler, Projector, Restorer
@@ -21,6 +21,7 @@ from eigenlens.sklearn.batches import Batches
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.solvers.tiles import tiles
 from eigenlens.sources.frames import as_frame
+from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.roles import Roles
 from eigenlens.sources.source import RowKernel
 from eigenlens.sources.storage import Precision, is_sparse, like, on_device, to_host
@@ -90,30 +91,27 @@ class _Core(TransformerMixin):
                 _passed.add(key)
 
     def _open(self, X: Any, reset: bool) -> Table:
-        labels = getattr(X, "columns", None)
-        if labels is not None and hasattr(labels, "is_unique"):
-            # scikit-learn checks names only if they are text, and would misread reordered years.
-            if reset:
-                self._labels = labels if labels.inferred_type != "string" else None
-            elif (known := getattr(self, "_labels", None)) is not None and known.is_unique:
-                X = X[known] if len(labels) == len(known) and labels.isin(known).all() else X
-        elif reset:
-            self._labels = None
         plain = type(X) is np.ndarray and X.ndim == 2 and "feature_names_in_" not in vars(self)
+        labels = None if plain else getattr(X, "columns", None)
+        X = self._in_fitted_order(X, labels, reset)
         checked = _checked(X)
         if plain and reset:
             self.n_features_in_ = X.shape[1]
         elif not (plain and X.shape[1] == self.n_features_in_):
-            named = (
-                (X._meta if labels is not None else np.empty((1, X.shape[1]))) if is_dask(X) else X
-            )
-            validate_data(
-                self,
-                named if labels is not None or is_dask(X) else checked,
-                reset=reset,
-                skip_check_array=True,
-            )
+            like_it = checked if labels is None else X
+            if is_dask(X):
+                like_it = np.empty((1, X.shape[1])) if labels is None else X._meta
+            validate_data(self, like_it, reset=reset, skip_check_array=True)
         return _opened(checked)
+
+    def _in_fitted_order(self, X: Any, labels: Any, reset: bool) -> Any:
+        """scikit-learn checks names only if they are text, and would misread reordered years."""
+        numbered = getattr(labels, "inferred_type", "string") != "string" and labels.is_unique
+        if reset:
+            self._labels = labels if numbered else None
+        elif numbered and self._labels is not None and set(labels) == set(self._labels):
+            return X if labels.equals(self._labels) else X[self._labels]
+        return X
 
     def _attributes(
         self,
@@ -246,14 +244,14 @@ class PCA(_Core, decomposition.PCA):
             source.precision,
             seed,
         )
-        if on_device(values := getattr(getattr(source, "block", None), "values", None)):
+        if isinstance(source, MemorySource) and on_device(values := source.block.values):
             floats = next(tiles(values[:1, :], None, source.precision, 1))[1]
             found |= {
                 name: like(floats, np.asarray(x))
                 for name, x in found.items()
                 if name[0] != "_" and name != "n_components_"
             }
-        vars(self).update(found, n_samples_=found["_rows"])
+        self.__dict__.update(found, n_samples_=found["_rows"])
         return table
 
     def __sklearn_tags__(self) -> Any:
@@ -290,7 +288,7 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
         else:
             batches.add(source)
             self._batches, found = batches, self._found(batches.model, batches)
-        vars(self).update(found, n_samples_seen_=found["_rows"])
+        self.__dict__.update(found, n_samples_seen_=found["_rows"])
         return self
 
     def partial_fit(self, X: Any, y: Any = None, check_input: bool = True) -> Self:
@@ -307,7 +305,7 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
             )
         batches.add(source)
         for name in _DEFERRED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._batches, self.n_samples_seen_ = batches, batches.rows
         return self
 

@@ -10,7 +10,7 @@ from eigenlens.solvers.side import Explicit
 from eigenlens.sources.storage import Floats
 
 BLOCK = 16
-_TOL = 1e-10  # products with the matrix are cheap, so go on until the axes are as good as LAPACK's
+_TIGHTER = 1e-3  # products with the matrix are cheap, so its axes may as well be nearly exact
 
 
 def full_cost(size: int) -> float:
@@ -34,9 +34,14 @@ def eigen(matrix: Floats, wanted: Wanted, spectrum: bool) -> Eigenpairs:
     goal = FIRST_GOAL if wanted.rule else wanted.among(np.empty(0))
     if not spectrum and size > 100 and cost(size, goal) < full_cost(size):
         with suppress(TooSlowError):
-            budget = full_cost(size) / pass_cost(size, goal)
-            tight = wanted._replace(tol=min(wanted.tol, _TOL))
-            pairs = lanczos(Explicit(matrix), tight, np.float64, BLOCK, budget)
+            tight = wanted._replace(tol=wanted.tol * _TIGHTER)
+            pairs = lanczos(
+                Explicit(matrix),
+                tight,
+                np.float64,
+                BLOCK,
+                lambda k: full_cost(size) / pass_cost(size, k),
+            )
             rest = np.vdot(matrix, matrix) - pairs.values @ pairs.values
             if pairs.rest and rest > 1e-10 * pairs.values[0] ** 2:
                 pairs.rest = pairs.rest._replace(square_sum=float(rest) / wanted.total**2)

@@ -23,11 +23,6 @@ def above_rounding(values: Floats, axes: Floats, rounding: Floats) -> Floats | N
     return None if real.all() else real
 
 
-def orthonormalised(axes: Floats) -> Floats:
-    """Nearly orthonormal columns, each cleared of the ones before it."""
-    return axes @ np.linalg.inv(np.linalg.cholesky(axes.T @ axes)).T
-
-
 def finished(axes: Floats, multipliers: Floats) -> Floats:
     """Signed axes, on which constant columns have exactly no weight."""
     axes = np.multiply(axes, signs(axes), order="C")

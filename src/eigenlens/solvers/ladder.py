@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from eigenlens.solvers.eigen import BLOCK, eigen
+from eigenlens.solvers.eigen import eigen
 from eigenlens.solvers.finish import above_rounding
 from eigenlens.solvers.lanczos import TooSlowError, lanczos
 from eigenlens.solvers.moments import TRUSTED_SPAN
@@ -45,7 +45,7 @@ def climb(
 
 def _attempt(side: Side, plan: Plan, wanted: Wanted, rounding: Floats | None) -> Eigenpairs:
     if plan.method == "lanczos":
-        return lanczos(side, wanted, plan.dtype, plan.block or BLOCK, plan.budget)
+        return lanczos(side, wanted, plan.dtype, plan.block, plan.budget)
     matrix = side.formed(plan.dtype).matrix
     if plan.method == "eigen":
         return eigen(matrix, wanted, plan.spectrum)

@@ -108,7 +108,8 @@ def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Momen
         tile = tile if weights is None else rescaled(tile, rows=weights)
         sums = summed(sums, column_sums(tile, weights))
         squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
-    assert sums is not None and squares is not None
+    assert sums is not None
+    squares = to_host(squares)
     totals = _totals(block)
     offset = sums / (totals.weight or 1)
     matrix = None
@@ -244,6 +245,7 @@ def _about_pairs(block: Block, origin: Floats, dtype: Precision, cross: bool) ->
             ]
             terms += [shares.T @ shares, counts.T @ counts]
         totals = [summed(total, term) for total, term in zip(totals, terms, strict=False)]
+    totals = [to_host(total) for total in totals]
     weight, sums, squares, products = totals[:4]
     weight_square, counted = totals[4:] or (weight, weight)
     offset = ratio(sums, weight)

@@ -62,7 +62,8 @@ class Moments:
         if not self.pairwise:
             return self
         names = ("counted", "weight", "weight_square", "offset", "squares")
-        return replace(self, cross=None, **{n: np.diagonal(getattr(self, n)) for n in names})
+        own: dict[str, Any] = {name: np.diagonal(getattr(self, name)) for name in names}
+        return replace(self, cross=None, **own)
 
     def about_zero(self) -> "Moments":
         """The moments of an analysis that does not centre."""

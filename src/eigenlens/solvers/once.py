@@ -43,8 +43,8 @@ def merge_once(a: Moments, b: Moments) -> Moments:
     whole = merge(a, b)
     if not (whole.pairwise or _is_sound(whole)):
         a, b, delta, between = aligned(a, b)
-        factors = np.vstack([rooted(a).root, rooted(b).root, np.sqrt(between) * delta])  # type: ignore[list-item]
-        whole.root = np.linalg.qr(factors, mode="r")
+        factors = np.vstack([root_of(a), root_of(b), np.sqrt(between) * delta])
+        whole.root = np.asarray(np.linalg.qr(factors, mode="r"))
     return whole
 
 
@@ -67,10 +67,10 @@ def _is_sound(moments: Moments) -> bool:
     return True
 
 
-def rooted(moments: Moments) -> Moments:
-    """With a root. Where none was kept the cross-product is sound, and gives one."""
-    if moments.root is not None or moments.pairwise:
-        return moments
+def root_of(moments: Moments) -> Floats:
+    """Where no root was kept the cross-product is sound, and gives one."""
+    if moments.root is not None:
+        return moments.root
     matrix, lengths = _correlations(moments)
     np.fill_diagonal(matrix, 1)
-    return replace(moments, root=np.linalg.cholesky(matrix).T * lengths)
+    return np.linalg.cholesky(matrix).T * lengths

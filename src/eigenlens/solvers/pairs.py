@@ -15,14 +15,14 @@ class Wanted(NamedTuple):
     tol: float
     seed: int
     least: int = 1
-    count: int | None = None
+    k: int | None = None
     rule: Callable[[Floats], int] | None = None
     """From the leading shares of the variance to a count. All of them, or more, means "go on"."""
 
     def among(self, values: Floats) -> int:
         """How many to keep, given the leading eigenvalues."""
         if self.rule is None:
-            return min(max(self.count or self.most, self.least), self.most)
+            return min(max(self.k or self.most, self.least), self.most)
         return min(max(self.rule(values[: self.most] / self.total), self.least), self.most)
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenlens.options import Options
-from eigenlens.solvers.finish import above_rounding, finished, orthonormalised
+from eigenlens.solvers.finish import above_rounding, finished
+from eigenlens.solvers.krylov import orthonormalised
 from eigenlens.solvers.ladder import climb
 from eigenlens.solvers.moments import EPS, Moments, power_of_two
-from eigenlens.solvers.once import rooted
 from eigenlens.solvers.pairs import Eigenpairs, Wanted
 from eigenlens.solvers.plan import COMPLETE, Plan
 from eigenlens.solvers.scaling import EPSILON, Scaling, matrix_of
@@ -69,7 +69,8 @@ def solve_once(
 ) -> Solution:
     """The eigenpairs of rows of which only the moments and their root are left."""
     factors = scaling.multipliers / np.sqrt(moments.divisor(options.ddof))
-    root = rooted(moments).root * (factors if moments.unit is None else factors * moments.unit)  # type: ignore[operator]
+    assert moments.root is not None
+    root = moments.root * (factors if moments.unit is None else factors * moments.unit)
     matrix = matrix_of(moments, scaling, options)
     return solve_matrix(matrix, plan, wanted, root, scaling.rounding(precision))
 

@@ -30,8 +30,10 @@ TILE_BYTES = 1 << 21
 _LARGEST_TILE_BYTES = 1 << 24
 _DEVICE_TILE_BYTES = 1 << 28
 _SPARSE_TILE_CELLS = 1 << 21
+# The most rows whose terms a library may add one by one, as float32 drifts over more.
+_SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
 _GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
-_FILLED = 0.06  # above this share of cells, a dense cross-product beats a sparse one
+FILLED = 0.06  # above this share of cells, a dense cross-product beats a sparse one
 
 
 def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
@@ -40,7 +42,9 @@ def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
     if n * p <= FEW_CELLS:
         return int(n)
     if is_sparse(values):
-        return int(max(_SPARSE_TILE_CELLS, 8 * results * p) * n / max(values.nnz, 1)) + 1
+        cells = max(values.nnz, 1) / n  # to a row
+        rows = min(_SPARSE_TILE_CELLS / cells, _SPARSE_SUM)
+        return int(max(rows, 4 * results * p / cells)) + 1
     row_bytes = p * (4 if dtype is np.float32 else 8)
     if on_device(values):
         return int(max(_DEVICE_TILE_BYTES // row_bytes, 1))
@@ -54,7 +58,7 @@ def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
 def tiles(
     values: Array, origin: Floats | None, dtype: Precision, results: int, axis: int = 0
 ) -> Iterator[tuple[slice, Array]]:
-    """Each range of rows (or columns) with its tile, valid until the next, and not to be changed."""
+    """Each range of rows (or columns) with its tile: valid until the next, and only to be read."""
     n, step = values.shape[axis], _step(values, dtype, results, axis)
     if origin is not None and dtype is np.float32 and precision(values) is np.float32:
         origin = origin.astype(np.float32)
@@ -145,7 +149,8 @@ def cross_product(tile: Array) -> Array:
     if not is_sparse(tile):
         return gathered(tile, tile)
     m, p = tile.shape
-    if stored_cells(tile) < _FILLED * m * p:
+    if stored_cells(tile) < FILLED * m * p:
+        tile = tile.astype(np.float64, copy=False)  # no slower, and its sums are long
         return (tile.T @ tile).toarray()
     step = max(_LARGEST_TILE_BYTES // (8 * p), p // 2)
     parts = (row_range(tile, start, start + step).toarray() for start in range(0, m, step))
@@ -160,15 +165,20 @@ def times(tile: Array, vectors: Array) -> Array:
 def gathered(tile: Array, vectors: Array) -> Array:
     """tile' vectors."""
     m, results = tile.shape[0], tile.shape[1] * vectors.shape[1]
-    if results > _GIL_RESULTS or not isinstance(tile, np.ndarray) or tile.size <= FEW_CELLS:
-        return tile.T @ vectors
-    if tile.flags.forc and vectors.flags.forc:
+    if on_device(tile):
+        parts = m // _DEVICE_SUM
+    elif results > _GIL_RESULTS or is_sparse(tile) or tile.size <= FEW_CELLS:
+        parts = 1
+    elif tile.flags.forc and vectors.flags.forc:
         return np.dot(tile.T, vectors)
-    # Enough short products at once make a result large enough for other threads to run meanwhile.
-    parts = min(_GIL_RESULTS // results + 1, m)
-    even = m - m % parts
-    a, b = (each[:even].reshape(parts, even // parts, -1) for each in (tile, vectors))
-    return (a.mT @ b).sum(axis=0) + tile[even:].T @ vectors[even:]
+    else:  # enough short products at once let other threads run meanwhile
+        parts = min(_GIL_RESULTS // results + 1, m)
+    if parts <= 1:
+        return tile.T @ vectors
+    xp, even = namespace(tile), m - m % parts
+    a, b = (xp.reshape(x[:even, :], (parts, even // parts, -1)) for x in (tile, vectors))
+    total = xp.sum(a.mT @ b, axis=0)
+    return total + tile[even:, :].T @ vectors[even:, :] if even < m else total
 
 
 def column_sums(tile: Array, weights: Floats | None = None) -> Floats:
@@ -206,9 +216,10 @@ def dense(tile: Array) -> Any:
     return tile.toarray() if is_sparse(tile) else tile
 
 
-def summed(total: Floats | None, term: Array) -> Floats:
-    """Add a tile's result to a float64 total on the host. `term` is given up."""
-    if total is None:
-        return np.asarray(to_host(term), np.float64)
-    total += to_host(term)
-    return total
+def summed(total: Array, term: Array) -> Array:
+    """Add a tile's result to a float64 total, or to None, on its device. `term` is given up."""
+    if total is not None and isinstance(term, np.ndarray):
+        return np.add(total, term, out=total)
+    xp = namespace(term)
+    term = xp.astype(term, xp.float64, copy=False)
+    return term if total is None else total + term

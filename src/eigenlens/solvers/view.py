@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -71,7 +72,8 @@ class _View(Side):
     def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums: ...
 
 
-class _RowProduct(NamedTuple):
+@dataclass(frozen=True)
+class _RowProduct:
     """For A = x - origin and B = A vectors - shift: A'wB, Σ wB and, if `inner`, B'wB."""
 
     origin: Floats | None
@@ -96,7 +98,7 @@ class _RowProduct(NamedTuple):
             image, sums = summed(image, term), summed(sums, column_sums(weighted))
             if self.inner:
                 inner = summed(inner, scores.T @ weighted)
-        return tuple(total for total in (image, sums, inner) if total is not None)
+        return tuple(to_host(total) for total in (image, sums, inner) if total is not None)
 
 
 class ByRows(_View):
@@ -181,8 +183,7 @@ class ByColumns(_View):
                     tile, offset = rescaled(tile, columns=factors), offset * factors
                 products = summed(products, cross_product(tile.T))
                 shifts = summed(shifts, column_sums(tile.T, offset))
-            assert products is not None and shifts is not None
-            return products, shifts
+            return to_host(products), to_host(shifts)
 
         uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
         slack = SLACK if dtype is np.float64 else 1
@@ -218,7 +219,7 @@ class ByColumns(_View):
                 image = summed(image, slab.times(loadings))
                 if inner:
                     squares = summed(squares, loadings.T @ loadings)
-            return tuple(total for total in (image, squares) if total is not None)
+            return tuple(to_host(total) for total in (image, squares) if total is not None)
 
         image, *rest = reduced(
             _add, self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1])

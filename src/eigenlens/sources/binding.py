@@ -139,7 +139,7 @@ def _described(roles: Roles) -> tuple[Hashable, ...]:
 
 def annotated(file: Any, request: Request | Roles, weights: Any) -> tuple[Roles, Block]:
     """The roles and the rows of an array file, whose annotations are never fitted."""
-    values = as_piece(file.values)
+    values: Array = as_piece(file.values)
     if file.columns is None and file.annotations is None:
         roles = roles_of(values, request, row_number)
         return roles, bind(values, roles, row_number, weights)

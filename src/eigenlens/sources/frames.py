@@ -1,4 +1,4 @@
-"""The little that a fit asks of a data frame, for pandas and for Polars (which also reads Arrow)."""
+"""The little that a fit asks of a data frame, for pandas and Polars (which also reads Arrow)."""
 
 import sys
 from abc import abstractmethod

@@ -28,7 +28,7 @@ class Request(NamedTuple):
 
 
 class Roles(NamedTuple):
-    variables: Sequence[Hashable]
+    variables: Sequence[Any]
     width: int | None = None  # of the table, where its columns have positions but no names
     row_names: Hashable = None
     groups: Names = ()
@@ -73,7 +73,8 @@ def assign(
         for name in (find(each, names, option) for each in chosen):
             if given.setdefault(name, option) != option:
                 raise InputError(
-                    f"Column {quoted(name)} is given to both {given[name]} and {option}. Choose one."
+                    f"Column {quoted(name)} is given to both {given[name]} and {option}. "
+                    "Choose one."
                 )
 
     role = {}
@@ -180,9 +181,9 @@ def positions(roles: Roles, names: Sequence[Hashable], named: bool) -> list[int]
     """Where a fit's variables are among the columns of another table."""
     variables = roles.variables
     if named:
-        place = {str(name): j for j, name in enumerate(names)}
-        place |= {name: j for j, name in enumerate(names)}  # type: ignore[misc]
-        found = [place.get(name, place.get(str(name))) for name in variables]  # type: ignore[call-overload]
+        place: dict[Any, Any] = {str(name): j for j, name in enumerate(names)}
+        place |= {name: j for j, name in enumerate(names)}
+        found: list[Any] = [place.get(name, place.get(str(name))) for name in variables]
         missing = [name for name, j in zip(variables, found, strict=True) if j is None]
         if len(set(names)) < len(names):
             counts = Counter(names)
@@ -201,7 +202,7 @@ def positions(roles: Roles, names: Sequence[Hashable], named: bool) -> list[int]
     if len(names) == len(variables):
         return list(range(len(names)))
     if len(names) == roles.width:
-        return list(variables)  # type: ignore[arg-type]
+        return list(variables)
     raise InputError(
         f"The data has {len(names):,} columns, and the fit has {len(variables):,} variables. "
         "Without names to match, give the same columns in the same order."

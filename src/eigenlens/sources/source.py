@@ -1,7 +1,7 @@
 """A block of rows, and the contract of every source of them."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -34,7 +34,7 @@ class Block:
     """Some rows of a table."""
 
     values: Array  # (m, p)
-    variables: Sequence[Hashable]
+    variables: Sequence[Any]
     weights: Floats | None = None
     side: Frame | None = None  # the columns that are not fitted
     locate: Locator = row_number

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]
 Array = Any  # of NumPy, SciPy's sparse module, or a library of the array API
 Precision = type[np.float32] | type[np.float64]
 

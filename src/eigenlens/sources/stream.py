@@ -52,7 +52,7 @@ def first_rows(blocks: Iterator[Block]) -> tuple[list[Block], bool]:
 
 
 class StreamSource(Source):
-    """`read` starts a pass. The first has begun: `head` came from it, and `rest` is what is left."""
+    """`read` starts a pass. The first has begun: it gave `head`, and `rest` is still to come."""
 
     uniform = False
 

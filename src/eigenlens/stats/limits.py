@@ -29,9 +29,9 @@ def limits(
 ) -> tuple[float, float]:
     """The values of T2 and of Q that a share `level` of clean rows stays under.
 
-    `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1. `rest` are the discarded
-    ones. `fitted` asks for the limits of the rows that were fitted, and `scaled` says that columns
-    were divided by their sample deviations. The limit of Q is NaN where nothing was discarded.
+    `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1, and `rest` are the
+    discarded. `fitted` asks for the limits of the rows that were fitted, and `scaled` says that
+    columns were divided by their sample deviations. Q's limit is NaN where nothing was discarded.
     """
     k, rest_sum = len(eigenvalues), rest.sum()
     rest = np.sort(rest[rest > 1e-9 * rest.max(initial=0)])[::-1]

@@ -7,7 +7,7 @@ searched for a cluster whose rows each look ordinary, but together pull an axis 
 
 import math
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtr, chdtri, fdtrc, fdtri, ndtri
@@ -29,7 +29,7 @@ class Robust(NamedTuple):
 
 
 def regular_rows(
-    X: np.ndarray, k: int | None, *, scale: bool | Literal["pareto"] = True, seed: int = 0
+    X: np.ndarray, k: int | None, *, scale: bool | str = True, seed: int = 0
 ) -> Robust:
     """The rows of X (n, p), without gaps, that follow the k-component model of the majority.
 
@@ -230,7 +230,7 @@ def _from_core(projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _standardiser(
-    X: np.ndarray, scale: bool | Literal["pareto"]
+    X: np.ndarray, scale: bool | str
 ) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
     """Standardising by medians and median deviations, and a width of dither (p,) for each column.
 
