@@ -7,7 +7,7 @@ from difflib import get_close_matches
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](ID|Id)|(?i:id[\s_.-](no|nr|num)\w*)")
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
 # Control codes drive a terminal, and the bidirectional overrides reorder the rest of a line.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def is_identifier(name: object) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -61,6 +62,20 @@ def bootstrap(
     >>> bool(sure.eigenvalues_low["PC1"] < 3.75 < sure.eigenvalues_high["PC1"])
     True
     """
+    model, found = fit._model, resampled(fit, data, draws, level, seed)
+    return Bootstrap(
+        fit._by_variable(found.loadings_low, model.names).copy(),
+        fit._by_variable(found.loadings_high, model.names).copy(),
+        labelled(found.eigenvalues_low, model.axis_names).copy(),
+        labelled(found.eigenvalues_high, model.axis_names).copy(),
+        labelled(found.stability, model.names, name="stability").copy(),
+        found.draws,
+        level,
+    )
+
+
+def resampled(fit: PCAResult, data: Any, draws: int, level: float, seed: int) -> Bootstrap:
+    """`bootstrap` with bare arrays for its tables, which spares the report the import of pandas."""
     model = fit._model
     need_rows(model, "bootstrap")
     check_level(level)
@@ -77,17 +92,8 @@ def bootstrap(
             loadings = _rotated(loadings, model)
     loadings, congruence = _matched(loadings, model.loadings)
     tails = [(1 - level) / 2, (1 + level) / 2]
-    low, high = (fit._by_variable(x, model.names).copy() for x in np.quantile(loadings, tails, 0))
-    least, most = (labelled(x, model.axis_names).copy() for x in np.quantile(eigenvalues, tails, 0))
-    return Bootstrap(
-        low,
-        high,
-        least,
-        most,
-        labelled(np.median(congruence, axis=0), model.names, name="stability").copy(),
-        len(loadings),
-        level,
-    )
+    ends = (*np.quantile(loadings, tails, axis=0), *np.quantile(eigenvalues, tails, axis=0))
+    return Bootstrap._make([*ends, np.median(congruence, axis=0), len(loadings), level])
 
 
 def _fitted_rows(fit: PCAResult, data: Any) -> Block:
@@ -153,13 +159,23 @@ def _matched(draws: Floats, target: Floats) -> tuple[Floats, Floats]:
 
     Turning them toward the target as well would hide the very mixing that is to be measured.
     """
-    from scipy.optimize import linear_sum_assignment
 
     def unit(loadings: Floats) -> Floats:
         return np.asarray(ratio(loadings, np.linalg.norm(loadings, axis=-2, keepdims=True)))
 
     congruence = unit(target).T @ unit(draws)
-    order = np.array([linear_sum_assignment(np.abs(each), maximize=True)[1] for each in congruence])
+    order = _best_orders(np.abs(congruence))
     chosen = np.take_along_axis(congruence, order[:, :, None], axis=2)[:, :, 0]
     matched = np.take_along_axis(draws, order[:, None, :], axis=2)
     return matched * np.copysign(1, chosen)[:, None, :], np.abs(chosen)
+
+
+def _best_orders(likeness: Floats) -> Any:
+    """For each draw's (k, k), the order of the columns that makes the trace largest."""
+    k = likeness.shape[1]
+    if k <= 5:  # trying every order is quicker than importing SciPy's solver
+        orders = np.array(list(permutations(range(k))))
+        return orders[likeness[:, range(k), orders].sum(axis=2).argmax(axis=1)]
+    from scipy.optimize import linear_sum_assignment
+
+    return np.array([linear_sum_assignment(each, maximize=True)[1] for each in likeness])

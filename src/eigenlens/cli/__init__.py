@@ -48,7 +48,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command. Bad input exits with 2 and one plain message."""
     if arguments is None:
         # The process is ours, and short: most of what the collector would walk is imported code.
-        gc.set_threshold(200_000)
+        gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
     from eigenlens.cli.flags import app

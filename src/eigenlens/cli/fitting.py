@@ -161,4 +161,6 @@ def _write(flags: SimpleNamespace, fit: PCAResult, rows: Files | None, sure: Any
         from eigenlens.report import write_report
 
         command = shared.command_line(flags)
-        write_report(fit, flags.report, rows, color=flags.color, command=command, stability=sure)
+        write_report(
+            fit, flags.report, rows, color=flags.color, command=command, stability=sure, fitted=True
+        )

@@ -122,11 +122,11 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | Non
     plain = options.correlation == "pearson" and options.missing != "impute" and not options.robust
     if not (plain and cloud.n * model.p <= 100_000 and model.p <= 60 and model.k <= _COMPONENTS):
         return None
-    from eigenlens.resampling import bootstrap
+    from eigenlens.resampling import resampled
 
     with warnings.catch_warnings(action="ignore", category=EigenlensWarning):  # it states its draws
         try:
-            return bootstrap(fit, data, draws=_DRAWS, seed=options.seed)
+            return resampled(fit, data, _DRAWS, 0.95, options.seed)
         except InputError:  # such as rows on Dask's workers, or too few to draw from
             return None
 

@@ -158,7 +158,7 @@ def loadings_section(model: Model, components: int, variables: int) -> Section:
         ["Proportion", *(f"{x / model.total:.3f}" for x in variances)],
     ]
     parts: list[str | Grid | Items] = [Grid(["", *names, "h2", "u2", "com"], body, footer)]
-    remarks = [f"Loadings under {salient:.2g} are not shown."] * any(
+    remarks = [f"Loadings under {salient:.2g} are blank or faint."] * any(
         isinstance(cell, Faint) for row in body for cell in row
     )
     if len(chosen) < model.p or components < model.k:

@@ -10,7 +10,8 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import betaincinv, fdtri
+
+from eigenlens.stats.beta import beta_quantile
 
 DRAWS = 20_000
 NODES = 48
@@ -79,7 +80,7 @@ def _fitted_limits(
     """The limit of T2, which is a Beta variable, and that of Q over the discarded variance."""
     k, longest = len(kept), (n - 1) ** 2 / n
     # With n - 1 components every row has the longest T2 there is, and none stands out.
-    t2 = longest * betaincinv(k / 2, (n - 1 - k) / 2, level) if k < n - 1 else n - 1
+    t2 = longest * beta_quantile(k / 2, (n - 1 - k) / 2, level) if k < n - 1 else n - 1
     if not len(rest):
         return t2, np.nan
     values, counts = _pooled(rest / rest.sum())
@@ -101,7 +102,8 @@ def _new_limits(
     if n - 1 <= k + len(rest) < p:
         rest = np.sort(np.append(rest, np.median(rest) if has_q else kept[-1]))[::-1]
     if not len(rest):
-        return k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, level), np.nan
+        share = beta_quantile(k / 2, (n - k) / 2, level)  # whose odds are a multiple of F
+        return (n * n - 1) / n * share / (1 - share), np.nan
     kept, rest = kept / rest.sum(), rest / rest.sum()
     above, above_counts = _pooled(_parted(kept, rest, n, p, scaled)[::-1])
     below, below_counts = _pooled(rest)
@@ -112,7 +114,7 @@ def _new_limits(
     x = q / (kept.sum() + 1) if scaled else 0
     inflation = 1 + 2 * x + 4 * x**2
     # The rows' leverage has a known quantile, which shows the luck of the draws and removes it.
-    luck = _quantile(shares[:, :cut].sum(axis=1), level) / betaincinv(k / 2, (n - k) / 2, level)
+    luck = _quantile(shares[:, :cut].sum(axis=1), level) / beta_quantile(k / 2, (n - k) / 2, level)
     return (
         _quantile(t2 * inflation, level) / luck,
         _quantile(q * inflation * (n - 1) / (1 - fall), level) if has_q else np.nan,
