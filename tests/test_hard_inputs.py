@@ -184,6 +184,14 @@ def test_long_float32_sums(library):
     assert_allclose(fit.eigenvalues, np.linalg.eigvalsh(np.cov(X.T))[::-1], rtol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, bool])
+def test_bytes_are_exact(dtype):
+    X = np.random.default_rng(0).choice([0, 127, 128, 255], (5000, 70)).astype(dtype)
+    X[1:, 0] = 0
+    X[0, 0] = 1
+    assert_allclose(el.pca(X).eigenvalues, exact(X, True)[0], rtol=1e-12)
+
+
 def test_a_generator_that_refills_one_buffer(as_if_large):
     X, buffer = latent(200, 4), np.empty((20, 4))
 

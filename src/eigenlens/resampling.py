@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from itertools import permutations
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -20,6 +20,7 @@ from eigenlens.result.result import PCAResult, labelled
 from eigenlens.result.scoring import need_rows
 from eigenlens.solvers.complete import without_gaps
 from eigenlens.solvers.moments import ratio
+from eigenlens.solvers.tiles import FEW_CELLS
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.source import Block
 from eigenlens.sources.storage import Floats, is_sparse, materialised, take_rows
@@ -85,8 +86,9 @@ def resampled(fit: PCAResult, data: Any, draws: int, level: float, seed: int) ->
             f"{draws:,} draws of {model.axes.size:,} loadings are too many to hold. "
             f"Ask for at most {_MOST_CELLS // model.axes.size:,} draws, or keep fewer components."
         )
-    with blas_held():
-        eigenvalues, axes = _refits(model, _fitted_rows(fit, data), draws, seed)
+    block = _fitted_rows(fit, data)
+    with blas_held() if len(block) * model.p > FEW_CELLS else nullcontext():
+        eigenvalues, axes = _refits(model, block, draws, seed)
         loadings = axes * np.sqrt(eigenvalues)[:, None, :]
         if model.rotation is not None:
             loadings = _rotated(loadings, model)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
 from html import escape
@@ -19,7 +20,8 @@ from eigenlens.plot.coloring import coloring, variables_for
 from eigenlens.plot.saving import LEVEL, drawings, rows_of
 from eigenlens.plot.unusual import by_chance
 from eigenlens.report import explorer, markup, prose, tables
-from eigenlens.report.markup import Gallery, block, copyable, folded, parts
+from eigenlens.report.gallery import figure
+from eigenlens.report.markup import block, copyable, folded, parts
 from eigenlens.result import summary
 from eigenlens.result.diagnostics import Diagnostics, diagnose
 from eigenlens.result.document import Items
@@ -82,21 +84,21 @@ def write_report(
     if cloud is not None and id is not None:
         cloud = replace(cloud, row_names=find(id, cloud.side.names() if cloud.side else (), "id"))
     colors = None if cloud is None else coloring(model, cloud, color)
-    gallery = Gallery(drawings(fit, cloud, colors))
+    wanted = drawings(fit, cloud, colors)
+    del wanted["contributions"]  # it would repeat the first column of the loadings
+    gallery = defaultdict(str, {name: figure(name, each) for name, each in wanted.items()})
     if stability is None and data is not None and cloud is not None and cloud.fitted:
         stability = _quick_bootstrap(fit, data, cloud)
     found = diagnose(model) if model.has_matrix else None
     opening = "circle" if cloud is None else "biplot"
-    maps = [gallery.figure(name) for name in ("scores", "circle") if name != opening]
+    maps = [gallery[name] for name in ("scores", "circle") if name != opening]
     live = None if cloud is None else explorer.content(fit, cloud, colors)
     chapters = {
-        "The answer": block(
-            "pair", block("lead", parts(*prose.answer(fit))), gallery.figure(opening)
-        ),
+        "The answer": block("pair", block("lead", parts(*prose.answer(fit))), gallery[opening]),
         "Check first": block("notes", parts(Items(fit._remarks))) if fit._remarks else "",
         "Data used": _data_used(fit, found, cloud),
         "How many components": _how_many(fit, gallery),
-        "What they mean": _meanings(fit, gallery, stability),
+        "What they mean": _meanings(fit, stability),
         "The loadings": _loadings(fit, gallery, stability),
         "Maps": block("pair", *maps) + (live or parts(_NO_ROWS) * (not model.from_matrix)),
         "Unusual rows": _unusual(fit, gallery, cloud, data is not None),
@@ -140,27 +142,23 @@ def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: Cloud | None) -
     return block("pair", block("", words, parts(*prose.adequacy(found))), block("worded", columns))
 
 
-def _how_many(fit: PCAResult, gallery: Gallery) -> str:
+def _how_many(fit: PCAResult, gallery: dict[str, str]) -> str:
     model = fit._model
     rules = block("worded", parts(f"{summary.kept(model)}.", tables.rules(model)))
-    return block(
-        "pair", block("", rules, parts(summary.variance_grid(model))), gallery.figure("scree")
-    )
+    return block("pair", block("", rules, parts(summary.variance_grid(model))), gallery["scree"])
 
 
-def _meanings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> str:
+def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
     model, count = fit._model, min(fit.n_components, _COMPONENTS)
     rows = fit._rows if isinstance(fit._rows, Rows) else None
-    words = parts(
+    return parts(
         Items([summary.meaning(model, j, rows, fit._described) for j in range(count)]),
         f"These are the first {count} of {model.k:,}." * (count < model.k),
         *tables.stability(model, stability, count),
     )
-    figure = gallery.figure("contributions") if model.rotation is None else ""
-    return block("pair", block("", words), figure)
 
 
-def _loadings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> str:
+def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | None) -> str:
     model, count = fit._model, min(fit.n_components, _COMPONENTS)
     title, pieces = summary.loadings_section(model, count, _VARIABLES)
     table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0])) + parts(*pieces[1:], _KEY)
@@ -168,7 +166,7 @@ def _loadings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> 
         table += (
             '<label class="screen"><input type="checkbox" id="faint"> Show small loadings</label>'
         )
-    heat, residuals = gallery.figure("loadings"), gallery.figure("residuals")
+    heat, residuals = gallery["loadings"], gallery["residuals"]
     intervals = ""
     if stability is not None and model.p <= _VARIABLES:
         grid = copyable(parts(tables.intervals(model, stability, count)))
@@ -176,7 +174,7 @@ def _loadings(fit: PCAResult, gallery: Gallery, stability: Bootstrap | None) -> 
     return block("flow", block("", table), heat, residuals) + intervals
 
 
-def _unusual(fit: PCAResult, gallery: Gallery, cloud: Cloud | None, caused: bool) -> str:
+def _unusual(fit: PCAResult, gallery: dict[str, str], cloud: Cloud | None, caused: bool) -> str:
     if cloud is None:
         return parts(_NO_ROWS)
     if cloud.judge is None:
@@ -188,4 +186,4 @@ def _unusual(fit: PCAResult, gallery: Gallery, cloud: Cloud | None, caused: bool
         * (caused and cloud.n < cloud.length),
     )
     table = parts(*tables.unusual(fit._model, cloud, caused))
-    return block("pair", block("worded" * caused, words, table), gallery.figure("outliers"))
+    return block("pair", block("worded" * caused, words, table), gallery["outliers"])

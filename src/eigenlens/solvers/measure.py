@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial, reduce
 from math import isfinite
-from typing import Any
 
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.solvers.moments import Moments, Totals, merge, power_of_two, ratio
+from eigenlens.solvers.moments import Moments, merge, power_of_two, totals_of
+from eigenlens.solvers.pairwise import about_pairs, gappy_pilot
 from eigenlens.solvers.tiles import (
     column_squares,
     column_sums,
     cross_product,
-    dense,
     dense_tiles,
     rescaled,
+    sampled,
     summed,
     tiles,
 )
@@ -29,14 +29,12 @@ from eigenlens.sources.storage import (
     Floats,
     Precision,
     is_sparse,
-    like,
     namespace,
     precision,
-    take_rows,
     to_host,
 )
 
-_PILOT_ROWS = 32
+_BYTE_COLUMNS = 64  # on fewer, short tiles cost more than float32 saves
 _FAR = 3.0  # deviations by which a pilot may miss the mean
 # How many deviations from zero a mean may lie and need no origin: for squares, and for products.
 _SLACK = {np.float32: (4.0, 1.0), np.float64: (100.0, 8.0)}
@@ -55,6 +53,10 @@ def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = F
 
 def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
     """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
+    values = block.values
+    in_bytes = isinstance(values, np.ndarray) and values.itemsize == 1 and block.weights is None
+    if in_bytes and cross and values.shape[1] >= _BYTE_COLUMNS:
+        return _of_bytes(block)
     with np.errstate(all="ignore"):
         slack = _SLACK[dtype][cross]
         origin = _pilot(block.values, dtype, slack)
@@ -68,10 +70,9 @@ def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Mome
 def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
     """An origin near the mean of a few rows, or zero where that is near enough."""
     n = values.shape[0]
-    if n <= 2 * _PILOT_ROWS and isinstance(values, np.ndarray) and dtype is np.float64:
+    if n <= 64 and isinstance(values, np.ndarray) and dtype is np.float64:
         return values[0].astype(np.float64)  # one of so few rows is never far from their mean
-    few = min(_PILOT_ROWS, n, max((1 << 19) // values.shape[1], 8))
-    sample = dense(take_rows(values, np.arange(few) * n // few))
+    sample = sampled(values)
     xp = namespace(sample)
     sample = xp.astype(sample, xp.float32 if precision(sample) is np.float32 else xp.float64)
     steps = sample - sample[:1, :]
@@ -79,7 +80,7 @@ def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
     spread = 1.25 * to_host(xp.mean(xp.abs(steps - xp.mean(steps, axis=0)), axis=0))
     needed = ~(np.abs(mean) <= slack * spread)
     if is_sparse(values):
-        mean *= needed & (np.count_nonzero(sample, axis=0) == few)
+        mean *= needed & (np.count_nonzero(sample, axis=0) == len(sample))
     elif not needed.any() and values.dtype == sample.dtype and precision(values) is dtype:
         return np.zeros_like(mean)
     if dtype is np.float32:
@@ -88,13 +89,6 @@ def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
         mean = np.where(spread > 0, np.round(mean / grid) * grid, mean)
         return mean.astype(precision(values)).astype(np.float64)
     return mean
-
-
-def _totals(block: Block) -> Totals:
-    n, w = len(block), block.weights
-    if w is None:
-        return Totals(n, n, n, n)
-    return Totals(n, int(np.count_nonzero(w)), float(w.sum()), float(w @ w))
 
 
 def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
@@ -110,7 +104,7 @@ def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Momen
         squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
     assert sums is not None
     squares = to_host(squares)
-    totals = _totals(block)
+    totals = totals_of(block)
     offset = sums / (totals.weight or 1)
     matrix = None
     if cross:
@@ -121,6 +115,23 @@ def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Momen
     else:
         squares -= sums * offset
     return Moments(totals, *totals[1:], origin, offset, squares, matrix)
+
+
+def _of_bytes(block: Block) -> Moments:
+    """Pixels and flags, at the speed of float32: 1024 products of up to 128² add up exactly."""
+    n, p = block.values.shape
+    middle, sums, cross = np.full(p, 128.0 * (block.values.dtype.kind == "u")), None, None
+    for start in range(0, n, 1024):
+        tile = np.subtract(block.values[start : start + 1024], middle[0], dtype=np.float32)
+        sums, cross = summed(sums, column_sums(tile)), summed(cross, cross_product(tile))
+    assert sums is not None and cross is not None
+    step = np.round(sums / n)  # whole numbers still, so moving the origin is exact too
+    cross -= np.outer(sums, step)
+    sums -= n * step
+    cross -= np.outer(step, sums) + np.outer(sums / n, sums)
+    return Moments(
+        totals_of(block), n, n, n, middle + step, sums / n, cross.diagonal().copy(), cross
+    )
 
 
 def _is_near(moments: Moments, limit: float, safe: float) -> bool:
@@ -172,8 +183,8 @@ def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
             f"The cell at {block.cell(*gap)} is empty (NaN). Fill it, or choose how to treat gaps: "
             'missing="pairwise", "impute" or "drop".'
         )
-    about = _about_pairs if gap else _about
-    origin = _gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
+    about = about_pairs if gap else _about
+    origin = gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
     moments = about(block, np.nan_to_num(origin, posinf=0, neginf=0), np.float64, cross)
     for _ in range(8):
         own = moments.by_column()
@@ -210,49 +221,3 @@ def _in_units(block: Block, unit: Floats, cross: bool, pairwise: bool) -> Iterat
         )
         moments = _carefully(part, cross, pairwise)
         yield replace(moments, unit=unit if moments.unit is None else unit * moments.unit)
-
-
-def _gappy_pilot(block: Block) -> Floats:
-    """The mean of the cells that a few rows have."""
-    few = min(_PILOT_ROWS, len(block))
-    sample = dense(take_rows(block.values, np.arange(few) * len(block) // few))
-    xp = namespace(sample)
-    there = ~xp.isnan(sample)
-    sums = to_host(xp.sum(xp.where(there, sample, xp.zeros_like(sample)), axis=0))
-    return np.asarray(ratio(sums, to_host(xp.sum(xp.astype(there, xp.int32), axis=0))), np.float64)
-
-
-def _about_pairs(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
-    """The moments of each pair of columns over the rows that have both."""
-    totals: list[Any] = [None] * 6
-    seen = None
-    for rows, tile in dense_tiles(block.values, origin, len(origin)):
-        xp = namespace(tile)
-        absent = xp.isnan(tile)
-        there = xp.astype(~absent, tile.dtype)
-        tile = xp.where(absent, xp.zeros_like(tile[:1, :1]), tile)
-        seen = summed(seen, column_sums(there))
-        if block.weights is None:
-            terms = [there.T @ there, there.T @ tile, there.T @ (tile * tile), tile.T @ tile]
-        else:
-            w = like(tile, block.weights[rows, None])
-            shares, counts = there * w, there * xp.sign(w)
-            terms = [
-                shares.T @ there,
-                shares.T @ tile,
-                shares.T @ (tile * tile),
-                (tile * w).T @ tile,
-            ]
-            terms += [shares.T @ shares, counts.T @ counts]
-        totals = [summed(total, term) for total, term in zip(totals, terms, strict=False)]
-    totals = [to_host(total) for total in totals]
-    weight, sums, squares, products = totals[:4]
-    weight_square, counted = totals[4:] or (weight, weight)
-    offset = ratio(sums, weight)
-    squares -= sums * offset
-    products -= sums.T * offset
-    assert seen is not None
-    gaps = len(block) - seen.astype(np.int64)
-    return Moments(
-        _totals(block), counted, weight, weight_square, origin, offset, squares, products, gaps=gaps
-    )

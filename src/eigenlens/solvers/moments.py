@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.sources.source import Block
 from eigenlens.sources.storage import Floats
 
 EPS = float(np.finfo(np.float64).eps)
@@ -25,6 +26,13 @@ class Totals(NamedTuple):
     def effective(self) -> float:
         """The number of equally weighted rows that would be as informative."""
         return self.weight / self.weight_square * self.weight
+
+
+def totals_of(block: Block) -> Totals:
+    n, w = len(block), block.weights
+    if w is None:
+        return Totals(n, n, n, n)
+    return Totals(n, int(np.count_nonzero(w)), float(w.sum()), float(w @ w))
 
 
 @dataclass(slots=True)

@@ -5,7 +5,6 @@ the mean is taken off a product afterwards.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from eigenlens.sources.storage import (
     precision,
     row_range,
     stored_cells,
+    take_rows,
     to_host,
 )
 
@@ -211,9 +211,12 @@ def squared(tile: Array) -> Array:
     return type(tile)((tile.data * tile.data, tile.indices, tile.indptr), shape=tile.shape)
 
 
-def dense(tile: Array) -> Any:
-    """A tile as a dense array of its own library."""
-    return tile.toarray() if is_sparse(tile) else tile
+def sampled(values: Array) -> Array:
+    """A few rows from all over a block, as a dense array of its own library."""
+    n, p = values.shape
+    few = min(32, n, max((1 << 19) // p, 8))
+    rows = take_rows(values, np.arange(few) * n // few)
+    return rows.toarray() if is_sparse(rows) else rows
 
 
 def summed(total: Array, term: Array) -> Array:

@@ -28,16 +28,21 @@ def _libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-def _set_limits(limits: Iterable[int]) -> None:
-    for library, limit in zip(_libraries(), limits, strict=True):
-        # threadpoolctl 3.8 heeds only the thread that set a limit first, but any fit may end last.
-        if hasattr(library, "clear_controlling_thread"):
-            library.clear_controlling_thread(force=True)
-        library.set_num_threads(limit)
+def _is_per_thread(library: Any) -> bool:
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
 
 
 def _hold_this_thread() -> None:
-    _set_limits([1] * len(_libraries()))
+    for library in filter(_is_per_thread, _libraries()):
+        library.set_num_threads(1)
+
+
+def _set_for_process(library: Any, limit: int) -> None:
+    # threadpoolctl heeds only the thread that set a limit first, but any fit may end last.
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(limit)
+    release(force=True)
 
 
 def _count_holds(change: int) -> None:
@@ -46,12 +51,10 @@ def _count_holds(change: int) -> None:
         if _holds == 0:
             _limits = [library.num_threads for library in _libraries()]
         _holds += change
-        if _holds == 0 or _holds == change:
-            # A passing thread changes the limits that are process-wide, and nobody's private ones.
-            limits = [1] * len(_limits) if _holds else _limits
-            setter = threading.Thread(target=_set_limits, args=(limits,))
-            setter.start()
-            setter.join()
+        if _holds in (0, change):
+            for library, limit in zip(_libraries(), _limits, strict=True):
+                if not _is_per_thread(library):
+                    _set_for_process(library, 1 if _holds else limit)
 
 
 @contextmanager
