@@ -14,7 +14,7 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from eigenlens.errors import InputError
-from eigenlens.files import columnar, open_table, read
+from eigenlens.files import ReadOptions, columnar, open_table, read
 
 VALUES = np.array([[1.5, 0, 2], [0, 4, 5], [7, 8, 0], [1, 0, 3]])
 
@@ -130,8 +130,8 @@ def test_declared_types(tmp_path, kind):
     getattr(stored, f"write_{kind}")(tmp_path / "table [1]")
     table = whole(tmp_path / "table [1]")
     assert table.rows() == [
-        (str(2**60 + 1), 0.5, 1, 1, 1.5, datetime(2024, 1, 1), "1.5", "01234", 1.5, 1, 2),
-        ("2", None, None, 0, 2, None, "2.5", "55555", None, None, None),
+        (2**60 + 1, 0.5, 1, 1, 1.5, datetime(2024, 1, 1), "1.5", "01234", 1.5, 1, 2),
+        (2, None, None, 0, 2, None, "2.5", "55555", None, None, None),
     ]
     assert table.dtypes[1:5] == [pl.Float32, pl.Float64, pl.Float64, pl.Float64]
     assert "'blob'" in " ".join(read(tmp_path / "table [1]").attrs["notes"])
@@ -208,3 +208,24 @@ def test_a_truncated_file(tmp_path, workbook, name):
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(InputError, match="cut short"):
         read(path)
+
+
+def test_an_empty_row_of_a_sheet_can_keep_its_place(workbook):
+    path = workbook(A=[["a", "b"], [], [1, 2], [], [3, 4], [], ["Source: our survey"]])
+    (batch,) = open_table(path, ReadOptions(keep_empty=True)).batches()
+    assert batch.frame["a"].to_list() == [1, None, 3]
+
+
+def test_declared_integers_that_label_rows_stay_integers(tmp_path):
+    labels = {"ID": [2**62 + 1, None, 3], "code": [7, 8, 9]}
+    pl.DataFrame(labels | {"x": [1, 2, 3]}).write_parquet(path := tmp_path / "t.parquet")
+    (batch,) = open_table(path, ReadOptions(text=("code",))).batches()
+    assert batch.frame.dtypes == [pl.Int64, pl.Int64, pl.Float64]
+    assert batch.frame.drop("x").to_dict(as_series=False) == labels
+    assert read(path)["ID"][0] == str(2**62 + 1)
+
+
+def test_whole_identifiers_in_spss_are_integers(tmp_path):
+    frame = pd.DataFrame({"ID": [1001, np.nan], "lab_id": [1.5, 2], "x": [1.0, 2]})
+    pytest.importorskip("pyreadstat").write_sav(frame, path := tmp_path / "t.sav")
+    assert whole(path).rows() == [(1001, "1.5", 1), (None, "2", 2)]

@@ -326,3 +326,21 @@ for path in {[str(DECATHLON), str(tmp_path / "x.parquet")]}:
 assert not {{"pandas", "scipy", "pyarrow", "chardet", "clevercsv"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("repeats", [1, 900])
+def test_rows_of_bare_separators_can_keep_their_places(saved, small_batches, repeats):
+    body = "x,1,2\n,,\n\n , ,\ny,3,4\n" * repeats
+    path = saved(f"name,a,b\n,,\n{body},,\nTotal,{4 * repeats},{6 * repeats}\n,,\n")
+    table = open_table(path).reopened(ReadOptions(keep_empty=True))
+    batches = list(table.batches())
+    assert pl.concat(b.frame for b in batches)["a"].to_list() == [1, None, None, 3] * repeats
+    assert [line for b in batches for line in b.positions][:4] == [3, 4, 6, 7]
+    assert f"Skipped {repeats + 2} empty lines" in table.notes[-1]
+
+
+def test_standard_input_can_be_reopened(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a,b\n01,2\n03,4\n")))
+    table = open_table("-").reopened(ReadOptions(text=("a",)))
+    assert next(table.batches()).frame["a"].to_list() == ["01", "03"]
+    assert table.label == "standard input"

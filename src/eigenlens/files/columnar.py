@@ -9,6 +9,7 @@ import polars as pl
 
 from eigenlens.errors import require
 from eigenlens.files.layout import no_rows, unique_names
+from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import (
     Block,
     Plain,
@@ -108,15 +109,19 @@ def _flat(stored: list[pl.Series], lengths: dict[str, int]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def open_statistical(path: Path, label: str, kind: str, encoding: str | None) -> Source:
+def open_statistical(path: Path, label: str, kind: str, options: ReadOptions) -> Source:
     """An SPSS, Stata or SAS file. Codes that it declares missing are gaps."""
     pyreadstat = require("pyreadstat", "stats-files")
     read = getattr(pyreadstat, f"read_{kind}")
-    named = {"encoding": encoding} if encoding else {}
+    named = {"encoding": options.encoding} if options.encoding else {}
     with reading(label, f"a .{kind} file"):
         frame, about = read(str(path), output_format="polars", **named)
     if frame.is_empty():
         raise no_rows(label)
+    # SPSS and SAS store every number as a float, identifiers too.
+    labels = [c for c in frame.get_columns() if options.keeps(c.name) and c.dtype.is_float()]
+    whole = [c.cast(pl.Int64) for c in labels if ((c % 1 == 0) & (c.abs() < 2.0**63)).all()]
+    frame = frame.with_columns(whole)
     # SPSS calls any few-valued variable nominal by default, ratings too, so it is only a hint.
     notes = []
     if coded := [n for n in about.variable_value_labels if about.variable_measure[n] == "nominal"]:

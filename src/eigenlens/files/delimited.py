@@ -144,7 +144,7 @@ def _rows(chunk: Chunk, delimiter: str, file: TextFile) -> Iterator[Row]:
 
 
 def _block(rows: Iterable[Row], names: list[str], place: str) -> Block:
-    data, blank, remarks = data_rows(rows)
+    data, *passed = data_rows(rows)
     width = len(names)
     for row in data:
         if len(row.fields) < width or "".join(row.fields[width:]).strip():
@@ -152,7 +152,7 @@ def _block(rows: Iterable[Row], names: list[str], place: str) -> Block:
     cells = pl.Series(
         list(chain.from_iterable(row.fields[:width] for row in data)), dtype=pl.String
     )
-    return Block(from_rows(cells, names), place, [row.number for row in data], 0, blank, remarks)
+    return Block(from_rows(cells, names), place, [row.number for row in data], 0, *passed)
 
 
 @dataclass(kw_only=True)

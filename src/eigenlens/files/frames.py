@@ -29,6 +29,8 @@ def to_pandas(table: FileTable | ArrayFile, matrix: bool) -> pd.DataFrame:
 def _converted(frame: pl.DataFrame) -> pd.DataFrame:
     columns = frame.get_columns()
     floats = [column.name for column in columns if column.dtype == pl.Float64]
+    # Integers are labels, and with a gap among them NumPy would round them to floats.
+    columns = [c.cast(pl.String) if c.dtype.is_integer() else c for c in columns]
     rest = {c.name: c.to_numpy(writable=True) for c in columns if c.dtype != pl.Float64}
     # One block for the floats: pandas takes a long time over each column given alone.
     values = frame[floats].to_numpy(writable=True).reshape(frame.height, len(floats))

@@ -206,22 +206,24 @@ def unique_names(fields: Iterable[str], notes: list[str]) -> list[str]:
     return names
 
 
-def data_rows(rows: Iterable[Row]) -> tuple[list[Row], list[int], list[int]]:
-    """The data, the numbers of the blank rows, and those of remarks such as "Source: ...".
+def data_rows(rows: Iterable[Row]) -> tuple[list[Row], list[int], list[int], list[int]]:
+    """The data, and the numbers of blank rows, hollow ones and remarks such as "Source: ...".
 
     A remark is a comment, or a row with only a phrase that a blank row sets off from the data.
     """
-    data, blank, remarks, set_off = [], [], [], False
+    data, blank, hollow, remarks, set_off = [], [], [], [], False
     for row in rows:
         if row.is_blank():
             blank.append(row.number)
+            if len(row.fields) > 1:
+                hollow.append(row.number)
             set_off = True
         elif _is_remark(row, set_off):
             remarks.append(row.number)
         else:
             data.append(row)
             set_off = False
-    return data, blank, remarks
+    return data, blank, hollow, remarks
 
 
 def _is_remark(row: Row, set_off: bool) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -62,7 +63,7 @@ def open_table(paths: Paths, options: ReadOptions = ReadOptions()) -> FileTable 
 
     if len(files) > 1 and options.matrix:
         raise InputError(f"--matrix takes one file, and {len(files)} were named.")
-    return FileTable([_source(*file, options) for file in files], options)
+    return FileTable(partial(_sources, files), options)
 
 
 def _identify(path: Path) -> tuple[Path, str, str]:
@@ -82,6 +83,10 @@ def _identify(path: Path) -> tuple[Path, str, str]:
     return path, label, kinds[0] if kinds else "text"
 
 
+def _sources(files: list[tuple[Path, str, str]], options: ReadOptions) -> list[Source]:
+    return [_source(*file, options) for file in files]
+
+
 def _source(path: Path, label: str, kind: str, options: ReadOptions) -> Source:
     from eigenlens.files import columnar, delimited
 
@@ -92,7 +97,7 @@ def _source(path: Path, label: str, kind: str, options: ReadOptions) -> Source:
 
         source = open_workbook(path, label, options)
     elif kind in _STATISTICAL:
-        source = columnar.open_statistical(path, label, kind, options.encoding)
+        source = columnar.open_statistical(path, label, kind, options)
     else:
         source = columnar.open_columnar(path, label, kind)
     if options.transpose and not options.matrix:

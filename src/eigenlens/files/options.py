@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eigenlens.errors import InputError
-from eigenlens.names import quoted
+from eigenlens.names import is_identifier, quoted
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -13,6 +13,7 @@ class ReadOptions:
     """The keywords of `read`, which describes them.
 
     `text` names columns to keep as typed, whatever they hold. Unknown names in it are ignored.
+    `keep_empty` makes a row of gaps of each row of empty cells that lies between rows of data.
     """
 
     sheet: str | None = None
@@ -24,6 +25,11 @@ class ReadOptions:
     decimal: str | None = None
     header: bool | None = None
     text: tuple[str, ...] = ()
+    keep_empty: bool = False
+
+    def keeps(self, name: str) -> bool:
+        """Whether a column holds labels, to be kept as typed."""
+        return not self.matrix and (name in self.text or is_identifier(name))
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

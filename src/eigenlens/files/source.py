@@ -40,10 +40,14 @@ class Batch:
 
 @dataclass(frozen=True)
 class Block(Batch):
-    """Rows as a format holds them, with the bytes read so far and the rows passed over."""
+    """Rows as a format holds them, with the bytes read so far and the rows passed over.
+
+    `blank` rows hold nothing, and the `hollow` ones among them have cells, all empty.
+    """
 
     done: int = 0
     blank: Sequence[int] = ()
+    hollow: Sequence[int] = ()
     remarks: Sequence[int] = ()
 
 

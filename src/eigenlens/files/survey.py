@@ -8,7 +8,6 @@ import polars as pl
 from eigenlens.files.cells import bare_numbers, gaps, meanings, stack
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Plain, Source, sample_rows
-from eigenlens.names import is_identifier
 
 _LATE_CELLS = 20  # how many cells decide a column that starts empty
 
@@ -22,7 +21,7 @@ class Survey:
     schema
         The type that each column is given.
     verbatim
-        Text columns that are taken as typed, and never suspected of being numbers.
+        Columns of labels, taken as typed: as text, or as the integers that a format declares.
     empty
         Columns with no value in the whole file.
     marks
@@ -41,9 +40,9 @@ def survey(source: Source, options: ReadOptions) -> Survey:
     head = source.head.frame.head(sample_rows(source.head.frame.width))
     columns = head.get_columns()
     verbatim = {c.name for c in columns if isinstance(c.dtype, pl.Categorical | pl.Enum)}
-    if not options.matrix:
-        verbatim |= {name for name in head.columns if name in options.text or is_identifier(name)}
+    verbatim |= set(filter(options.keeps, head.columns))
     schema = {c.name: pl.String() if c.name in verbatim else _stored(c.dtype) for c in columns}
+    schema |= {c.name: c.dtype for c in columns if c.name in verbatim and c.dtype.is_integer()}
     written = [c for c in columns if c.dtype == pl.String and c.name not in verbatim]
     if not written:
         return Survey(schema, verbatim, set(), {}, Plain())

@@ -1,6 +1,7 @@
 """One or more files as one table, read in batches that all have the same columns and types."""
 
 import re
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -32,8 +33,9 @@ class FileTable:
         What was skipped, renamed or converted. Complete after any whole pass.
     """
 
-    def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
-        self._options = options
+    def __init__(self, opener: Callable[[ReadOptions], list[Source]], options: ReadOptions) -> None:
+        self._opener, self._options = opener, options
+        sources = opener(options)
         self._parts = [(source, survey(source, options)) for source in sources]
         others = f" and {counted(len(sources) - 1, 'more file')}" if sources[1:] else ""
         self.label = sources[0].label + others
@@ -43,6 +45,10 @@ class FileTable:
         for _, each in self._parts:
             each.schema = schema
         self.columns = tuple(schema)
+
+    def reopened(self, options: ReadOptions) -> "FileTable":
+        """The same files under other options. Standard input is not read again."""
+        return FileTable(self._opener, options)
 
     def batches(self, progress: Callable[[int], None] | None = None) -> Iterator[Batch]:
         """Every row in order. `progress` is told how many bytes are done."""
@@ -66,27 +72,30 @@ class FileTable:
         unit = source.head.place.rpartition(" ")[2]
         texts = [name for name, dtype in surveyed.schema.items() if dtype == pl.String][:3]
         rows = blank = 0
+        gaps = _Gaps()
         remarks: list[int] = []
         last = None  # a row called "Total", held back until it proves to be the last or not
         for block in source.blocks(convert.plain):
             blank += len(block.blank)
             remarks += block.remarks
+            if self._options.keep_empty:
+                gaps.waiting += block.hollow
             if height := block.frame.height:
                 if last:
-                    yield last, block.done
+                    yield gaps.put_back(last), block.done
                 batch, last = convert(block), None
                 if any(_SUMMARY.fullmatch(batch.frame[name][-1] or "") for name in texts):
                     batch, last = batch.slice(0, -1), batch.slice(height - 1, height)
                 rows += height
-                yield batch, block.done
+                yield gaps.put_back(batch), block.done
         if not rows:
             raise no_rows(source.label)
         notes += [*source.notes, *convert.finish()]
         if last and rows > 2 and self._sums_up(source, surveyed, last.frame):
             notes.append(Change(f"Skipped {last.locate(0)}, which sums up the rows above it."))
         elif last:
-            yield last, source.size
-        if blank:
+            yield gaps.put_back(last), source.size
+        if blank := blank - gaps.kept:
             notes.append(f"Skipped {counted(blank, f'empty {unit}')} of {source.label}.")
         if remarks:
             notes.append(f"Skipped {spanned(unit, remarks)} of {source.label}: only a remark.")
@@ -107,6 +116,26 @@ class FileTable:
         # One percent allows for rounding.
         agrees = np.isclose(stated, [sums, sums / np.maximum(counts, 1)], rtol=0.01).any(axis=0)
         return 2 * agrees.sum() >= max(1, np.count_nonzero(~np.isnan(stated)))
+
+
+class _Gaps:
+    """Rows of empty cells, which wait to be kept until a row of data follows them."""
+
+    def __init__(self) -> None:
+        self.waiting: list[int] = []
+        self.kept = 0
+
+    def put_back(self, batch: Batch) -> Batch:
+        """The batch with a row of gaps for each that waits above its last row."""
+        rows = batch.frame.height
+        if not rows or not (due := bisect(self.waiting, batch.positions[-1])):
+            return batch
+        positions = np.concatenate([batch.positions, self.waiting[:due]])
+        del self.waiting[:due]
+        self.kept += due
+        order = positions.argsort()
+        frame = pl.concat([batch.frame, batch.frame.clear(due)])
+        return Batch(frame[order], batch.place, positions[order].tolist())
 
 
 def _common_schema(parts: Sequence[tuple[Source, Survey]]) -> dict[str, pl.DataType]:

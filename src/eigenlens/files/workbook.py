@@ -41,12 +41,12 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> Source:
     wanted = range(sample_rows(len(rows[0].fields)) if rows else 0)
     head = [_as_text(row) for _, row in zip(wanted, filled, strict=False)]
     layout = find_layout(head, label, "row", options)
-    data, blank, remarks = data_rows(row for row in rows if row.number >= layout.start)
+    data, *passed = data_rows(row for row in rows if row.number >= layout.start)
     if not data:
         raise no_rows(label)
     columns = zip(layout.names, zip(*(row.fields for row in data), strict=True), strict=True)
     frame = pl.DataFrame([_column(name, values) for name, values in columns])
-    block = Block(frame, f"{label}, row", [row.number for row in data], size, blank, remarks)
+    block = Block(frame, f"{label}, row", [row.number for row in data], size, *passed)
     return Source(label, size, block, notes + layout.notes)
 
 
