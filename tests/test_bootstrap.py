@@ -53,11 +53,19 @@ def test_draws_go_through_the_fits_own_options(options):
     assert (sure.loadings_high - sure.loadings_low).median().max() < 0.5
 
 
+def test_draws_of_a_lower_rank_are_left_out():
+    X = np.c_[latent(40, 2), np.eye(40)[0]]
+    with pytest.warns(el.EigenlensWarning, match="could not be fitted"):
+        assert el.bootstrap(el.pca(X, 3, rotate="promax"), X, draws=50).draws < 50
+
+
 def test_it_is_seeded_and_wants_the_fitted_table():
     X = latent(40, 5)
     fit = el.pca(X, 2)
     assert_frame_equal(*(el.bootstrap(fit, X, draws=20).loadings_low for _ in range(2)))
     with pytest.raises(ValueError, match="30 rows, and the fit had 40"):
         el.bootstrap(fit, X[:30])
+    with pytest.raises(ValueError, match="means are not the fit's"):
+        el.bootstrap(fit, latent(40, 5, seed=1))
     with pytest.raises(ValueError, match="level must lie"):
         el.bootstrap(fit, X, level=95)

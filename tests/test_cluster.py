@@ -76,6 +76,11 @@ def test_a_frame_with_groups_weights_gaps_and_an_empty_partition(client, missing
     assert_frame_equal(fit.outliers(lazy).compute(), plain.outliers(table))
 
 
+def test_a_frames_columns_get_the_roles_that_they_get_in_memory(client):
+    table = FRAME[:60].assign(**{"Unnamed: 0": range(60), "ID": range(500, 560)})
+    assert el.pca(dd.from_pandas(table, npartitions=20), 2).notes == el.pca(table, 2).notes
+
+
 def test_ill_conditioned_and_many_variables(client):
     steep = planted(2000, np.logspace(0, -14, 8))
     fit = el.pca(da.from_array(steep, chunks=(300, -1)), scale=False)

@@ -150,6 +150,28 @@ def test_figures_and_the_report(tmp_path):
     assert "--supplementary Rank" in (tmp_path / "r.html").read_text(encoding="utf-8")
 
 
+def test_scores_keep_the_place_of_empty_and_dropped_rows_and_codes_as_typed(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,zip\n1,2,01007\n,,\n2,5,01008\n3,,53\n4,8,53\n5,3,53\n")
+    flags = ["--supplementary", "zip", "--missing", "drop", "--scores", tmp_path / "s.csv"]
+    assert command("fit", tmp_path / "t.csv", *flags).code == 0
+    scores = pd.read_csv(tmp_path / "s.csv", dtype={"zip": str}, skip_blank_lines=False)
+    assert scores["PC1"].isna().tolist() == [False, True, False, True, False, False]
+    assert scores["zip"][0] == "01007"
+
+
+def test_a_forgotten_name_of_the_model_costs_no_data(tmp_path):
+    (tmp_path / "jan.csv").write_text("a,b")
+    assert command("fit", "--save", tmp_path / "jan.csv", DECATHLON).code == 2
+    assert (tmp_path / "jan.csv").read_text() == "a,b"
+
+
+def test_a_matrix_stays_one_without_a_column_or_its_labels(tmp_path):
+    wanted = el.pca_from_matrix(dataset("ff").iloc[1:, 1:]).spectrum
+    assert_allclose(as_json("fit", FF, "--exclude", "V1")["spectrum"], wanted)
+    dataset("ff").iloc[1:, 1:].to_csv(tmp_path / "bare.csv", index=False)
+    assert_allclose(as_json("fit", tmp_path / "bare.csv")["spectrum"], wanted)
+
+
 def test_an_annotated_array(tmp_path):
     anndata = pytest.importorskip("anndata")
     X = latent(40, 6)
@@ -209,7 +231,7 @@ class TestApply:
         worst = text.splitlines()[
             text.splitlines().index(next(x for x in text.splitlines() if "Cause" in x)) + 1
         ]
-        assert "s2011 (line 13)" in worst
+        assert "line 13: s2011" in worst
         assert "assay6" in worst
 
     def test_scores_json_and_report_agree_with_the_library(self, lab):
@@ -223,6 +245,7 @@ class TestApply:
         assert_allclose(scores[["t2", "q"]], found[["t2", "q"]])
         assert_allclose(scores.filter(like="PC"), fit.transform(lab / "month.csv"))
         assert scores.loc[11, ["comment", "cause"]].tolist() == ["ok", "assay6"]
+        assert "1 of 40 rows had gaps (1 in 'assay2')" in result["notes"][0]
         assert "s2011" in (lab / "r.html").read_text(encoding="utf-8")
 
     def test_a_missing_column_is_named(self, lab):

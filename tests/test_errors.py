@@ -36,6 +36,12 @@ BAD_FITS = [
     (None, {}, "needs a table"),
     (iter([]), {}, "no rows"),
     ([X, X[:, :3]], {}, "block at row 12 .* 3 columns"),
+    ([TABLE, X], {}, "is an array .* first is a frame of pandas"),
+    ([TABLE, TABLE.assign(more=1)], {}, "only one has 'more'"),
+    ({"a": [1, 2, 3], "b": [1, 2]}, {}, "differ in length"),
+    (X, {"exclude": np.arange(4) == 3}, "not a mask"),
+    (X, {"weights": np.r_[1, np.full(11, 1e-18)]}, "leave one row"),
+    (pl.DataFrame({"a": [1, 2], "b": [[1], [2]]}), {}, "'b' holds lists"),
     (np.ones((5, 3)), {}, "Every column is constant"),
     (pd.DataFrame({"name": list("abc")}), {}, "No column of numbers .*'name'"),
     (TABLE.set_axis(list("aabc"), axis=1), {}, "More than one column is named 'a'"),
@@ -132,6 +138,11 @@ def test_a_member_that_is_not_there_says_why(fit, member, reason):
     with pytest.raises(el.EigenlensError, match=reason):
         getattr(fit, member)
     assert "Loadings" in str(fit)
+
+
+def test_scores_under_other_names_are_not_taken_by_position():
+    with pytest.raises(ValueError, match="lacks 'PC1'"):
+        el.pca(X, 2).inverse_transform(el.pca(X).scores[["PC2", "PC3"]])
 
 
 def test_one_component_is_not_rotated():

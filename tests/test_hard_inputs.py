@@ -192,6 +192,23 @@ def test_bytes_are_exact(dtype):
     assert_allclose(el.pca(X).eigenvalues, exact(X, True)[0], rtol=1e-12)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_direction_of_rounding_does_not_spoil_the_others(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((200, 2)) * [1, 0.01] @ rng.standard_normal((2, 3))
+    X = ((X / X.std(axis=0) + 1e4) * [100, 0.01, 1]).astype(np.float32)
+    values, wanted = el.pca(X, scale=False).eigenvalues, exact(X, False)[0]
+    assert all(np.isclose(value, wanted, rtol=1e-6, atol=0).any() for value in values)
+
+
+@pytest.mark.parametrize("size", [1e-170, 1e160])
+def test_weights_are_relative_at_any_size_and_zero_means_absent(size):
+    X, weights = latent(30, 4), np.arange(30.0)
+    wanted = el.pca(X[1:], weights=weights[1:]).eigenvalues
+    X[0, 2] = 1e300
+    assert_allclose(el.pca(X, weights=weights * size, scores=False).eigenvalues, wanted)
+
+
 def test_a_generator_that_refills_one_buffer(as_if_large):
     X, buffer = latent(200, 4), np.empty((20, 4))
 
@@ -220,7 +237,9 @@ def test_one_row_alone_scores_as_with_others():
     table = pd.DataFrame(latent(30, 4), columns=list("abcd"))
     fit = el.pca(table, 2, rotate="promax")
     row = table.iloc[7]
-    for alone in (table.iloc[[7]], row, row.to_dict(), row.to_numpy(), row.tolist()):
+    back = row[::-1]
+    named = ([back], [back.to_dict()], next(table.iloc[7:, ::-1].itertuples(index=False)))
+    for alone in (table.iloc[[7]], back, back.to_dict(), row.to_numpy(), row.tolist(), *named):
         assert_allclose(np.ravel(fit.transform(alone)), fit.scores.iloc[7])
 
 

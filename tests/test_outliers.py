@@ -27,6 +27,12 @@ def test_limits_need_only_the_leading_eigenvalues():
     assert_allclose(few[["t2_limit", "q_limit"]], whole[["t2_limit", "q_limit"]], rtol=0.01)
 
 
+def test_a_variable_that_was_constant_is_still_watched():
+    X = np.c_[latent(100, 6), np.full(100, 5)]
+    found = el.pca(X, 2).outliers(X[:1] * [1, 1, 1, 1, 1, 1, 1000])
+    assert found.loc[0, ["flagged", "cause", "observed"]].tolist() == [True, 6, 5000]
+
+
 def test_limits_do_not_depend_on_the_batch():
     fit = el.pca(latent(100, 6), 2)
     calm, wild = (fit.outliers(latent(n, 6) * size) for n, size in ((5, 1), (50, 100)))

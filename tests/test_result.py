@@ -83,6 +83,13 @@ class TestColumns:
         table.index = range(100, 127)
         assert el.pca(table).scores.index.equals(table.index)
 
+    def test_an_identifier_names_the_rows_before_a_timestamp_does(self, table):
+        times = [f"2026-03-{day:02} 18:51" for day in range(1, 28)]
+        table = table.assign(Athlete=times, case_id=range(100, 127), comment=None)
+        fit = el.pca(table)
+        assert fit.scores.index.name == "case_id"
+        assert "'comment' is empty" in fit.notes[0]
+
     def test_id_picks_the_names(self, table):
         assert el.pca(table, id="Points").scores.index.tolist() == table["Points"].tolist()
 
@@ -103,6 +110,8 @@ class TestColumns:
     def test_a_series_of_weights_goes_by_its_labels(self):
         table = dataset("usarrests")
         weights = table["UrbanPop"]
+        in_blocks = el.pca([table[:20], table[20:]], weights=weights[::-1])
+        assert_allclose(in_blocks.matrix, el.pca(table, weights=weights).matrix)
         assert_allclose(
             el.pca(table, weights=weights[::-1]).matrix, el.pca(table, weights=weights).matrix
         )
@@ -257,6 +266,11 @@ class TestNotes:
     def test_duplicates(self, table):
         assert self.says("'Discus' and 'feet'", table.assign(feet=table["Discus"] * 3.28), 2)
 
+    def test_a_code_for_gaps(self):
+        table = dataset("bfi")[:200].fillna(-99)
+        with pytest.warns(el.EigenlensWarning, match="-99 lies far .* --na=-99"):
+            el.pca(table)
+
     def test_totals(self):
         table = dataset("usarrests")
         table.loc["All"] = table.sum()
@@ -299,6 +313,16 @@ class TestSummary:
         parts += ["X100m -0.819", "SS loadings", "RMSR", "Points (r = 0.95)", "Karpov", "Notes"]
         places = [text.index(part) for part in parts]
         assert places == sorted(places)
+
+    def test_small_numbers_keep_their_exponents(self):
+        assert (
+            "3.75e-04"
+            in str(
+                el.pca(
+                    dataset("decathlon").iloc[:, :10].pipe(lambda t: t / t.std() / 100), scale=False
+                )
+            ).partition("SS loadings")[2]
+        )
 
     def test_names_stay_text(self):
         names = ["<script>x</script>", "\x1b[31mred\n", "$a$"]

@@ -167,6 +167,33 @@ def test_weights_scaling_and_centring(kind, center, ddof, scale, shape, solver, 
     np.testing.assert_allclose(fit.matrix, matrix, rtol=1e-9, atol=1e-12)
 
 
+@pytest.mark.parametrize("kind", ["array", "csr", "iterator"])
+@pytest.mark.parametrize("shape", [(5000, 100), (200, 2000)])
+def test_discarded_eigenvalues_are_right_beside_a_huge_one(shape, kind, streamed):
+    X = latent(*shape)
+    X[:, 5] *= 1e6
+    fit = el.pca(KINDS[kind](X, None), 1, scale=False)
+    np.testing.assert_allclose(fit.spectrum, exact(X, False)[0][: len(fit.spectrum)], rtol=1e-8)
+
+
+def test_discarded_eigenvalues_are_right_in_float32():
+    X = latent(100_000, 20)
+    X[:, 1] = X[:, 0] + 1e-3 * X[:, 1]
+    X = X.astype(np.float32)
+    np.testing.assert_allclose(el.pca(X, 2).spectrum, exact(X, True)[0], rtol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(2000, 1200), (1100, 1500)])
+@pytest.mark.parametrize(("dtype", "noise"), [(np.float32, 1e-3), (np.float64, 1e-8)])
+def test_a_faint_rest_still_gives_q_its_limit(shape, dtype, noise):
+    rng = np.random.default_rng(0)
+    X = planted(shape[0], [900, 400, 100], p=shape[1])
+    noisy = (X + noise * rng.standard_normal(shape)).astype(dtype)
+    found = el.pca(noisy, 3, scale=False).outliers(noisy, fitted=True)
+    assert 0.002 < (found["q"] > found["q_limit"]).mean() < 0.03
+    assert el.pca(X.astype(dtype), 3, scale=False).outliers(X[:2])["q"].isna().all()
+
+
 class TestLanczos:
     def test_flat_spectrum(self):
         X = planted(600, np.linspace(2, 1, 200))

@@ -71,7 +71,8 @@ def _check(name: str, value: Any) -> Any:
     valid = CHOICES[name]
     if isinstance(value, Hashable) and value in valid:
         return valid[valid.index(value)]
-    raise InputError(f"{name} cannot be {quoted(value)}. The choices are {listing(valid, 9)}.")
+    choices = listing([choice for choice in valid if choice is not None], 9)
+    raise InputError(f"{name} cannot be {quoted(value)}. The choices are {choices}.")
 
 
 def _check_count(value: Any) -> int | float | str:

@@ -16,7 +16,7 @@ from eigenlens.fit.routes import estimate
 from eigenlens.names import counted
 from eigenlens.options import check_level, whole_number
 from eigenlens.result.model import Model
-from eigenlens.result.result import PCAResult, labelled
+from eigenlens.result.result import PCAResult, labelled, model_of
 from eigenlens.result.scoring import need_rows
 from eigenlens.solvers.complete import without_gaps
 from eigenlens.solvers.moments import ratio
@@ -63,7 +63,7 @@ def bootstrap(
     >>> bool(sure.eigenvalues_low["PC1"] < 3.75 < sure.eigenvalues_high["PC1"])
     True
     """
-    model, found = fit._model, resampled(fit, data, draws, level, seed)
+    model, found = model_of(fit), resampled(fit, data, draws, level, seed)
     return Bootstrap(
         fit._by_variable(found.loadings_low, model.names).copy(),
         fit._by_variable(found.loadings_high, model.names).copy(),
@@ -126,20 +126,28 @@ def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, 
     options = model.options._replace(n_components=model.k, missing=missing, rotate=None)
     rng, n = np.random.default_rng(seed), len(block)
     eigenvalues, axes = np.zeros((draws, model.k)), np.zeros((draws, model.p, model.k))
+
+    def refitted(rows: Block) -> Model:
+        table = Table(MemorySource(rows), model.roles)
+        return estimate(Estimation(options, model.roles, complete=False), table)
+
+    if not (options.robust or missing == "impute"):  # whose means depend on the count as well
+        shifts = (refitted(block).scaling.means - model.scaling.means) * model.scaling.multipliers
+        if np.any(np.abs(shifts) > 1e-3 * model.deviations):
+            raise InputError("The data's means are not the fit's. Pass the fitted rows, in order.")
     done = 0
     for _ in range(draws):
         rows = rng.integers(n, size=n)
         weights = None if block.weights is None else block.weights[rows]
         drawn = Block(take_rows(block.values, rows), block.variables, weights)
         with suppress(InputError):  # such as a pair of columns that no drawn row has
-            table = Table(MemorySource(drawn), model.roles)
-            refit = estimate(Estimation(options, model.roles, complete=False), table)
-            eigenvalues[done, : refit.k], axes[done, :, : refit.k] = refit.eigenvalues, refit.axes
-            done += 1
+            refit = refitted(drawn)
+            if refit.k == model.k:  # repeated rows may have a lower rank
+                eigenvalues[done], axes[done], done = refit.eigenvalues, refit.axes, done + 1
     if done < draws / 2:
         raise InputError(
             f"Only {done:,} of {draws:,} draws could be fitted, as the rows are too few or have "
-            "too many gaps. Exclude the emptiest columns."
+            "too many gaps. Keep fewer components, or exclude the emptiest columns."
         )
     if done < draws:
         message = f"{draws - done:,} of {draws:,} draws could not be fitted, and were left out."

@@ -51,14 +51,16 @@ def main(arguments: list[str] | None = None) -> None:
         gc.set_threshold(2_000_000)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
-    from eigenlens.cli.flags import app
-
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        from eigenlens.cli.flags import app
+
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             app(_with_draws(arguments), prog_name="eigenlens", obj=arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

@@ -12,7 +12,7 @@ import numpy as np
 from eigenlens import files
 from eigenlens.cli import shared
 from eigenlens.errors import EigenlensWarning
-from eigenlens.names import counted
+from eigenlens.names import counted, quoted
 from eigenlens.result.document import Grid, Items, Section, as_text
 from eigenlens.result.outliers import NO_Q, Judge
 from eigenlens.result.questions import load
@@ -21,6 +21,7 @@ from eigenlens.result.scoring import need_rows
 from eigenlens.sources.outputs import each_block
 from eigenlens.sources.roles import find
 from eigenlens.sources.source import Block, mapped
+from eigenlens.sources.storage import materialised
 from eigenlens.sources.table import open_table
 
 _MOST_PRINTED = 200
@@ -47,6 +48,8 @@ class Tally:
     most: int | None
     rows: int = 0
     empty: int = 0
+    gappy: int = 0  # rows
+    gaps: Any = 0  # in each variable
     flagged: int = 0
     flags: list[Flag] = field(default_factory=list)
 
@@ -56,6 +59,8 @@ class Tally:
             self.flags = sorted(self.flags, key=lambda flag: -flag.over)[: self.most]
         self.rows += other.rows
         self.empty += other.empty
+        self.gappy += other.gappy
+        self.gaps = self.gaps + other.gaps
         self.flagged += other.flagged
 
 
@@ -68,6 +73,7 @@ def run(flags: SimpleNamespace) -> None:
     shared.check_outputs(flags, [flags.model, *data.paths])
     judged = model.options.correlation == "pearson"
     judge = Judge.of(model, flags.level, flags.fitted) if judged else None
+    data = shared.for_output(data, roles, flags.scores) if flags.scores else data
     table = open_table(data, fit._new_rows)
     names = data.columns()
     id_column = find(flags.id, names, "--id") if flags.id else roles.row_names
@@ -83,7 +89,8 @@ def run(flags: SimpleNamespace) -> None:
 
     with shared.progress() as table.source.progress:
         files.write_rows(flags.scores, frames()) if flags.scores else list(frames())
-    for note in table.notes:
+    notes = [*table.notes, *_remarks(tally, judge, fit.variables)]
+    for note in notes:
         if isinstance(note, files.Change):
             warnings.warn(str(note), EigenlensWarning, stacklevel=1)
     if flags.report:
@@ -92,7 +99,6 @@ def run(flags: SimpleNamespace) -> None:
         command = shared.command_line(flags)
         judging = {"level": flags.level, "fitted": flags.fitted, "id": flags.id, "applied": True}
         write_report(fit, flags.report, data, color=flags.color, command=command, **judging)
-    notes = [*table.notes, *_remarks(tally, judge)]
     if flags.json:
         shared.print_json(_as_json(fit, tally, judge, flags.level, notes))
     else:
@@ -112,13 +118,17 @@ def _applied(
 
     model, tally = fit._model, Tally(most, len(block))
     columns: dict[str, Any] = {}
+    block.values = materialised(block.values)
+    if isinstance(block.values, np.ndarray) and (gaps := np.isnan(block.values)).any():
+        tally.gappy, tally.gaps = int(gaps.any(axis=1).sum()), gaps.sum(axis=0)
+        tally.empty = int(gaps.all(axis=1).sum())
     if scored:
         columns |= zip(model.names, mapped(fit._projector, block).T, strict=True)
     if judge is not None:
         measures = mapped(judge, block)
         t2, q, cause, observed, expected = measures.T
         over, flagged = np.fmax(t2 / judge.t2_limit, q / judge.q_limit), judge.flagged(measures)
-        tally.empty, tally.flagged = int(np.isnan(t2).sum()), int(flagged.sum())
+        tally.flagged = int(flagged.sum())
         rows = np.flatnonzero(flagged)
         rows = rows[np.argsort(-over[rows], kind="stable")[:most]]
         labels = [None] * len(rows)
@@ -148,11 +158,18 @@ def _applied(
     return shared.beside(block, columns) if scored else None, tally
 
 
-def _remarks(tally: Tally, judge: Judge | None) -> Iterator[str]:
+def _remarks(tally: Tally, judge: Judge | None, variables: list[Any]) -> Iterator[str]:
     if judge is None:
         yield "The rows were not checked: a fit of ranks or levels has no limits for their values."
     elif np.isnan(judge.q_limit):
         yield NO_Q
+    if tally.gappy:
+        worst = np.argsort(-tally.gaps, kind="stable")[: min(np.count_nonzero(tally.gaps), 3)]
+        most = ", ".join(f"{tally.gaps[j]:,} in {quoted(variables[j])}" for j in worst)
+        yield files.Change(
+            f"{tally.gappy:,} of {counted(tally.rows, 'row')} had gaps ({most}), and were scored "
+            "and checked on their other values alone."
+        )
     if tally.empty:
         yield f"{counted(tally.empty, 'row')} had no values, and so no scores."
 
@@ -203,7 +220,7 @@ def _grid(flags: list[Flag], judge: Judge) -> Grid:
 
     def label(flag: Flag) -> str:
         place = flag.place.rpartition(", ")[2] if one_file and "(" not in flag.place else flag.place
-        return place if flag.name is None else f"{flag.name} ({place})"
+        return place if flag.name is None else f"{place}: {flag.name}"
 
     def times(ratio: float) -> str:
         return f"{ratio:,.1f}x" if ratio > 1 else ""

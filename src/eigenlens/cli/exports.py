@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from eigenlens import files
-from eigenlens.cli.shared import beside
+from eigenlens.cli.shared import beside, for_output
 from eigenlens.errors import UnavailableError
 from eigenlens.result.choice import counts
 from eigenlens.result.diagnostics import diagnose
 from eigenlens.result.document import Grid, Section
 from eigenlens.result.result import PCAResult
+from eigenlens.result.scoring import Projector
 from eigenlens.result.summary import (
     MAP_VARIABLES,
     MOST_COMPONENTS,
@@ -37,11 +38,13 @@ _MOST_SHEET_VARIABLES = 250  # in a square matrix, which nobody reads beyond tha
 
 def write_scores(fit: PCAResult, data: Files, path: Path, progress: Progress | None) -> None:
     projector, names = fit._projector, fit._model.names
+    if fit._model.options.missing == "drop":  # the rows that were left out keep their place, empty
+        projector = Projector(projector.filler, projector.weights, gaps="skip")
 
     def scored(block: Block) -> Any:
         return beside(block, dict(zip(names, mapped(projector, block).T, strict=True)))
 
-    source = open_table(data, fit._new_rows).source
+    source = open_table(for_output(data, fit._model.roles, path), fit._new_rows).source
     source.progress, source.passes = progress, 1
     files.write_rows(path, each_block(source, scored))
 
@@ -91,7 +94,8 @@ def sheets(fit: PCAResult, sure: Any) -> dict[str, Any]:
 
     lines = [("Analysis", headline(model)), ("Kept", kept(model))]
     lines += [
-        ("Component", meaning(model, j, None, fit._described)) for j in range(min(model.k, 20))
+        ("Component", meaning(model, j, None, fit._described, width=200))
+        for j in range(min(model.k, 20))
     ]
     lines += [("Note", note) for note in fit.notes]
     add(

@@ -21,6 +21,20 @@ from eigenlens.sources.roles import Request, find
 from eigenlens.sources.table import Files, Table, open_table
 
 _SCALES = {"standard": True, "pareto": "pareto", "none": False}
+_DATA_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".gz",
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".npy",
+    ".sav",
+    ".dta",
+    ".h5ad",
+)
 _FORMATS = ("png", "svg", "pdf")
 _NEED_ROWS = ("scores", "bootstrap", "weights", "robust", "supplementary", "color", "scheduler")
 
@@ -80,6 +94,11 @@ def _check_flags(flags: SimpleNamespace, data: Files) -> None:
         whole_number("--bootstrap", flags.bootstrap, least=2)
     if flags.n_obs is not None:
         whole_number("--n-obs", flags.n_obs, least=2)
+    if flags.save and flags.save.suffix.lower() in _DATA_SUFFIXES and flags.save.exists():
+        raise InputError(
+            f"--save would replace {quoted(str(flags.save))}, which looks like data. "
+            "Give the model a name of its own, such as model.eigenlens."
+        )
     if flags.figures:
         folder: Path = flags.figures.absolute()
         there = next(each for each in (folder, *folder.parents) if each.exists())
@@ -113,13 +132,8 @@ def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResu
     if flags.color:
         find(flags.color, [*table.roles.variables, *dict(table.roles.unfitted)], "--color")
     maps = bool(flags.figures or flags.report)
-    if maps and flags.scheduler:
-        raise InputError(
-            "--scheduler does not combine with --figures or --report, which draw the rows. "
-            "Use --save, and then `eigenlens apply` with --report on a part of the files."
-        )
     # Scores of a streamed file would take another pass, and memory that grows with the rows.
-    scores = maps or isinstance(table.source, MemorySource)
+    scores = isinstance(table.source, MemorySource)
     return analyse(table, options._replace(scores=scores), maps)
 
 
@@ -133,9 +147,7 @@ def _of_matrix(flags: SimpleNamespace, options: Options, data: Files, found: boo
             f"--{given[0]} does not combine with a matrix, which has no rows. Leave it out."
         )
     file = data.opened
-    notes = (
-        "The table is symmetric, with the same labels on both sides, so it was taken as a matrix.",
-    ) * found
+    notes = ("The table is symmetric, so it was taken as a matrix and not as rows.",) * found
     if isinstance(file, files.ArrayFile):
         values: Any = file.values
     else:
@@ -143,8 +155,10 @@ def _of_matrix(flags: SimpleNamespace, options: Options, data: Files, found: boo
 
         values = pl.concat(batch.frame for batch in file.batches())
         if flags.exclude:
-            names = [find(name, values.columns[1:], "exclude") for name in flags.exclude]
-            values = values.filter([name not in names for name in values.columns[1:]]).drop(names)
+            variables = values.columns[values.width - values.height :]  # after any labels
+            names = [find(name, variables, "exclude") for name in flags.exclude]
+            values = values[[name for name in values.columns if name not in names]]
+            values = values.filter([name not in names for name in variables])
     return analyse_matrix(values, options, flags.n_obs, (*notes, *file.notes))
 
 

@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -14,6 +15,7 @@ from eigenlens import files
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
 from eigenlens.sources.progress import progress_bar
+from eigenlens.sources.roles import Roles
 from eigenlens.sources.source import Block, Progress
 from eigenlens.sources.table import Files
 
@@ -35,6 +37,17 @@ def input_of(flags: SimpleNamespace, text: Iterable[Any]) -> Files:
         text=tuple(str(name) for name in text if name is not None),
     )
     return Files(files.expand(flags.paths), options)
+
+
+def for_output(data: Files, roles: Roles, path: Path) -> Files:
+    """The files as they are read to be written back beside their scores."""
+    columns, text = data.columns(), data.options.text
+    if (
+        path.suffix.lower() in (".csv", ".tsv") and roles.width is None
+    ):  # every digit as it was typed
+        text = tuple(set(columns) - set(map(str, roles.variables)))
+    # Rows without names can be matched by their place alone, so an empty one must keep it.
+    return data.reopened(text=text, keep_empty=roles.row_names not in columns)
 
 
 def check_outputs(flags: SimpleNamespace, inputs: Iterable[Any]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.errors import EigenlensWarning
 from eigenlens.files import Change
-from eigenlens.fit.checks import totals_notes
+from eigenlens.fit.checks import code_notes, totals_notes
 from eigenlens.fit.estimation import Estimation
 from eigenlens.fit.keep import kept
 from eigenlens.fit.matrices import checked_matrix
@@ -41,14 +41,17 @@ def analyse(table: Table, options: Options, maps: bool) -> PCAResult:
     tally = GroupTally(table.source, table.roles.groups) if _may_tally(table, options) else None
     first = table if tally is None else replace(table, source=tally)
     found = estimate(Estimation(options, table.roles, 1 + maps), first)
-    if notes := (*table.notes, *totals_notes(table, found)):
+    if notes := (*table.notes, *code_notes(table), *totals_notes(table, found)):
         found = replace(found, events=(*notes, *found.events))
     if table.weights is not None:
         found = replace(found, weights=table.weights.copy())
     model = kept(found)
     plane = None
-    if maps and model.k == 1 < found.k and _keeps_rows(table, options):
-        plane = _scored(replace(found.leading(2), answer=model.answer), table, None)
+    if maps and model.k == 1 < found.k:
+        second = replace(found.leading(2), answer=model.answer)
+        plane = PCAResult(
+            second, Rows(second, table) if _keeps_rows(table, options) else _NOT_ASKED
+        )
     _warn_of_changes(model)
     return _scored(model, table, tally, plane)
 
@@ -89,8 +92,8 @@ def _scored(
         kernel = partial(_companions, replace(model, root=None, known_matrix=None))
         described = source.fold(kernel, Companions.merged, 2 * model.k).described(roles)
     if table.one_shot or not model.options.scores:
-        return PCAResult(model, _READ_ONCE if table.one_shot else _NOT_ASKED, described)
-    return PCAResult(model, LazyRows(model, table), described)
+        return PCAResult(model, _READ_ONCE if table.one_shot else _NOT_ASKED, described, plane)
+    return PCAResult(model, LazyRows(model, table), described, plane)
 
 
 def _companions(model: Model, block: Block) -> Companions:

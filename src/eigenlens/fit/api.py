@@ -104,8 +104,8 @@ def pca(
     table = open_table(data, Request(id, as_names(exclude), as_names(supplementary), weights))
     if is_matrix(table):
         raise InputError(
-            "The table is symmetric and has the same labels on both sides, so it is a correlation "
-            "or covariance matrix and not rows of data. Pass it to pca_from_matrix."
+            "The table is symmetric, so it is a correlation or covariance matrix "
+            "and not rows of data. Pass it to pca_from_matrix."
         )
     maps = isinstance(options.n_components, str)
     if progress is not True:

@@ -9,12 +9,15 @@ from eigenlens.errors import InputError
 from eigenlens.files import Change
 from eigenlens.names import counted, listing, quoted
 from eigenlens.result.model import Model
+from eigenlens.solvers.moments import Totals
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.sources.memory import MemorySource
+from eigenlens.sources.roles import SAMPLE_ROWS
 from eigenlens.sources.storage import dense_copy, row_range
 from eigenlens.sources.table import Table
 
 Names = Sequence[Any]
+_CODES = (-9999, -999, -99, -9, 99, 999, 9999)
 
 
 class NoVarianceError(InputError):
@@ -26,6 +29,13 @@ def check_rows(count: int, which: str = "") -> None:
         raise NoVarianceError(
             f"The table has {counted(count, 'row')}{which}, and PCA needs at least 2. "
             "Give it more rows."
+        )
+
+
+def check_weights(totals: Totals) -> None:
+    if not (0 < totals.weight_square < np.inf and totals.effective > 1 + 1e-9):
+        raise InputError(
+            "The weights are so extreme that they leave one row to fit. Bring them nearer to 1."
         )
 
 
@@ -54,7 +64,7 @@ def gap_note(gaps: Any, rows: int, names: Names, treatment: str) -> Change:
     return Change(
         f"The table has {counted(total, 'gap')} ({total / rows / len(names):.1%} of its cells; "
         f"most in {quoted(names[worst])}, {gaps[worst]:,}). {treatment} "
-        "The option `missing` changes this."
+        "The option 'missing' changes this."
     )
 
 
@@ -67,6 +77,27 @@ def constant_notes(scaling: Scaling, names: Names) -> list[str]:
     verb = "is constant, so its" if len(constant) == 1 else "are constant, so their"
     shown = listing([names[j] for j in constant.tolist()])
     return [f"{shown} {verb} loadings are zero, and nothing else changes."]
+
+
+def code_notes(table: Table) -> list[str]:
+    """A value such as -99, far from all the others in its column, is usually a code for a gap."""
+    if table.top is None:
+        return []
+    names = table.top.variables
+    values = dense_copy(row_range(table.top.values, 0, min(SAMPLE_ROWS, 100_000 // len(names) + 5)))
+    notes: list[str] = []
+    for code in (code for code in _CODES if code in values):
+        coded = values == code
+        others = np.where(coded, np.nan, values)
+        low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+        apart = np.maximum(low - code, code - high) > 2 * (high - low)
+        if found := np.flatnonzero(coded.any(axis=0) & apart & (high > low)).tolist():
+            note = (
+                f"{code} lies far from the other values of {listing([names[j] for j in found])}, "
+                f"and was fitted as a number. If it means a gap, read the file with --na={code}."
+            )
+            notes.append(Change(note))
+    return notes
 
 
 def totals_notes(table: Table, model: Model) -> list[str]:

@@ -17,7 +17,7 @@ from eigenlens.solvers.moments import Moments
 from eigenlens.solvers.once import moments_once, root_of
 from eigenlens.solvers.pairs import Wanted
 from eigenlens.solvers.plan import COMPLETE, Job, Plan, make_plan, matrix_plan
-from eigenlens.solvers.scaling import Scaling, matrix_of, standardise
+from eigenlens.solvers.scaling import Scaling, matrix_of, scaled, standardise
 from eigenlens.solvers.solve import Solution, solve_matrix, solve_once, solve_rows
 from eigenlens.solvers.tiles import true_float32
 from eigenlens.sources.memory import MemorySource
@@ -90,13 +90,11 @@ class Estimation:
         return self._model(solve_matrix(matrix, plan, wanted), scaling, wanted)
 
     def of_matrix(self, matrix: Floats, n: int | None) -> Model:
-        deviations = np.sqrt(matrix.diagonal())
-        live = deviations > 0
-        multipliers = live / np.where(live & bool(self.options.scale), deviations, 1)
-        scaling = Scaling(np.zeros(len(matrix)), deviations, multipliers)
+        scaling = scaled(np.zeros(len(matrix)), np.sqrt(matrix.diagonal()), self.options.scale)
+        multipliers = scaling.multipliers
         self.events += checks.constant_notes(scaling, self.roles.variables)
         check_count(self.options, len(matrix), counted(len(matrix), "variable"))
-        p, total = int(live.sum()), float(scaling.variances.sum())
+        p, total = int(np.count_nonzero(multipliers)), float(scaling.variances.sum())
         wanted = wanted_by(self.options, n, p, p, total, np.float64, self.least)
         plan = matrix_plan(len(matrix), "auto", "a matrix was given")
         solution = solve_matrix(matrix * multipliers * multipliers[:, None], plan, wanted)
@@ -128,6 +126,7 @@ class Estimation:
         options, totals, self.moments = self.options, moments.totals, moments
         checks.check_rows(totals.rows, " without gaps" if options.missing == "drop" else "")
         checks.check_rows(totals.counted, " of positive weight")
+        checks.check_weights(totals)
         self.check_count(totals.counted)
         moments = moments if options.center else moments.about_zero()
         scaling = standardise(moments, options, precision)

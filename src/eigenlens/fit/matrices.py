@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.files import Change
 from eigenlens.names import counted, listing, quoted
-from eigenlens.solvers.moments import ratio
+from eigenlens.solvers.moments import is_above
 from eigenlens.sources.binding import as_piece
 from eigenlens.sources.frames import NUMERIC, Frame
 from eigenlens.sources.memory import MemorySource
@@ -35,17 +35,28 @@ def matrix_labels(data: Any) -> tuple[Floats, Names, Names | None]:
 
 
 def is_matrix(table: Table) -> bool:
-    """Whether a table is symmetric, with the same labels on both sides."""
-    source = table.source
-    if not isinstance(source, MemorySource) or not source.n_rows == source.n_columns > 1:
+    """Whether a table is symmetric, with the same labels on both sides or a diagonal of ones.
+
+    Columns that are not fitted may be among those labels.
+    """
+    source, roles = table.source, table.roles
+    p = len(roles.variables)
+    if not isinstance(source, MemorySource) or not 1 < p <= source.n_rows <= p + len(
+        roles.unfitted
+    ):
         return False
-    block, roles = source.block, table.roles
-    if block.side is None:
+    block, names = source.block, list(map(str, roles.variables))
+    if names == list(map(str, range(p))):
+        return False  # an array, in which nothing says that rows and columns are the same things
+    rows = list(map(str, row_index(block.side, roles.row_names, len(block))))
+    labelled = set(names) <= set(rows)
+    if not (labelled or source.n_rows == p > 2):
         return False
-    rows = row_index(block.side, roles.row_names, len(block))
-    if list(map(str, rows)) != list(map(str, roles.variables)):
-        return False
-    return bool(_asymmetry(_mirrored(dense_copy(block.values))).max() <= 1e-6)
+    square = dense_copy(block.values)[
+        [rows.index(name) for name in names] if labelled else range(p)
+    ]
+    symmetric = _asymmetry(_mirrored(square)).max() <= 1e-6
+    return bool(symmetric and (labelled or np.all(square.diagonal() == 1)))
 
 
 def _mirrored(matrix: Floats) -> Floats:
@@ -100,22 +111,18 @@ def repaired(
     matrix: Floats, subject: str, cause: str, most: float = np.inf
 ) -> tuple[Floats, list[str]]:
     """The matrix without negative eigenvalues. It is refused if one is below -`most`."""
-    inverse = ratio(1.0, np.sqrt(matrix.diagonal()))
-    try:  # the usual case, at a small part of the cost of the eigenvalues
-        np.linalg.cholesky(matrix * inverse * inverse[:, None] + 1e-12 * np.eye(len(matrix)))
-    except np.linalg.LinAlgError:
-        from eigenlens.stats.missing import repair
+    if is_above(matrix, -1e-12 * matrix.diagonal()):  # the usual case, and cheap to see
+        return matrix, []
+    from eigenlens.stats.missing import repair
 
-        matrix, lowest = repair(matrix)
-        if lowest < -most:
-            raise InputError(
-                f"{subject} is not a valid covariance or correlation matrix: its correlations have "
-                f"the eigenvalue {lowest:.3g}, and none can be negative. Check its cells and signs."
-            ) from None
-        if lowest:
-            note = (
-                f"{subject} was not valid (not positive semidefinite: an eigenvalue of "
-                f"{lowest:.3g}), {cause}. It was repaired to a nearby one that is."
-            )
-            return matrix, [Change(note)]
-    return matrix, []
+    matrix, lowest = repair(matrix)
+    if lowest < -most:
+        raise InputError(
+            f"{subject} is not a valid covariance or correlation matrix: its correlations have "
+            f"the eigenvalue {lowest:.3g}, and none can be negative. Check its cells and signs."
+        )
+    note = (
+        f"{subject} was not valid (not positive semidefinite: an eigenvalue of {lowest:.3g}), "
+        f"{cause}. It was repaired to a nearby one that is."
+    )
+    return matrix, [Change(note)] if lowest else []

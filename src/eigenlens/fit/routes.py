@@ -39,7 +39,7 @@ def estimate(fit: Estimation, table: Table) -> Model:
         return model
     note = (
         f"{counted(complete.left_out, 'row')} with gaps left out, and {model.n_rows:,} fitted. "
-        "With `missing` set to pairwise or impute, they would be kept."
+        "The option 'missing' would keep them, set to pairwise or impute."
     )
     return replace(model, events=(Change(note), *model.events))
 

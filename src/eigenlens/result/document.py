@@ -72,6 +72,10 @@ def _cut(text: str, columns: int) -> str:
     return short
 
 
+def _is_figure(cell: str) -> bool:
+    return not cell.strip("0123456789.,+-ex")
+
+
 def _grid_lines(grid: Grid) -> Iterator[str]:
     rows = [
         ["" if isinstance(cell, Faint) else printable(cell) for cell in row]
@@ -79,13 +83,18 @@ def _grid_lines(grid: Grid) -> Iterator[str]:
         for row in (grid.header, *grid.body, *grid.footer)
     ]
     widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
-    while sum(widths) + 2 * len(widths) > WIDTH and max(widths) > 6:
-        widths[widths.index(max(widths))] -= 1
+    # Only names are cut. Numbers stay whole, and come closer together where they must.
+    named = [j for j in range(len(widths)) if not (j and all(_is_figure(r[j]) for r in rows[1:]))]
+    least = sum(min(width, 11) if j in named else width for j, width in enumerate(widths))
+    gap = "  " if least + 2 * len(widths) <= WIDTH else " "
+    while sum(widths) + len(gap) * (len(widths) - 1) + 2 > WIDTH and named:
+        widths[longest := max(named, key=widths.__getitem__)] -= 1
+        named = [j for j in named if j != longest or widths[j] > 6]
     for row in rows:
         cells = [_cut(cell, width) for cell, width in zip(row, widths, strict=True)]
-        gaps = [" " * (width - _columns(cell)) for cell, width in zip(cells, widths, strict=True)]
-        right = (gap + cell for gap, cell in zip(gaps[1:], cells[1:], strict=True))
-        yield "  ".join(["", cells[0] + gaps[0], *right]).rstrip()
+        fills = [" " * (width - _columns(cell)) for cell, width in zip(cells, widths, strict=True)]
+        right = (fill + cell for fill, cell in zip(fills[1:], cells[1:], strict=True))
+        yield "  " + gap.join([cells[0] + fills[0], *right]).rstrip()
 
 
 def as_html(sections: Sequence[Section]) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 
 from eigenlens import files
 from eigenlens.result.scoring import Filler
-from eigenlens.sources.outputs import as_rows
+from eigenlens.sources.binding import as_rows
 from eigenlens.sources.roles import Roles, positions
 from eigenlens.sources.source import mapped
-from eigenlens.sources.storage import dense_copy, like, materialised, on_device
+from eigenlens.sources.storage import dense_copy, like, materialised, on_device, to_host
 from eigenlens.sources.table import is_blocks, is_dask, is_path, open_table
 
 
@@ -32,7 +32,7 @@ def imputed(filler: Filler, roles: Roles, data: Any) -> Any:
         return data
     filled = mapped(filler, block)
     if frame is not None:
-        gappy = np.flatnonzero(np.isnan(materialised(block.values)).any(axis=0))
+        gappy = np.flatnonzero(np.isnan(to_host(materialised(block.values))).any(axis=0))
         columns = positions(roles, frame.names(), named=True)
         result = frame.with_numbers([columns[j] for j in gappy], filled[:, gappy])
         return result.iloc[0] if alone else result

@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens.errors import UnavailableError
 from eigenlens.options import Options
-from eigenlens.solvers.moments import EPS, ratio
+from eigenlens.solvers.moments import ratio
 from eigenlens.solvers.pairs import Rest
 from eigenlens.solvers.plan import COMPLETE
 from eigenlens.solvers.scaling import Scaling
@@ -89,7 +89,11 @@ class Model:
         if k >= self.k:
             return self
         shares = self.eigenvalues[k:] / self.total
-        rest = self.rest and Rest(float(shares[0]), self.rest.square_sum + float(shares @ shares))
+        rest = self.rest and Rest(
+            self.rest.total + float(shares.sum()),
+            float(shares[0]),
+            self.rest.square_sum + float(shares @ shares),
+        )
         return replace(
             self,
             eigenvalues=self.eigenvalues[:k],
@@ -139,7 +143,7 @@ class Model:
                 "and variables. See `eigenvalues`, or fit with n_components=None."
             )
         rest = np.linalg.eigvalsh(self.matrix)[::-1][self.k : self.most]
-        return np.concatenate([self.eigenvalues, rest * (rest > 4 * EPS * self.eigenvalues[0])])
+        return np.concatenate([self.eigenvalues, np.maximum(rest, 0)])
 
     @property
     def known_eigenvalues(self) -> Floats:
@@ -150,9 +154,7 @@ class Model:
         """The variance outside the kept components."""
         if self.known_spectrum is not None:
             return float(self.known_spectrum[self.k :].sum())
-        rest = self.total - self.eigenvalues.sum()
-        lost = 1e-6 if self.route.precision == "float32" else 1e-13
-        return float(rest) if self.k < self.most and rest > lost * self.total else 0.0
+        return self.rest.total * self.total if self.rest and self.k < self.most else 0.0
 
     @cached_property
     def noise(self) -> float:
@@ -276,10 +278,8 @@ class Model:
     @cached_property
     def off_diagonal(self) -> tuple[float, float]:
         """Off the diagonal: the residuals' root mean square, and 1 - their squares over C's."""
-        off = ~np.eye(self.p, dtype=bool)
-        missed, there = (
-            np.sum((m / self.total) ** 2, where=off) for m in (self.residuals, self.matrix)
-        )
+        matrices = (self.residuals / self.total, self.matrix / self.total)
+        missed, there = (np.sum(m**2, where=~np.eye(self.p, dtype=bool)) for m in matrices)
         pairs = self.varying * (self.varying - 1)
         return float(np.sqrt(ratio(missed, pairs)) * self.total), float(
             1 - missed / there

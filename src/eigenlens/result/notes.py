@@ -23,7 +23,7 @@ def _dominance(model: Model) -> Iterator[str]:
     if model.options.scale is not True and share > max(0.5, 1.8 / model.varying):
         yield (
             f"{quoted(model.roles.variables[top])} holds {share:.1%} of the variance, so the first "
-            "component is little else. If that is only its units, leave `scale` on, to standardise."
+            "component is little else. If that is only its units, standardise (the scale option)."
         )
 
 

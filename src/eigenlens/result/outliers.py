@@ -1,7 +1,7 @@
 """Rows that do not belong: Hotelling's T2 within the kept components, and Q outside them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,8 @@ from eigenlens.result.model import Model
 from eigenlens.result.scoring import Filler, need_rows
 from eigenlens.solvers.moments import ratio
 from eigenlens.solvers.tiles import row_squares
-from eigenlens.sources.outputs import as_rows, collect, row_index
+from eigenlens.sources.binding import as_rows
+from eigenlens.sources.outputs import collect, row_index
 from eigenlens.sources.source import Block
 from eigenlens.sources.storage import Floats, like, take_rows, to_host
 from eigenlens.sources.table import open_table
@@ -32,7 +33,7 @@ def control_limits(model: Model, level: float, fitted: bool) -> tuple[float, flo
     elif model.has_spectrum or model.rest is None:
         rest = model.spectrum[model.k :] / total
     else:
-        rest = modelled_rest(model.discarded / total, *model.rest, model.most - model.k)
+        rest = modelled_rest(*model.rest, model.most - model.k)
     t2, q = limits(
         model.eigenvalues / total,
         rest,
@@ -65,7 +66,13 @@ class Judge:
     def of(cls, model: Model, level: float, fitted: bool, contributions: bool = False) -> "Judge":
         need_rows(model, "outliers", ordinal=False)
         check_level(level)
-        return cls(Filler.of(model), *control_limits(model, level, fitted), contributions)
+        # A variable that was constant has no deviation to go by, so it departs in its own units.
+        means, _, multipliers = model.scaling
+        multipliers = np.where(
+            multipliers > 0, multipliers, 1 / np.maximum(1, np.abs(means) / 1000)
+        )
+        filler = replace(Filler.of(model), scaling=model.scaling._replace(multipliers=multipliers))
+        return cls(filler, *control_limits(model, level, fitted), contributions)
 
     def flagged(self, measures: Floats) -> Any:
         return (measures[:, 0] > self.t2_limit) | (measures[:, 1] > self.q_limit)
@@ -108,14 +115,14 @@ class Judge:
         import pandas as pd
 
         causes = np.nan_to_num(measures[:, 2], nan=-1).astype(np.intp)
-        names = pd.Index(list(variables), tupleize_cols=False)
+        names = np.fromiter([*variables, None], object)
         columns = {
             "t2": measures[:, 0],
             "q": measures[:, 1],
             "t2_limit": self.t2_limit,
             "q_limit": self.q_limit,
             "flagged": self.flagged(measures),
-            "cause": pd.Categorical.from_codes(causes, names),
+            "cause": pd.Series(names[causes], index, dtype=object),
             "observed": measures[:, 3],
             "expected": measures[:, 4],
         }

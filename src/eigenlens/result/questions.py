@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from eigenlens.result import storage
 from eigenlens.result.choice import counts
 from eigenlens.result.diagnostics import diagnose
-from eigenlens.result.result import PCAResult
+from eigenlens.result.result import PCAResult, model_of
 
 if TYPE_CHECKING:
     from pandas import Series
@@ -24,7 +24,7 @@ def choose_components(fit: PCAResult) -> Series:
     """
     import pandas as pd
 
-    return pd.Series(counts(fit._model), dtype="Int64", name="components")
+    return pd.Series(counts(model_of(fit)), dtype="Int64", name="components")
 
 
 class Adequacy(NamedTuple):
@@ -53,7 +53,7 @@ def adequacy(fit: PCAResult) -> Adequacy:
     >>> round(el.adequacy(fit).kmo, 2)
     0.62
     """
-    kmo, by_variable, bartlett, sufficiency, notes = diagnose(fit._model)
+    kmo, by_variable, bartlett, sufficiency, notes = diagnose(model_of(fit))
     return Adequacy(
         kmo, fit._by_variable(by_variable, name="KMO").copy(), *bartlett, *sufficiency, notes
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from eigenlens.errors import UnavailableError
+from eigenlens.errors import InputError, UnavailableError
 from eigenlens.result import rows as formulas
 from eigenlens.result.model import Model, Solver
 from eigenlens.result.rows import LazyRows, Rows
@@ -39,6 +39,12 @@ def _table(build: Callable[[PCAResult], Any]) -> Any:
         return table.copy(deep=table.size <= 1_000_000)  # a larger one is read-only instead
 
     return property(read)
+
+
+def model_of(fit: Any) -> Model:
+    if not isinstance(fit, PCAResult):
+        raise InputError(f"fit must be the result of pca, not a {type(fit).__name__}. Fit first.")
+    return fit._model
 
 
 def labelled(values: Any, rows: Sequence[Hashable], columns: Any = None, name: Any = None) -> Any:

@@ -45,8 +45,9 @@ class Rows:
 
     def __init__(self, model: Model, table: Table) -> None:
         self.model = model
-        width, dtype = model.k + 1, table.source.precision
-        self._all: Collected = collect(table, projector_of(model), width, dtype, 2 * width)
+        projector, width = projector_of(model), model.k + 1
+        dtype = projector.precision(table.source.precision)
+        self._all: Collected = collect(table, projector, width, dtype, 2 * width)
 
     @cached_property
     def _fitted(self) -> Any:

@@ -91,7 +91,7 @@ class Projector:
 
     def __call__(self, block: Block) -> Iterator[Array]:
         values, filler = block.values, self.filler
-        stored, (n, p) = precision(values), values.shape
+        stored, (n, p) = self.precision(precision(values)), values.shape
         if n * p <= tiling.FEW_CELLS and type(values) is np.ndarray:
             with np.errstate(all="ignore"):
                 piece = self._of_standardised(
@@ -119,6 +119,11 @@ class Projector:
             if not sound:
                 piece = self._carefully(block.between(rows.start, rows.stop))
             yield _typed(piece, stored)
+
+    def precision(self, stored: Precision) -> Precision:
+        """Of the results: that of the rows, unless squared lengths would leave its range."""
+        squares = stored is np.float32 and self.lengths
+        return np.float64 if squares and not self.filler.scaling.suits_float32() else stored
 
     def _prepare(self, sparse: bool, dtype: Precision) -> tuple[Floats | None, Floats, Floats]:
         """The origin, and W and c such that the results are (x - origin) W - c, but for Σz²."""

@@ -27,7 +27,8 @@ MAP_VARIABLES = 300  # MAP takes too long on more to be offered unasked
 def summary(
     model: Model, rows: Rows | None, described: Description | None, notes: Sequence[str]
 ) -> list[Section]:
-    shown = min(model.k, MOST_COMPONENTS)
+    wide = not 0.1 <= model.variances[0] < 1e4  # the sums of squares take more room
+    shown = min(model.k, MOST_COMPONENTS - wide)
     meanings = [meaning(model, j, rows, described) for j in range(shown)]
     sections = [
         Section(headline(model), unfitted(model)),
@@ -40,7 +41,7 @@ def summary(
 
 def scaling_words(model: Model) -> str:
     options = model.options
-    if model.from_matrix:
+    if model.from_matrix and options.scale != "pareto":
         return "correlations" if options.scale else "covariances, not standardised"
     if options.correlation != "pearson":
         return f"standardised, by {options.correlation.replace('sp', 'Sp')} correlations"
@@ -103,7 +104,9 @@ def other_rules(model: Model) -> list[str]:
 
 def number(value: float, scale: float, decimals: int) -> str:
     """To fixed decimals among values of ordinary size, and else to as many significant digits."""
-    return f"{value:z.{decimals}f}" if 0.1 <= scale < 1e6 else f"{value:z.{decimals}e}"
+    if 0.1 <= scale < 1e6:
+        return f"{value:z.{decimals}f}"
+    return f"{value:z.{min(decimals, 2)}e}"
 
 
 def variance_grid(model: Model, most: int = 10) -> Grid:
@@ -182,7 +185,7 @@ def loadings_section(model: Model, components: int, variables: int) -> Section:
     return Section(title, parts)
 
 
-def poles(model: Model, j: int, most: int = 4) -> tuple[list[str], list[str]]:
+def poles(model: Model, j: int, most: int = 4, width: int = 30) -> tuple[list[str], list[str]]:
     """The variables that are high, and those that are low, where component j is high."""
     column = model.loadings[:, j]
     order = np.argsort(-np.abs(column), kind="stable")
@@ -190,30 +193,32 @@ def poles(model: Model, j: int, most: int = 4) -> tuple[list[str], list[str]]:
 
     def named(side: np.ndarray) -> list[str]:
         count = len(side) if len(side) <= most + 1 else most
-        names = [printable(model.roles.variables[i], 30) for i in side[:count]]
+        names = [printable(model.roles.variables[i], width) for i in side[:count]]
         return names + [f"{len(side) - count:,} more"] * (len(side) > count)
 
     return named(strong[column[strong] > 0]), named(strong[column[strong] < 0])
 
 
-def meaning(model: Model, j: int, rows: Rows | None, described: Description | None) -> str:
+def meaning(
+    model: Model, j: int, rows: Rows | None, described: Description | None, width: int = 30
+) -> str:
     """What component j contrasts. It describes, and leaves the naming to the user."""
-    sides = zip(("high", "low"), poles(model, j), strict=True)
+    sides = zip(("high", "low"), poles(model, j, width=width), strict=True)
     contrast = "; ".join(f"{word} {', '.join(names)}" for word, names in sides if names)
     sentences = [f"{model.names[j]}: {contrast}."]
-    if described is not None and (companions := _companions(model, j, described)):
+    if described is not None and (companions := _companions(model, j, described, width)):
         sentences.append(f"Goes with {', '.join(companions)}.")
     if rows is not None and rows.label(0) is not None:
-        low, high = (printable(rows.label(i), 30) for i in rows.extremes[:, j])
+        low, high = (printable(rows.label(i), width) for i in rows.extremes[:, j])
         sentences.append(f"Rows run from {low} to {high}.")
     return " ".join(sentences)
 
 
-def _companions(model: Model, j: int, described: Description) -> list[str]:
+def _companions(model: Model, j: int, described: Description, width: int) -> list[str]:
     """The supplementary columns that are tied to a component both strongly and beyond chance."""
     n = model.n_effective or 1
     found = [
-        (r * r, f"{printable(name, 30)} (r = {r:.2f})")
+        (r * r, f"{printable(name, width)} (r = {r:.2f})")
         for name, r in zip(model.roles.numbers, described.correlations[:, j], strict=True)
         if abs(r) >= max(SALIENT, 2 / np.sqrt(n))
     ]
@@ -222,7 +227,6 @@ def _companions(model: Model, j: int, described: Description) -> list[str]:
         chance = (len(own) - 1 + 2 * np.sqrt(2 * (len(own) - 1))) / n
         if eta2 >= max(SALIENT**2, chance):
             top = described.levels[own[int(np.argmax(described.centroids[own, j]))]][1]
-            found.append(
-                (eta2, f"{printable(name, 30)} (eta2 = {eta2:.2f}, high in {printable(top, 30)})")
-            )
+            detail = f"eta2 = {eta2:.2f}, high in {printable(top, width)}"
+            found.append((eta2, f"{printable(name, width)} ({detail})"))
     return [text for _, text in sorted(found, reverse=True)[:3]]

@@ -67,7 +67,7 @@ def _mapped(table: Table, kernel: RowKernel, width: int) -> Any:
     if hasattr(source, "lazily"):
         results = source.lazily(kernel, range(width), source.precision)
         return results.to_dask_array() if source.is_frame else results
-    return source.map(kernel, width, source.precision, 2 * width * max(width / source.n_columns, 1))
+    return source.map(kernel, width, source.precision, 2 * width)
 
 
 class _Core(TransformerMixin):
@@ -230,6 +230,11 @@ class PCA(_Core, decomposition.PCA):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit X, and return its scores (n_samples, n_components)."""
         return self._project(self._fit_table(X))
+
+    def score_samples(self, X: Any) -> Any:
+        """The log-likelihood (n_samples,) of each row under probabilistic PCA."""
+        check_is_fitted(self)
+        return super().score_samples(self._in_fitted_order(X, getattr(X, "columns", None), False))
 
     def _fit_table(self, X: Any) -> Table:
         self._check_parameters()

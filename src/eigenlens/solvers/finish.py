@@ -20,6 +20,7 @@ def above_rounding(values: Floats, axes: Floats, rounding: Floats) -> Floats | N
     if values[-1] > rounding.max():
         return None
     real = values > rounding @ axes**2
+    real[0] = True  # of columns that are not constant
     return None if real.all() else real
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.solvers.eigen import eigen
 from eigenlens.solvers.finish import above_rounding
 from eigenlens.solvers.lanczos import TooSlowError, lanczos
-from eigenlens.solvers.moments import TRUSTED_SPAN
+from eigenlens.solvers.moments import TRUSTED_SPAN, is_above, weakest_sound
 from eigenlens.solvers.pairs import Eigenpairs, Wanted
 from eigenlens.solvers.plan import COMPLETE, Plan
 from eigenlens.solvers.side import Explicit, Side
@@ -29,14 +29,14 @@ def climb(
     while True:
         # Only the LAPACK of a large matrix gains from the threads of BLAS.
         alone = not plan.small and (plan.method == "lanczos" or side.size <= COMPLETE)
-        try:
-            with blas_held() if alone else nullcontext():
+        with blas_held() if alone else nullcontext():
+            try:
                 pairs = _attempt(side, plan, wanted, rounding)
-        except TooSlowError:
-            plan = plan._replace(method="eigen", reason="Lanczos would have taken longer")
-            continue
-        if _is_trusted(pairs, side, plan, wanted, rounding):
-            return pairs, plan
+            except TooSlowError:
+                plan = plan._replace(method="eigen", reason="Lanczos would have taken longer")
+                continue
+            if _is_trusted(pairs, side, plan, wanted, rounding):
+                return _with_spectrum(pairs, side, plan, wanted, rounding), plan
         if plan.dtype is np.float32:
             plan = plan._replace(dtype=np.float64, reason="float32 would have lost digits")
         else:
@@ -51,7 +51,7 @@ def _attempt(side: Side, plan: Plan, wanted: Wanted, rounding: Floats | None) ->
         return eigen(matrix, wanted, plan.spectrum)
     # The rows of a table share their units, and its columns need not.
     lengths = np.ones(side.size) if plan.wide else np.sqrt(np.maximum(matrix.diagonal(), 0))
-    root = refined_root(side, lengths) if side.root is None else side.root
+    root = refined_root(side, lengths, plan.dtype) if side.root is None else side.root
     return svd(root, lengths, rounding, wanted)
 
 
@@ -61,12 +61,38 @@ def _is_trusted(
     on_rows = plan.method == "lanczos" and not isinstance(side, Explicit)
     if plan.method == "svd" or (on_rows and plan.dtype is np.float64):
         return True  # these see the small eigenvalues at their own scale
-    values = pairs.spectrum if plan.small and pairs.spectrum is not None else pairs.values
-    span = TRUSTED_SPAN[plan.dtype]
+    values, span = pairs.values, TRUSTED_SPAN[plan.dtype]
     if plan.dtype is np.float32:
         span *= min(wanted.tol / TOLERANCE[np.float32], 1)
     if values[-1] * span <= values[0] + (0 if on_rows else side.formed(plan.dtype).reach):
         return False
-    if pairs.spectrum is None and len(pairs.values) < wanted.among(pairs.values):
+    if pairs.spectrum is None and len(values) < wanted.among(values):
         return False  # Lanczos came to the end of what the matrix shows
-    return rounding is None or above_rounding(pairs.values, pairs.vectors, rounding) is None
+    return rounding is None or above_rounding(values, pairs.vectors, rounding) is None
+
+
+def owes_spectrum(side: Side, plan: Plan) -> bool:
+    return plan.small or side.root is not None or (plan.complete and side.size <= COMPLETE)
+
+
+def _with_spectrum(
+    pairs: Eigenpairs, side: Side, plan: Plan, wanted: Wanted, rounding: Floats | None
+) -> Eigenpairs:
+    """The discarded eigenvalues climb too, where they are part of the answer."""
+    k = len(pairs.values)
+    if plan.method == "svd" or k == wanted.most or not owes_spectrum(side, plan):
+        return pairs
+    matrix, reach = side.formed(plan.dtype)
+    top, spectrum = pairs.values[0] + reach, pairs.spectrum
+    if spectrum is None and plan.wide:
+        spectrum = np.linalg.eigvalsh(matrix)[: -wanted.most - 1 : -1]
+    if spectrum is None:  # it can wait, as the matrix is kept
+        diagonal = matrix.diagonal()
+        relative = weakest_sound(plan.dtype, top / diagonal.max()) * diagonal
+        sound = is_above(matrix, np.maximum(relative, top / TRUSTED_SPAN[np.float64]))
+    else:
+        sound = spectrum[-1] > weakest_sound(plan.dtype, top, wanted.total / wanted.most)
+    if not sound:
+        spectrum = _attempt(side, plan._replace(method="svd"), wanted, rounding).spectrum
+    pairs.spectrum = None if spectrum is None else np.concatenate([pairs.values, spectrum[k:]])
+    return pairs

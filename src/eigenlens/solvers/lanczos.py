@@ -66,9 +66,13 @@ def lanczos(side: Side, wanted: Wanted, dtype: Precision, block: int, budget: Bu
     # The next Ritz value has not converged, and lies a little below its eigenvalue.
     following = [*known[count:], min(1.15 * values[min(k, len(values) - 1)], known[-1])][0]
     known, found = known[:count], found[:, :count]
-    squares = krylov.square_sum_beyond(found, wanted.total - known.sum())
-    rest = Rest(float(following) / wanted.total, squares / wanted.total**2)
+    rest = rest_of(krylov, found, max(wanted.total - known.sum(), 0), following, wanted)
     return Eigenpairs(known, found, None, rest, residual)
+
+
+def rest_of(krylov: Krylov, found: Floats, total: float, largest: float, wanted: Wanted) -> Rest:
+    squares = krylov.square_sum_beyond(found, total) / wanted.total**2
+    return Rest(float(total) / wanted.total, float(largest) / wanted.total, squares)
 
 
 def _may_miss_copies(values: Floats, block: int, wanted: Wanted) -> bool:

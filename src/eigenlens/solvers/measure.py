@@ -193,6 +193,9 @@ def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
             return moments
         if _extreme(own, _SAFE[np.float64]):
             refuse_infinity(block)
+            if 0 < moments.totals.counted < len(block):  # rows of no weight must not set the units
+                counted = block.only(np.flatnonzero(np.asarray(block.weights)))
+                return replace(_carefully(counted, cross, pairwise), totals=moments.totals)
             if ((unit := _units(block)) != 1).any():
                 return reduce(merge, _in_units(block, unit, cross, pairwise))
         far = own.offset**2 * own.weight > own.squares  # so over half filled, if it is sparse

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.sources.source import Block
-from eigenlens.sources.storage import Floats
+from eigenlens.sources.storage import Floats, Precision
 
 EPS = float(np.finfo(np.float64).eps)
 TRUSTED_SPAN = {np.float32: 500.0, np.float64: 1e7}
@@ -103,6 +103,25 @@ class Moments:
 def ratio(top: Any, bottom: Any) -> Any:
     """top / bottom, and 0 where there is nothing to divide by."""
     return top / np.where(bottom > 0, bottom, np.inf)
+
+
+def weakest_sound(dtype: Precision, largest: float, typical: float = 1.0) -> float:
+    """The smallest eigenvalue that a cross-product gets right, though perhaps not its axis.
+
+    `largest` is its largest eigenvalue, and `typical` the size of its diagonal.
+    """
+    return (largest + 20 * typical) / 1e4 if dtype is np.float32 else largest / TRUSTED_SPAN[dtype]
+
+
+def is_above(matrix: Floats, floor: Floats) -> bool:
+    """Whether matrix - diag(floor) is positive definite, apart from its rows of zeros."""
+    lowered = matrix.copy()
+    np.fill_diagonal(lowered, np.where(matrix.diagonal() > 0, matrix.diagonal() - floor, 1))
+    try:
+        np.linalg.cholesky(lowered)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def power_of_two(size: Floats) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.options import Options
 from eigenlens.solvers.measure import measure
-from eigenlens.solvers.moments import TRUSTED_SPAN, Moments, aligned, merge, ratio
+from eigenlens.solvers.moments import Moments, aligned, is_above, merge, ratio, weakest_sound
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.solvers.svd import refined_root
 from eigenlens.solvers.view import ByRows
@@ -36,7 +36,7 @@ def _measure(block: Block, pairwise: bool) -> Moments:
     )
     side = ByRows(MemorySource(block, threaded=False), scaling, 1.0, Options(), compiled=False)
     side.know(np.float64, moments.cross, moments.reach)
-    return replace(moments, root=refined_root(side, lengths))
+    return replace(moments, root=refined_root(side, lengths, np.float64))
 
 
 def merge_once(a: Moments, b: Moments) -> Moments:
@@ -57,14 +57,9 @@ def _correlations(moments: Moments) -> tuple[Floats, Floats]:
 
 def _is_sound(moments: Moments) -> bool:
     """Whether the cross-product is right in every direction, and not just the large ones."""
-    matrix, lengths = _correlations(moments)
+    matrix, _ = _correlations(moments)
     largest = np.abs(matrix).sum(axis=0).max() + moments.reach
-    np.fill_diagonal(matrix, np.where(lengths > 0, 1 - largest / TRUSTED_SPAN[np.float64], 1))
-    try:
-        np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+    return is_above(matrix, weakest_sound(np.float64, largest) * matrix.diagonal())
 
 
 def root_of(moments: Moments) -> Floats:

@@ -27,8 +27,9 @@ class Wanted(NamedTuple):
 
 
 class Rest(NamedTuple):
-    """Estimates of the eigenvalues that were not found, as shares of the total."""
+    """Estimates of the eigenvalues that were not found, as shares of the trace."""
 
+    total: float
     largest: float
     square_sum: float
 

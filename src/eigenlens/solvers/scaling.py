@@ -63,9 +63,13 @@ def standardise(moments: Moments, options: Options, precision: Precision) -> Sca
                 "The columns' variances lie outside the range of float64. "
                 "Change their units, or standardise them with scale=True."
             )
-    if options.scale is False:
+    return scaled(means, deviations, options.scale)
+
+
+def scaled(means: Floats, deviations: Floats, scale: bool | str) -> Scaling:
+    if scale is False:
         return Scaling(means, deviations, np.sign(deviations))
-    scales = deviations if options.scale is True else np.sqrt(deviations)
+    scales = deviations if scale is True else np.sqrt(deviations)
     return Scaling(means, deviations, ratio(1.0, scales))
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from eigenlens.options import Options
 from eigenlens.solvers.finish import above_rounding, finished
-from eigenlens.solvers.krylov import orthonormalised
-from eigenlens.solvers.ladder import climb
-from eigenlens.solvers.moments import EPS, Moments, power_of_two
-from eigenlens.solvers.pairs import Eigenpairs, Wanted
+from eigenlens.solvers.krylov import Krylov, orthonormalised
+from eigenlens.solvers.ladder import climb, owes_spectrum
+from eigenlens.solvers.lanczos import rest_of
+from eigenlens.solvers.moments import Moments, power_of_two
+from eigenlens.solvers.pairs import Eigenpairs, Rest, Wanted
 from eigenlens.solvers.plan import COMPLETE, Plan
 from eigenlens.solvers.scaling import EPSILON, Scaling, matrix_of
 from eigenlens.solvers.side import Explicit, Side
@@ -86,29 +87,30 @@ def solve_rows(
     if plan.dtype is np.float32 and not scaling.suits_float32():
         plan = plan._replace(dtype=np.float64)
     rounding, divisor = scaling.rounding(source.precision), moments.divisor(options.ddof)
+    rows = ByRows(source, scaling, divisor, options, plan.compiled)
+    if moments.cross is not None:
+        rows.know(first_dtype, matrix_of(moments, scaling, options), moments.reach)
+    side: Side = rows
     if plan.wide:
         assert isinstance(source, MemorySource)
-        solution = _by_columns(ByColumns(source, scaling, divisor), plan, wanted, rounding)
-        return solution.times(gain**-2)
-    side = ByRows(source, scaling, divisor, options, plan.compiled)
-    if moments.cross is not None:
-        side.know(first_dtype, matrix_of(moments, scaling, options), moments.reach)
-    pairs, plan = climb(side, plan, wanted, rounding)
-    pairs = _settled(
-        pairs, side, plan, scaling.multipliers, rounding if plan.method == "lanczos" else None
-    )
-    matrix = side.formed(plan.dtype).matrix if plan.complete and side.size <= COMPLETE else None
-    return Solution(pairs, plan, matrix).times(gain**-2)
+        side = columns = ByColumns(source, scaling, divisor)
+        solution = _by_columns(columns, plan, wanted, rounding)
+    else:
+        pairs, plan = climb(rows, plan, wanted, rounding)
+        pairs = _settled(pairs, rows, plan, scaling.multipliers, rounding)
+        kept = plan.complete and rows.size <= COMPLETE
+        solution = Solution(pairs, plan, rows.formed(plan.dtype).matrix if kept else None)
+    if solution.plan.method != "svd" and not owes_spectrum(side, plan):
+        _measure_faint_rest(solution, rows, wanted, rounding)
+    return solution.times(gain**-2)
 
 
 def _by_columns(side: ByColumns, plan: Plan, wanted: Wanted, rounding: Floats) -> Solution:
     """The rows' eigenvectors U give the variables' axes, Z'U / σ."""
-    pairs, plan = climb(side, plan, wanted, None)
-    if plan.spectrum and pairs.spectrum is None:
-        rest = np.linalg.eigvalsh(side.formed(np.float64).matrix)[::-1][
-            len(pairs.values) : wanted.most
-        ]
-        pairs.spectrum = np.concatenate([pairs.values, rest])
+    # A direction gathers the rounding of all the columns, and they outnumber the rows.
+    rounding = rounding * len(rounding) / wanted.most
+    least = np.min(rounding, where=rounding > 0, initial=rounding.max())
+    pairs, plan = climb(side, plan, wanted, np.full(side.size, least))
     _measure_residual(pairs, side, plan)
     span = pairs.values[0] / pairs.values[-1]
     axes = side.transposed_times(pairs.vectors, plan.dtype, exact=span > 1e4)
@@ -116,13 +118,33 @@ def _by_columns(side: ByColumns, plan: Plan, wanted: Wanted, rounding: Floats) -
     # An error in U leans a small axis toward the large ones.
     leaning = EPSILON[plan.dtype] * span**1.5 > min(wanted.tol, 1e-6) / 1e4
     pairs.vectors = orthonormalised(axes) if leaning or plan.method == "lanczos" else axes
-    # Each axis gathers the rounding of all the columns, and they outnumber the rows.
-    rounding = rounding * len(axes) / wanted.most
     pairs = _settled(pairs, side, plan, side.scaling.multipliers, rounding)
     root = None
     if plan.complete and len(axes) <= COMPLETE and len(pairs.values) < wanted.most:
         root = side.transposed_times(np.eye(side.size), np.float64, exact=True).T
     return Solution(pairs, plan, None, root)
+
+
+def _measure_faint_rest(solution: Solution, rows: ByRows, wanted: Wanted, rounding: Floats) -> None:
+    """The trace less the kept eigenvalues is what was discarded, unless that nearly cancels."""
+    pairs, axes = solution.pairs, solution.pairs.vectors
+    cancelled = 1e-3 if solution.plan.dtype is np.float32 else 1e-7
+    if len(pairs.values) == wanted.most or 1 - pairs.values.sum() / wanted.total > cancelled:
+        return
+
+    def outside(vectors: Floats) -> Floats:
+        return vectors - axes @ (axes.T @ vectors)
+
+    def times(vectors: Floats) -> Floats:
+        return outside(rows.times(outside(vectors), np.float64))
+
+    pairs.spectrum, pairs.rest = None, Rest(0, 0, 0)
+    total = rows.missed(axes)
+    if total > 10 * rounding.sum() + (pairs.residual or 0) ** 2 * pairs.values[-1]:
+        probe = Krylov(times, rows.size, 16, np.float64, np.random.default_rng(wanted.seed))
+        for _ in range(min(3, rows.size // 16) or 1):
+            probe.extend(48)
+        pairs.rest = rest_of(probe, axes, total, 1.3 * probe.ritz()[0][0], wanted)
 
 
 def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
@@ -141,13 +163,12 @@ def _settled(
     if side.size > COMPLETE:  # or else it can wait, as the matrix is kept
         _measure_residual(pairs, side, plan)
     real = None if rounding is None else above_rounding(pairs.values, pairs.vectors, rounding)
-    if real is not None and real[0]:
+    if real is not None:
         pairs.values, pairs.vectors = pairs.values[real], pairs.vectors[:, real]
         if pairs.spectrum is not None:
             pairs.spectrum = np.pad(pairs.values, (0, len(pairs.spectrum) - len(pairs.values)))
-    if pairs.spectrum is not None and plan.method != "svd" and not plan.small:
-        pairs.spectrum = pairs.spectrum * (pairs.spectrum > 4 * EPS * pairs.values[0])
-        pairs.spectrum[: len(pairs.values)] = pairs.values
+    if pairs.spectrum is not None and not plan.small:
+        pairs.spectrum = np.maximum(pairs.spectrum, 0)
     pairs.values = np.ascontiguousarray(pairs.values)  # a product's bits depend on the layout
     pairs.vectors = finished(pairs.vectors, varying)
     return pairs

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from eigenlens.solvers.moments import EPS, TRUSTED_SPAN, ratio
+from eigenlens.solvers.finish import above_rounding
+from eigenlens.solvers.moments import EPS, ratio, weakest_sound
 from eigenlens.solvers.pairs import Eigenpairs, Wanted
 from eigenlens.solvers.side import Side
-from eigenlens.sources.storage import Floats
+from eigenlens.sources.storage import Floats, Precision
 
 
 def _sqrt(matrix: Floats) -> Floats:
@@ -17,14 +18,14 @@ def _sqrt(matrix: Floats) -> Floats:
     return np.sqrt(values)[:, None] * vectors.T * lengths
 
 
-def refined_root(side: Side, lengths: Floats) -> Floats:
+def refined_root(side: Side, lengths: Floats, dtype: Precision) -> Floats:
     """A root of the matrix, with its smallest directions measured again on the rows.
 
     In its eigenbasis the matrix is nearly diagonal, and there a second pass gets each entry right
     relative to its own size. That is as good as a QR of the rows, and costs nothing for sound
     directions. `lengths` are divided out first, so that units do not count as ill-conditioning.
     """
-    matrix, reach = side.formed(np.float64)
+    matrix, reach = side.formed(dtype)
     reach /= lengths.max() ** 2
     live = np.flatnonzero(lengths)
     scaled = matrix[np.ix_(live, live)] / lengths[live] / lengths[live, None]
@@ -32,7 +33,8 @@ def refined_root(side: Side, lengths: Floats) -> Floats:
     basis = np.zeros((len(lengths), len(live)))
     basis[live] = vectors / lengths[live, None]
     graded = np.diag(values)
-    if weak := int(np.searchsorted(values, (values[-1] + reach) / TRUSTED_SPAN[np.float64])):
+    floor = weakest_sound(dtype, values[-1] + reach, values.mean())
+    if weak := int(np.searchsorted(values, floor)):
         if (measured := side.along(basis[:, :weak])) is None:
             graded *= values > 4 * EPS * len(values) * values[-1]
         else:
@@ -47,16 +49,15 @@ def svd(root: Floats, lengths: Floats, rounding: Floats | None, wanted: Wanted) 
     """The eigenpairs of root' root, without directions that hold no more than `rounding`."""
     inverse = ratio(1.0, lengths)
     _, singular, axes = np.linalg.svd(root * inverse, full_matrices=False)
-    noise = (8 * EPS) ** 2 * (singular @ singular)
-    if rounding is not None:
-        noise = noise + axes**2 @ (rounding * inverse * inverse)
-    real = singular**2 > noise
+    real: Floats | None = singular > 8 * EPS * np.linalg.norm(singular)
     singular, axes = singular[real], axes[real]
     longest = lengths.max()
     if np.min(lengths, where=lengths > 0, initial=longest) < longest * (1 - 1e-13):
         singular, axes = _graded_svd(singular[:, None] * axes * lengths)
     else:
         singular = singular * longest
+    if rounding is not None and (real := above_rounding(singular**2, axes.T, rounding)) is not None:
+        singular, axes = singular[real], axes[real]
     spectrum = np.zeros(wanted.most)
     spectrum[: len(singular)] = singular[: wanted.most] ** 2
     k = min(wanted.among(spectrum), np.count_nonzero(spectrum))

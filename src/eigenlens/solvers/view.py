@@ -3,8 +3,9 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,10 @@ from eigenlens.solvers.measure import moments_of
 from eigenlens.solvers.scaling import Scaling, matrix_of
 from eigenlens.solvers.side import Formed, Side
 from eigenlens.solvers.tiles import (
+    column_squares,
     column_sums,
     cross_product,
+    dense_tiles,
     gathered,
     rescaled,
     summed,
@@ -129,6 +132,20 @@ class ByRows(_View):
         image, sums, *rest = self.source.fold(kernel, _add, 4 * vectors.shape[1])
         image = (image - offset[:, None] * sums) * self.factors[:, None]
         return image, *rest
+
+    def missed(self, axes: Floats) -> float:
+        """The variance outside orthonormal axes, from each row's own residual."""
+        kernel = partial(_missed, self.scaling.means, self.factors, axes)
+        return self.source.fold(kernel, add, 4 * axes.shape[1])
+
+
+def _missed(means: Floats, factors: Floats, axes: Floats, block: Block) -> float:
+    total = 0.0
+    for rows, tile in dense_tiles(block.values, means, axes.shape[1]):
+        roots = None if block.weights is None else np.sqrt(block.weights[rows])
+        z = rescaled(tile, roots, factors)
+        total += column_squares(z - z @ like(z, axes) @ like(z, axes).T).sum()
+    return total
 
 
 class _Slab(NamedTuple):

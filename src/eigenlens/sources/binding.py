@@ -1,7 +1,9 @@
 """Users' arrays and frames as blocks."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.names import listing, quoted
 from eigenlens.sources.frames import NUMERIC, Frame, PandasFrame, PolarsFrame, as_frame
-from eigenlens.sources.roles import Request, Roles, assign, check_numbers, positions
+from eigenlens.sources.roles import Request, Roles, assign, check_numbers, is_name, positions
 from eigenlens.sources.source import Block, Locator, row_number
 from eigenlens.sources.storage import (
     Array,
@@ -45,15 +47,9 @@ def as_piece(data: Any) -> Piece:
         data = data if is_sparse(data) and data.format == "csc" else data.tocsr()
         real = data.dtype.kind != "c"
     else:
-        masked = type(data).__name__ == "MaskedArray"
-        try:
-            data = data.astype(np.float64).filled(np.nan) if masked else np.asarray(data)
-        except ValueError:
-            raise InputError("The rows differ in length. Fill the short ones with NaN.") from None
-        if data.dtype.names or (data.ndim == 2 and data.dtype.kind in "OUS"):
-            import pandas as pd
-
-            return PandasFrame(pd.DataFrame(data))
+        data = _as_array(data)
+        if isinstance(data, Frame):
+            return data
         real = data.dtype.kind in "fiub"
     if data.ndim != 2:
         raise InputError(
@@ -63,6 +59,43 @@ def as_piece(data: Any) -> Piece:
     if not real:
         raise InputError(f"The data is of type {data.dtype}. PCA needs real numbers.")
     return data
+
+
+def _as_array(data: Any) -> Piece:
+    """Plain Python data, with any names and masks that it carries."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    rows_named = first is not data and any(hasattr(first, a) for a in ("keys", "_fields"))
+    try:
+        if not (rows_named or isinstance(data, Mapping)):
+            masked = hasattr(first, "filled")
+            data = np.ma.array(data, np.float64).filled(np.nan) if masked else np.asarray(data)
+            if not (data.dtype.names or (data.ndim == 2 and data.dtype.kind in "OUS")):
+                return data
+        import pandas as pd
+
+        frame = pd.DataFrame(data)
+    except ValueError:
+        raise InputError(
+            "The rows or columns differ in length. Fill the short ones with NaN."
+        ) from None
+    if isinstance(data, np.ndarray) and not data.dtype.names:
+        with suppress(TypeError, ValueError):  # numbers and None
+            return data.astype(np.float64)
+    return PandasFrame(frame)
+
+
+def as_rows(data: Any) -> tuple[Any, bool]:
+    """One row given alone as a table of it, and whether it was."""
+    if isinstance(data, Mapping) and not is_sparse(data):
+        alone = not any(map(np.ndim, data.values()))
+        return [data] if alone else data, alone
+    if isinstance(data, list | tuple):
+        alone = bool(data) and (data[0] is None or isinstance(data[0], Number | np.bool))
+        alone |= hasattr(data, "_fields")
+        return [data] if alone else data, alone
+    if getattr(data, "ndim", 2) != 1 or getattr(getattr(data, "dtype", None), "names", None):
+        return data, False
+    return data.to_frame().T.infer_objects() if hasattr(data, "iloc") else data[None, :], True
 
 
 def locator(piece: Piece) -> Locator:
@@ -81,9 +114,16 @@ def roles_of(piece: Piece, request: Request | Roles, locate: Locator) -> Roles:
     if isinstance(request, Roles):
         return request
     if isinstance(piece, Frame):
-        return assign(piece.names(), piece, request, locate)
+        roles = assign(piece.names(), piece, request, locate)
+        # What is the index here will be a column when the next rows come from a file.
+        named = getattr(piece.index(), "name", None)
+        return (
+            roles._replace(row_names=named)
+            if roles.row_names is None and named not in piece.names()
+            else roles
+        )
     width = piece.shape[1]
-    if width and request[:3] == _NO_REQUEST[:3] and not isinstance(request.weights, str | int):
+    if width and request[:3] == _NO_REQUEST[:3] and not is_name(request.weights):
         return Roles(range(width), width)
     return assign(range(width), None, request, locate)
 

@@ -12,9 +12,10 @@ from eigenlens import files
 from eigenlens.errors import InputError, require
 from eigenlens.sources.binding import as_piece, bind, locator, roles_of
 from eigenlens.sources.frames import PandasFrame, PolarsFrame
-from eigenlens.sources.roles import SAMPLE_ROWS, Request, Roles
+from eigenlens.sources.roles import SAMPLE_ROWS, Request, Roles, needs_looking_at
 from eigenlens.sources.source import Block, Locator, RowKernel, Source, T, mapped, row_number
 from eigenlens.sources.storage import Array, Precision, is_sparse, precision
+from eigenlens.sources.threads import blas_held
 
 _FAN_IN = 8  # results merged by one task
 _PASS_COST = 2e-9  # seconds a cell, as a partition may have to be loaded or computed again
@@ -136,12 +137,14 @@ class DaskSource(Source):
     def _open_frame(self, data: Any, request: Request | Roles) -> Any:
         self.data, self._parts = data, data.to_delayed()
         if isinstance(request, Request):
-            # Only text needs looking at, so that no number leaves the workers.
-            text = data.select_dtypes(exclude=["number", "bool"])
-            for number in range(data.npartitions if len(text.columns) else 0):
-                top = text.partitions[number].map_partitions(_top).compute()
-                if len(top):
-                    numbers = {name: 0.0 for name in data.columns if name not in top.columns}
+            # Only the columns whose cells decide their role are looked at, so no variable travels.
+            kinds = zip(data.columns, PandasFrame(data._meta).types(), strict=True)
+            seen = [name for name, kind in kinds if needs_looking_at(name, kind)]
+            tops = data[seen].map_partitions(_top)
+            for count in (1, 20, data.npartitions) if seen else ():
+                top = tops.partitions[:count].compute().head(SAMPLE_ROWS)
+                if len(top) >= (SAMPLE_ROWS if count == 1 else 1):
+                    numbers = {name: 0.0 for name in data.columns if name not in seen}
                     return PandasFrame(top.reindex(columns=data.columns).fillna(numbers))
         return PandasFrame(data._meta)
 
@@ -176,7 +179,8 @@ class DaskSource(Source):
         while len(level) > 1:
             groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
             level = [delayed(_merged)(merge, group) for group in groups]
-        (result,) = self._reported((root.compute() for root in level), lambda _: 1.0)
+        with blas_held():  # for a scheduler whose threads are in this process
+            (result,) = self._reported((root.compute() for root in level), lambda _: 1.0)
         if result is None:
             raise InputError("The table has no rows: every partition is empty.")
         return result

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.errors import InputError
-from eigenlens.names import quoted
 from eigenlens.sources.storage import Array, Lazy, materialised
 
 NUMERIC = ("number", "float32")
@@ -30,7 +28,7 @@ class Frame:
 
     @abstractmethod
     def types(self) -> list[str]:
-        """For each column: "float32", "number", "date", "category" or "text"."""
+        """For each column: "float32", "number", "date", "category", "text" or "other"."""
 
     @abstractmethod
     def rows(self, rows: slice | NDArray[np.intp]) -> "Frame": ...
@@ -124,11 +122,9 @@ class PandasFrame(Frame):
     def numbers(self, columns: list[int], dtype: Any = np.float64) -> Array:
         native = self.native
         if native.size > _SMALL_CELLS and columns == list(range(native.shape[1])):
-            top = native.iloc[:1]
-            if (
-                np.may_share_memory(top.to_numpy(), top.to_numpy())
-                and top.to_numpy().dtype != object
-            ):
+            top = native.iloc[:1].to_numpy()
+            plain = isinstance(native.dtypes.iloc[0], np.dtype) and top.dtype.kind in "fiub"
+            if plain and np.may_share_memory(top, native.iloc[:1].to_numpy()):
                 return native.to_numpy()  # the frame is one array, and this is a view of it
             if all(hasattr(kind, "fill_value") and kind.fill_value == 0 for kind in native.dtypes):
                 from scipy.sparse import csr_array
@@ -162,7 +158,7 @@ class PandasFrame(Frame):
 
 def _pandas_type(dtype: Any) -> str:
     if dtype.kind == "c":
-        raise InputError("The table holds complex numbers. Fit their parts or their magnitudes.")
+        return "other"
     if dtype.kind in "biuf":
         return "float32" if dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4 else "number"
     return "date" if dtype.kind in "mM" else "category" if dtype.name == "category" else "text"
@@ -178,12 +174,8 @@ class PolarsFrame(Frame):
         def of(dtype: Any) -> str:
             if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
                 return "float32" if dtype == pl.Float32 else "number"
-            if dtype.is_nested():
-                name = self.native.columns[dtypes.index(dtype)]
-                raise InputError(
-                    f"Column {quoted(name)} holds lists or records. "
-                    "Spread it over columns of numbers, or drop it."
-                )
+            if dtype.is_nested() or dtype == pl.Object:
+                return "other"
             return "date" if dtype.is_temporal() else "text" if dtype == pl.String else "category"
 
         dtypes = self.native.dtypes
@@ -210,15 +202,15 @@ class PolarsFrame(Frame):
 
     def to_numpy(self, dtype: Any) -> NDArray[Any]:
         array = self.native.to_numpy()
-        if array.dtype == object:  # decimals, or booleans with gaps
-            array = self.native.cast(float).to_numpy()
+        if array.dtype == object:  # decimals, text, or booleans with gaps
+            array = np.where(np.equal(array, np.array(None)), np.nan, array)
         return np.asarray(array, dtype)
 
     def followed_by(self, others: Sequence[Frame]) -> Frame:
         import polars as pl
 
         frames = [frame.native for frame in (self, *others)]
-        return type(self)(pl.concat(frames, how="vertical_relaxed"))
+        return type(self)(pl.concat(frames, how="diagonal_relaxed"))
 
     def like(self, values: Array, names: Sequence[Hashable], index: Any = None) -> Any:
         import polars as pl

@@ -1,16 +1,17 @@
 """Results for each row, in the kind of container that the rows came in."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.names import is_unnamed
+from eigenlens.sources.binding import as_rows
 from eigenlens.sources.frames import Frame
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.roles import Roles
 from eigenlens.sources.source import Block, RowKernel, Source, T, mapped
-from eigenlens.sources.storage import Array, Floats, Precision, is_sparse, stacked, to_host
+from eigenlens.sources.storage import Array, Floats, Precision, stacked, to_host
 from eigenlens.sources.stream import BLOCK_CELLS, StreamSource
 from eigenlens.sources.table import Table, is_blocks, is_path, open_table
 from eigenlens.sources.threads import in_order
@@ -76,19 +77,6 @@ def row_index(side: Frame | None, row_names: Hashable, n_rows: int) -> Any:
     return pd.RangeIndex(n_rows) if index is None else index
 
 
-def as_rows(data: Any) -> tuple[Any, bool]:
-    """One row given alone as a table of it, and whether it was."""
-    if isinstance(data, Mapping) and not is_sparse(data) and not any(map(np.ndim, data.values())):
-        import pandas as pd
-
-        data = pd.Series(data)
-    if isinstance(data, list | tuple) and data and not is_path(data) and np.isscalar(data[0]):
-        data = np.asarray(data)
-    if getattr(data, "ndim", 2) != 1:
-        return data, False
-    return data.to_frame().T.infer_objects() if hasattr(data, "iloc") else data[None, :], True
-
-
 def map_like(data: Any, roles: Roles, kernel: RowKernel, names: Sequence[Hashable]) -> Any:
     """The kernel's results, one column for each name, in the kind of `data`."""
     if type(data) is not np.ndarray and is_blocks(data):
@@ -99,7 +87,7 @@ def map_like(data: Any, roles: Roles, kernel: RowKernel, names: Sequence[Hashabl
     source, frame = table.source, table.frame
     if hasattr(source, "lazily"):
         return source.lazily(kernel, names, source.precision)
-    work = 2 * min(len(names), source.n_columns) * max(len(names) / source.n_columns, 1)
+    work = 2 * len(names)
     if source.n_rows == 0:
         values, side = np.zeros((0, len(names)), source.precision), frame
     elif isinstance(source, MemorySource):

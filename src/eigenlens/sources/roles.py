@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from itertools import zip_longest
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from eigenlens.errors import InputError
@@ -15,6 +16,7 @@ from eigenlens.sources.source import Locator
 Names = tuple[Hashable, ...]
 
 SAMPLE_ROWS = 2000  # roles come from the first rows, so that streaming a table changes none
+_DATE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}($|[ T])")
 _DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]? ?\d[\d.,' ]*[%$€£¥]?")
 
 
@@ -42,8 +44,17 @@ class Roles(NamedTuple):
         return (self.row_names, *(name for name, why in self.unfitted if why == _WHY["exclude"]))
 
 
+def is_name(weights: Any) -> bool:
+    """Whether `weights` names a column, perhaps of several levels, and is not a vector."""
+    if isinstance(weights, tuple):
+        return any(isinstance(level, str) for level in weights)
+    return isinstance(weights, str | Integral)
+
+
 def find(name: Hashable, names: Sequence[Hashable], option: str) -> Hashable:
     """The column that an option means. The year 2001 and the text "2001" are one name."""
+    if isinstance(name, bool):
+        raise InputError(f"{option} takes the columns' names or positions, not a mask of them.")
     for match in (lambda each: each == name, lambda each: str(each) == str(name)):
         for each in filter(match, names):
             return each
@@ -62,7 +73,7 @@ def assign(
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
-    weights = request.weights if isinstance(request.weights, str | int) else None
+    weights = request.weights if is_name(request.weights) else None
     given: dict[Hashable, str] = {}
     for option, chosen in (
         ("exclude", request.exclude),
@@ -70,7 +81,10 @@ def assign(
         ("weights", () if weights is None else (weights,)),
         ("id", () if request.id is None else (request.id,)),
     ):
-        for name in (find(each, names, option) for each in chosen):
+        for name in (
+            find(each, names, option)
+            for each in ([chosen] if chosen[1:] and chosen in names else chosen)
+        ):
             if given.setdefault(name, option) != option:
                 raise InputError(
                     f"Column {quoted(name)} is given to both {given[name]} and {option}. "
@@ -84,8 +98,11 @@ def assign(
             role[name] = "number" if numeric else "group"
         elif name in given:
             role[name] = given[name]
-        elif top is not None and kind and (not numeric or is_identifier(name) or is_unnamed(name)):
-            role[name] = _role_of(name, kind, top.cells(column), locate)
+        elif top is not None and kind and needs_looking_at(name, kind):
+            cells = top.cells(column)
+            if frame is not None and all(cell is None for cell in cells):
+                cells = frame.cells(column)
+            role[name] = _role_of(name, kind, cells, locate)
 
     def having(*roles: str) -> Names:
         return tuple(name for wanted in roles for name in role if role[name] == wanted)
@@ -122,18 +139,26 @@ _WHY = {
     "names": "is text",
     "dates": "holds dates",
     "identifier": "is an identifier",
+    "empty": "is empty",
     "index": "is a running index",
 }
 
 
+def needs_looking_at(name: Hashable, kind: str) -> bool:
+    """Whether a column's role depends on its cells. Other numbers are simply variables."""
+    return kind not in NUMERIC or is_identifier(name) or is_unnamed(name)
+
+
 def _role_of(name: Hashable, kind: str, cells: list[Any], locate: Locator) -> str:
     present = [cell for cell in cells if cell is not None]
-    try:
-        unique = len(set(present)) == len(present) > len(cells) / 2
-    except TypeError:
+    if cells and not present:
+        return "empty"
+    if kind == "other" or not all(isinstance(cell, Hashable) for cell in present):
         raise InputError(
-            f"Column {quoted(name)} holds lists or arrays. Spread it over columns, or exclude it."
-        ) from None
+            f"Column {quoted(name)} holds lists, objects or complex numbers. "
+            "Spread it over columns of real numbers, or exclude it."
+        )
+    unique = len(set(present)) == len(present) > len(cells) / 2
     if is_identifier(name):
         return "identifier" if unique else "group"
     if kind in NUMERIC:  # and unnamed
@@ -141,7 +166,8 @@ def _role_of(name: Hashable, kind: str, cells: list[Any], locate: Locator) -> st
     if kind == "text" and _holds_numbers(name, present, unique):
         check_numbers(name, cells, locate)
         return "variable"
-    return "group" if not unique else "dates" if kind == "date" else "names"
+    dated = kind == "date" or all(_DATE.match(str(cell)) for cell in present[:20])
+    return "group" if not unique else "dates" if dated else "names"
 
 
 def _holds_numbers(name: Hashable, cells: list[Any], unique: bool) -> bool:
@@ -172,8 +198,8 @@ def check_numbers(name: Hashable, cells: list[Any], locate: Locator) -> None:
         if cell is not None and not _is_number(cell):
             raise InputError(
                 f"Column {quoted(name)} should hold numbers, but {locate(row)} has {quoted(cell)}. "
-                "Correct that cell or leave it empty, or exclude the column. "
-                "eigenlens.read converts decimal commas, percent signs and the like in a file."
+                "Correct that cell, leave it empty, or do without the column. In a file, --na (or "
+                "`na` in eigenlens.read) declares a word to be a gap."
             )
 
 
@@ -191,7 +217,8 @@ def positions(roles: Roles, names: Sequence[Hashable], named: bool) -> list[int]
                 raise InputError(f"More than one column is named {listing(repeated)}. Rename them.")
         if not missing:
             return found
-        if roles.width is None:
+        # Position stands in for names only where one side has none.
+        if roles.width is None or (isinstance(variables[0], str) and isinstance(names[0], str)):
             others = sorted(set(names) - set(variables), key=str)
             hint = suggestion(missing[0], others) if others else ""
             raise InputError(

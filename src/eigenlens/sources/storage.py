@@ -73,10 +73,10 @@ def to_host(array: Array) -> NDArray[Any]:
         return array
     if is_sparse(array):
         return np.asarray(array.toarray())
-    for method in ("cpu", "get"):  # PyTorch, CuPy
-        if hasattr(array, method):
-            return np.asarray(getattr(array, method)())
-    return np.from_dlpack(array)
+    if hasattr(array, "detach"):  # PyTorch, whose bfloat16 NumPy lacks
+        array = array.detach().cpu()
+        return np.asarray(array.float() if str(array.dtype).endswith("bfloat16") else array)
+    return np.asarray(array.get()) if hasattr(array, "get") else np.from_dlpack(array)  # CuPy
 
 
 def like(tile: Array, array: NDArray[Any]) -> Array:

@@ -1,7 +1,7 @@
 """Every kind of input as a source with roles, and results for its rows in the same kind."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, islice
 from os import PathLike
@@ -11,10 +11,12 @@ import numpy as np
 
 from eigenlens import files
 from eigenlens.errors import InputError
+from eigenlens.names import listing
 from eigenlens.sources.binding import (
     Piece,
     annotated,
     as_piece,
+    as_rows,
     as_weights,
     bind,
     locator,
@@ -22,10 +24,10 @@ from eigenlens.sources.binding import (
 )
 from eigenlens.sources.frames import Frame, PolarsFrame
 from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.roles import Request, Roles
+from eigenlens.sources.roles import SAMPLE_ROWS, Request, Roles, is_name
 from eigenlens.sources.source import Block, Locator, Source, row_number, shifted
 from eigenlens.sources.storage import Floats, is_sparse, on_device
-from eigenlens.sources.stream import StreamSource, first_rows, joined
+from eigenlens.sources.stream import SMALL_CELLS, StreamSource, first_rows, joined
 
 Pieces = Iterator[tuple[Piece, Locator]]
 
@@ -39,6 +41,7 @@ class Table:
     frame: Frame | None = None  # the user's, where it is one frame in memory
     notes: Sequence[str] = ()  # the reader's; complete after one pass
     one_shot: bool = False
+    top: Block | None = None  # the first rows of a frame or a file
     weights: Floats | None = None  # where they came as a vector
 
     def in_memory(self, needed_by: str) -> MemorySource:
@@ -66,6 +69,13 @@ class Files:
     @cached_property
     def opened(self) -> Any:
         return files.open_table(self.paths, self.options)
+
+    def reopened(self, **options: Any) -> "Files":
+        """The same files under other options. Standard input is not asked for again."""
+        other = Files(self.paths, replace(self.options, **options))
+        file = self.opened
+        other.opened = file if isinstance(file, files.ArrayFile) else file.reopened(other.options)
+        return other
 
     def columns(self) -> list[Any]:
         file = self.opened
@@ -97,7 +107,7 @@ def is_blocks(data: Any) -> bool:
 def open_table(data: Any, request: Request | Roles) -> Table:
     """Open any kind of input, either to be fitted or with the roles of an earlier fit."""
     weights = request.weights if isinstance(request, Request) else None
-    vector = None if isinstance(weights, str | int) else weights
+    vector = None if weights is None or is_name(weights) else weights
     if type(data) is not np.ndarray:
         if is_path(data):
             unfitted = (
@@ -113,26 +123,31 @@ def open_table(data: Any, request: Request | Roles) -> Table:
             return _file(data.opened, request, vector)
         if is_blocks(data):
             return _blocks(data, request, vector)
-        if isinstance(data, Mapping) and not is_sparse(data):
-            import pandas as pd
-
-            data = pd.DataFrame(data)
     piece = as_piece(data)
     locate = locator(piece)
     roles = roles_of(piece, request, locate)
     frame = piece if isinstance(piece, Frame) else None
-    if hasattr(vector, "reindex") and frame is not None and frame.index() is not None:
-        vector = _aligned(vector, frame.index())
-    block = bind(piece, roles, locate, vector)
+    block = bind(piece, roles, locate, _weights_of(piece, vector, slice(None)))
+    weights = None if vector is None else block.weights
+    if block.weights is not None and not 1e-30 < (largest := block.weights.max(initial=0)) < 1e30:
+        block.weights = block.weights / (largest or 1)  # their squares would leave the range
     return Table(
-        MemorySource(block), roles, frame, weights=None if vector is None else block.weights
+        MemorySource(block), roles, frame, top=None if frame is None else block, weights=weights
     )
 
 
-def _aligned(weights: Any, index: Any) -> Any:
-    """A Series of weights goes by its labels, where those are the table's."""
-    labelled = weights.index.is_unique and index.isin(weights.index).all()
-    return weights.reindex(index) if labelled else weights
+def _weights_of(piece: Piece, weights: Any, rows: slice) -> Floats | None:
+    """A piece's part of a vector. A Series goes by its labels, where those are the piece's."""
+    if weights is None:
+        return None
+    index = piece.index() if isinstance(piece, Frame) else None
+    # Blocks that each count their rows from 0 have no labels to go by.
+    if index is not None and hasattr(weights, "reindex") and weights.index.is_unique:
+        restarts = rows.start and index.tolist() == list(range(len(index)))
+        if not restarts and index.isin(weights.index).all():
+            return as_weights(weights.reindex(index))
+    vector = as_weights(weights)
+    return vector[rows] if vector.ndim else vector
 
 
 def file_pieces(file: "files.FileTable", progress: Callable[[int], None] | None = None) -> Pieces:
@@ -160,10 +175,7 @@ def _blocks(blocks: Iterable[Any], request: Request | Roles, weights: Any) -> Ta
     def pieces() -> Pieces:
         start = 0
         for each in blocks:
-            one_row = getattr(each, "ndim", None) == 1 and not hasattr(each, "index")
-            if one_row or isinstance(each, list | tuple):
-                each = np.atleast_2d(each)
-            piece = as_piece(each)
+            piece = as_piece(as_rows(each)[0])
             piece = _own_copy(piece) if lent else piece
             length = len(piece) if isinstance(piece, Frame) else piece.shape[0]
             yield piece, partial(shifted, row_number, range(start, start + length))
@@ -193,13 +205,15 @@ def _stream(
     begun = pieces()
     roles, top = first_roles(begun, request)
     vector = None if weights is None else as_weights(weights)
-    blocks = _bound(chain(top, begun), roles, vector)
+    weights = weights if hasattr(weights, "reindex") else vector
+    blocks = _bound(chain(top, begun), roles, weights)
     del top
     head, whole = first_rows(blocks)
+    first = head[0].between(0, SAMPLE_ROWS) if roles.width is None else None
     if whole:
-        return Table(MemorySource(joined(head)), roles, weights=vector)
-    source = StreamSource(head, blocks, lambda: _bound(pieces(), roles, vector), share_read)
-    return Table(source, roles, weights=vector)
+        return Table(MemorySource(joined(head)), roles, top=first, weights=vector)
+    source = StreamSource(head, blocks, lambda: _bound(pieces(), roles, weights), share_read)
+    return Table(source, roles, top=first, weights=vector)
 
 
 def first_roles(pieces: Pieces, request: Request | Roles) -> tuple[Roles, Pieces]:
@@ -209,24 +223,39 @@ def first_roles(pieces: Pieces, request: Request | Roles) -> tuple[Roles, Pieces
         raise InputError("The data has no rows. Check that the iterator is not already used up.")
     first, locate = top[0]
     if isinstance(first, Frame) and isinstance(request, Request):
-        rows = len(first)
-        while rows < 100 and (more := next(pieces, None)):  # too few rows all look unique
+        rows, width = len(first), max(first.native.shape[1], 1)
+        while rows < min(SAMPLE_ROWS, SMALL_CELLS // width) and (more := next(pieces, None)):
+            _check_alike(_form(first), more[0], rows)
             top.append(more)
             rows += len(more[0])
         first = first.followed_by([piece for piece, _ in top[1:]]) if len(top) > 1 else first
     return roles_of(first, request, locate), iter(top)
 
 
+def _form(piece: Piece) -> tuple[str, Any]:
+    """What must be the same in every block: its kind, and its columns."""
+    if isinstance(piece, Frame):
+        return "a frame of " + ("Polars" if piece.index() is None else "pandas"), set(piece.names())
+    return "a tensor" if on_device(piece) else "an array", range(piece.shape[1])
+
+
+def _check_alike(first: tuple[str, Any], piece: Piece, start: int) -> None:
+    kind, columns = _form(piece)
+    if (kind, columns) != first:
+        differing = sorted(set(columns) ^ set(first[1]), key=str)
+        raise InputError(
+            f"The block at {row_number(start)} is {kind} with {len(columns):,} columns, and the "
+            f"first is {first[0]} with {len(first[1]):,}. Give every block the same kind and "
+            f"columns{f': only one has {listing(differing)}' * (kind == first[0])}."
+        )
+
+
 def _bound(pieces: Pieces, roles: Roles, weights: Any) -> Iterator[Block]:
-    start = 0
+    start, first = 0, None
     for piece, locate in pieces:
         length = len(piece) if isinstance(piece, Frame) else piece.shape[0]
-        if not isinstance(piece, Frame) and roles.width not in (None, piece.shape[1]) and start:
-            raise InputError(
-                f"The block at {row_number(start)} has {piece.shape[1]:,} columns, and the first "
-                f"has {roles.width:,}. Give every block the same columns."
-            )
-        yield bind(piece, roles, locate, None if weights is None else weights[start:][:length])
+        _check_alike(first := first or _form(piece), piece, start)
+        yield bind(piece, roles, locate, _weights_of(piece, weights, slice(start, start + length)))
         start += length
     if weights is not None and start != len(weights):
         raise InputError(f"weights has {len(weights):,} numbers, for {start:,} rows.")
