@@ -229,3 +229,22 @@ def test_whole_identifiers_in_spss_are_integers(tmp_path):
     frame = pd.DataFrame({"ID": [1001, np.nan], "lab_id": [1.5, 2], "x": [1.0, 2]})
     pytest.importorskip("pyreadstat").write_sav(frame, path := tmp_path / "t.sav")
     assert whole(path).rows() == [(1001, "1.5", 1), (None, "2", 2)]
+
+
+def test_a_row_of_totals_leaves_no_column_behind(workbook):
+    rows = [
+        [None, "a", "b", "c"],
+        [None, 1, 5],
+        [None, 2, 9],
+        [None, 4, 6],
+        ["Total", 7, 20, 0, 27],
+    ]
+    frame = whole(workbook(A=rows))
+    assert frame.schema == {"a": pl.Float64, "b": pl.Float64, "c": pl.String}
+    assert frame.height == 3
+
+
+def test_a_typed_column_with_no_value_is_text(tmp_path, small_batches):
+    stored = pl.DataFrame({"late": [None] * 3000 + [1.5], "never": np.nan, "none": None})
+    stored.write_parquet(tmp_path / "t.parquet")
+    assert whole(tmp_path / "t.parquet").dtypes == [pl.Float64, pl.String, pl.String]

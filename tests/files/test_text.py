@@ -7,6 +7,7 @@ import lzma
 import pickle
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,15 @@ TABLE = pd.read_csv(DECATHLON).iloc[:, :11].rename(columns={"Long.jump": "Größ
 CSV = TABLE.to_csv(index=False, lineterminator="\n")
 HEADER, BODY = CSV.split("\n", 1)
 EUROPEAN = TABLE.to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
+
+
+def zipped(*names):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, CSV)
+    return file.getvalue()
+
+
 FORMS = {
     "clean": CSV,
     "byte order mark": CSV.encode("utf-8-sig"),
@@ -51,6 +61,7 @@ FORMS = {
     "trailing in header only": f"{HEADER},\n{BODY}",
     "gzip": gzip.compress(CSV.encode()),
     "bzip2": bz2.compress(CSV.encode(), 5),
+    "zip": zipped("__MACOSX/._a.csv", "in/a.csv"),
     "xz": lzma.compress(CSV.encode()),
 }
 
@@ -141,6 +152,49 @@ def test_otherwise_the_user_does(saved, text):
     assert {read(saved(text), decimal=mark)["a"][0] for mark in ".,"} == {1.234, 1234}
 
 
+def column_of(cells, delimiter=",", other="0.5"):
+    return f"a{delimiter}b\n" + "".join(f'{other}{delimiter}"{cell}"\n' for cell in cells.split())
+
+
+@pytest.mark.parametrize("marks", [",.,", ".,;"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        "1.274 1,548 1.411 1.685",
+        "1.27 1,548 14.1 NA",
+        "$1.27 $1,548 $3.50 $2",
+        "0.274 1,548 912.411 55.500",
+        "2.5 1,548 12400.5 800",
+        "46,9 1,548 950.5 870.25",
+    ],
+)
+def test_a_mark_out_of_pattern_is_not_taken_for_thousands(saved, cells, marks):
+    swap = str.maketrans(",.", marks[:2])
+    path = saved(column_of(cells.translate(swap), marks[2], f"0{marks[1]}5"))
+    with pytest.raises(InputError, match=r"line 3: '.?1.548' in the column 'b'.*--decimal"):
+        read(path)
+    assert next(open_table(path, ReadOptions(decimal=marks[1])).batches()).frame["b"][1] == 1548
+
+
+@pytest.mark.parametrize(
+    "cells", ["950 1,548 12,400", "1.274 1,548 14,830.0", "2.5 1,548 950.25 12,400"]
+)
+def test_real_thousands(saved, cells):
+    assert read(saved(column_of(cells)))["b"][1] == 1548
+
+
+def test_a_second_decimal_mark_is_read_with_a_warning(saved):
+    with pytest.warns(EigenlensWarning, match=r"mark in 'b': '46,9' is 46.9 at .*line 3"):
+        assert read(saved(column_of("43.75 46,9 50.2")))["b"][1] == 46.9
+
+
+def test_a_column_with_no_value_is_text(saved):
+    table = open_table(saved("a,b,c,d\n1,,NA,-9\n2,,NA,-9\n"), ReadOptions(na=("-9",)))
+    frame = next(table.batches()).frame
+    assert frame.dtypes == [pl.Float64, *[pl.String] * 3]
+    assert frame.rows() == [(1, None, None, None), (2, None, None, None)]
+
+
 def test_codes_for_gaps_match_by_value(saved):
     table = read(saved("a,b\n-99,1\n-99.0,2\n3,-9\n"), na=-99)
     assert_array_equal(table, [[np.nan, 1], [np.nan, 2], [3, -9]])
@@ -223,8 +277,13 @@ def test_a_first_row_that_could_be_either(saved):
         ("1,2,x\n3,4,5\n6,7,8\n9,1,2\n", "line 1"),
         (np.random.default_rng(0).bytes(3000), "not text"),
         (gzip.compress(CSV.encode())[:-30], "cut short"),
+        (zipped("a.csv")[:-30], "zip archive: it is damaged"),
+        (zipped("a.csv", "b.csv"), "zip archive of 'a.csv' and 'b.csv'.*Unpack"),
+        (zipped("a.xlsx"), "Unpack"),
+        *((TABLE.to_json(orient=each), "is JSON") for each in ("records", "columns", "values")),
+        (TABLE.to_html(), "is a web page"),
     ],
-    ids=range(12),
+    ids=range(19),
 )
 def test_bad_files(saved, content, message):
     with pytest.raises(InputError, match=message):
@@ -264,6 +323,10 @@ class TestLongFiles:
     def test_words_first_and_numbers_for_the_rest(self, saved):
         with pytest.raises(InputError, match=r"line 2: the column 'c'.*'pending'"):
             read(saved("a,b,c\n" + "1,2,pending\n" * 1100 + "1,2,3.5\n" * 2000))
+
+    def test_a_late_mark_out_of_pattern(self, saved):
+        with pytest.raises(InputError, match="line 3002: '1,548'"):
+            read(saved(column_of("1.25 " * 3000 + "1,548")))
 
     def test_a_late_thousands_point(self, saved):
         assert read(saved("a;b\n" + "1,5;7\n" * 3000 + "2,5;1.234\n"))["b"].iloc[-1] == 1234

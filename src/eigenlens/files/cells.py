@@ -7,6 +7,7 @@ follows the number of cells and not the number of columns.
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 # Not "n.d." or "<LOD": a value below a limit of detection is small, not unknown.
@@ -99,6 +100,13 @@ def typed_out(value: float) -> str:
 def stack(columns: Sequence[pl.Series]) -> pl.Series:
     """Columns of one type, end to end, and without a name that Polars could take for a pattern."""
     return pl.concat(columns, rechunk=False).alias("")
+
+
+def with_names(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """Each `cell` beside the name of its `column`."""
+    names = pl.Series([column.name for column in columns])
+    owner = np.repeat(np.arange(len(columns)), len(columns[0]))
+    return pl.DataFrame({"column": names.gather(owner), "cell": stack(columns).rechunk()})
 
 
 def unstack(cells: pl.Series, names: Sequence[str]) -> list[pl.Series]:

@@ -17,9 +17,11 @@ from eigenlens.files.cells import (
     numbers,
     stack,
     unstack,
+    with_names,
 )
+from eigenlens.files.marks import doubtful, two_ways
 from eigenlens.files.options import ReadOptions
-from eigenlens.files.source import Batch, Source
+from eigenlens.files.source import Batch, Change, Source, sample_rows
 from eigenlens.files.survey import Survey
 from eigenlens.names import listing, quoted
 
@@ -41,6 +43,8 @@ class Conversion:
 
     def __init__(self, source: Source, survey: Survey, options: ReadOptions) -> None:
         self.source, self.survey, self.na = source, survey, options.na
+        self.settled = options.decimal is not None
+        self.swapped: dict[str, str] = {}  # by column, its first cell with the other decimal mark
         numeric = {name for name, dtype in survey.schema.items() if dtype.is_float()}
         self.plain = replace(survey.plain, columns=survey.plain.columns & numeric)
         codes = numbers(
@@ -126,11 +130,27 @@ class Conversion:
                 raise _stray(*first(found.is_null()))
             if unsettled and (own != other).any():
                 raise _ambiguous(*first(own != other))
+        if not self.settled and (unsure := odd.str.contains(two_ways(decimal))).any():
+            owners = at // rows
+            asked = [names[owner] for owner in owners.filter(unsure).unique()]
+            if faulty := set(doubtful(self._sample(asked, block), decimal)):
+                among = owners.is_in([j for j, name in enumerate(names) if name in faulty])
+                raise _stray_mark(*first(unsure & among), decimal)
+        swapped = pl.DataFrame({"at": at, "value": found}).filter(own.is_null())
+        for place, value in swapped.filter((pl.col("at") // rows).is_first_distinct()).iter_rows():
+            example = f"{quoted(cells[place])} is {value:.15g} at {block.locate(place % rows)}"
+            self.swapped.setdefault(names[place // rows], example)
         for note, pattern in _DRESS.items():
             dressed = odd.str.contains(pattern.replace("MARK", f"[{OTHER_MARK[decimal]}]"))
             owners = (at.filter(dressed & own.is_not_null()) // rows).unique()
             self.columns_by_note[note] |= {names[owner] for owner in owners}
         return values.scatter(at, found)
+
+    def _sample(self, names: list[str], block: Batch) -> pl.DataFrame:
+        """These columns' cells in the block and in the first rows, as a block may be short."""
+        head = self.source.head.frame
+        frames = head[names].head(sample_rows(head.width)), block.frame[names]
+        return pl.concat(with_names([as_text(c).alias(c.name) for c in each]) for each in frames)
 
     def _without_codes(self, values: pl.Series) -> pl.Series:
         """Null in place of NaN and of the user's codes for a gap. The same object if none is."""
@@ -146,6 +166,9 @@ class Conversion:
         schema, marks = self.survey.schema, self.survey.marks
         if any(mark == "," and schema.get(name) == pl.Float64 for name, mark in marks.items()):
             yield f"Read decimal commas in {self.source.label}: 1,5 is 1.5."
+        if self.swapped:
+            example = next(iter(self.swapped.values()))
+            yield Change(f"Read a second decimal mark in {listing([*self.swapped], 3)}: {example}.")
         for note in (*_DRESS, _STORED):
             if names := self.columns_by_note[note]:
                 yield note.format(listing([name for name in schema if name in names], 3))
@@ -158,6 +181,14 @@ def _stray(cell: str, name: str, block: Batch, row: int) -> InputError:
         f"{block.locate(row)}: the column {quoted(name)} holds numbers, but this cell is "
         f"{quoted(cell)}. Correct it, pass --na {quoted(cell)} if it means a missing value, or "
         f"leave the column out with --exclude {quoted(name)}."
+    )
+
+
+def _stray_mark(cell: str, name: str, block: Batch, row: int, decimal: str) -> InputError:
+    return InputError(
+        f"{block.locate(row)}: {quoted(cell)} in the column {quoted(name)} could be a fraction "
+        f"typed with the wrong mark. Correct it, or pass --decimal '{decimal}' if "
+        f"'{OTHER_MARK[decimal]}' sets off thousands."
     )
 
 

@@ -8,17 +8,30 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+from zipfile import ZipFile
 
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.files.source import reading
+from eigenlens.files.source import members, reading
 
 MAX_LINE_BYTES = 32 << 20
+
+
+def _unzipped(raw: IO[bytes]) -> IO[bytes]:
+    archive = ZipFile(raw)
+    return archive.open(members(archive)[0])
+
+
 _PACKED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
+    b"PK\x03\x04": _unzipped,
+}
+_NOT_TABLES = {
+    "JSON": re.compile(rb'\s*(\[\s*(\{|\[\s*[-\d"])|\{\s*"[^"\n]*"\s*:)'),
+    "a web page or XML": re.compile(rb"(?i)\s*<(\?xml|!doctype|html|table)\b"),
 }
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # A quote opens a field only at the field's start; elsewhere it is a character, as in 5" pipe.
@@ -90,8 +103,18 @@ class TextFile:
                         block = decoder.decode(block).encode()
                     except UnicodeError:
                         raise self.undecodable(self.label) from None
-                yield block.removeprefix(codecs.BOM_UTF8) if start else block, raw.tell()
-                start = False
+                if start:
+                    block, start = block.removeprefix(codecs.BOM_UTF8), False
+                    self._check_kind(block)
+                yield block, raw.tell()
+
+    def _check_kind(self, start: bytes) -> None:
+        for kind, pattern in _NOT_TABLES.items():
+            if pattern.match(start):
+                raise InputError(
+                    f"{self.label} is {kind}, which eigenlens does not read. "
+                    "Save its table as CSV, xlsx or Parquet."
+                )
 
     def _detect(self, block: bytes) -> str:
         import chardet

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from eigenlens.errors import EigenlensWarning, InputError
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.paths import STDIN, Paths, expand, rereadable
-from eigenlens.files.source import Change, Source
-from eigenlens.names import printable
+from eigenlens.files.source import Change, Source, members, reading
+from eigenlens.names import listing, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ _SIGNATURES = {
     b"PAR1\x15": "Parquet",
     b"ARROW1\0": "Arrow",
     b"\xff\xff\xff\xff": "an Arrow stream",
-    b"PK\x03\x04": "workbook",
+    b"PK\x03\x04": "zip",
     b"\xd0\xcf\x11\xe0": "workbook",
     b"\x93NUMPY": "npy",
     b"%%MatrixMarket": "mtx",
@@ -42,6 +42,7 @@ _SUFFIXES = {
     ".sas7bdat": "sas7bdat",
     ".xpt": "xport",
 }
+_TEXTS = ("", ".csv", ".tsv", ".txt", ".tab", ".dat", ".data")
 _ARRAYS = ("npy", "npz", "mtx", "h5ad")
 _STATISTICAL = ("sav", "por", "dta", "sas7bdat", "xport")
 
@@ -80,7 +81,24 @@ def _identify(path: Path) -> tuple[Path, str, str]:
         raise InputError(f"{label} is empty. Check that it was saved in full.")
     kinds = [kind for suffix, kind in _SUFFIXES.items() if name.endswith(suffix)]
     kinds += [kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)]
-    return path, label, kinds[0] if kinds else "text"
+    kind = kinds[0] if kinds else "text"
+    return path, label, _zipped_kind(path, label) if kind == "zip" else kind
+
+
+def _zipped_kind(path: Path, label: str) -> str:
+    """Most workbooks are zip archives, and so is a zipped text file."""
+    from zipfile import ZipFile
+
+    with reading(label, "a workbook or a zip archive"), ZipFile(path) as archive:
+        names = members(archive)
+    if any(name.startswith("xl/") or name == "content.xml" for name in names):
+        return "workbook"
+    if len(names) == 1 and Path(names[0]).suffix.lower() in _TEXTS:
+        return "text"
+    raise InputError(
+        f"{label} is a zip archive of {listing(names) or 'no files'}, and only one that holds a "
+        "single text file is read as it is. Unpack it, and name the table."
+    )
 
 
 def _sources(files: list[tuple[Path, str, str]], options: ReadOptions) -> list[Source]:

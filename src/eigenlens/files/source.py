@@ -11,6 +11,8 @@ from eigenlens.errors import EigenlensError, InputError
 from eigenlens.names import printable
 
 if TYPE_CHECKING:
+    from zipfile import ZipFile
+
     import polars as pl
 
 MAX_COLUMNS = 1_000_000
@@ -103,6 +105,11 @@ def check_width(width: int, label: str) -> None:
             f"{label} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Save it as a .npy array instead."
         )
+
+
+def members(archive: ZipFile) -> list[str]:
+    """The files in a zip archive, without its folders and what macOS adds."""
+    return [n for n in archive.namelist() if not (n.endswith("/") or n.startswith("__MACOSX/"))]
 
 
 @contextmanager

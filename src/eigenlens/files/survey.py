@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
-from eigenlens.files.cells import bare_numbers, gaps, meanings, stack
+from eigenlens.files.cells import bare_numbers, gaps, meanings, with_names
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Plain, Source, sample_rows
 
@@ -24,6 +23,8 @@ class Survey:
         Columns of labels, taken as typed: as text, or as the integers that a format declares.
     empty
         Columns with no value in the whole file.
+    sparse
+        Columns in which at most one value has been seen.
     marks
         The decimal mark of each column, where its own cells or its neighbours' show one.
     """
@@ -31,6 +32,7 @@ class Survey:
     schema: dict[str, pl.DataType]
     verbatim: set[str]
     empty: set[str]
+    sparse: set[str]
     marks: dict[str, str | None]
     plain: Plain
 
@@ -44,9 +46,14 @@ def survey(source: Source, options: ReadOptions) -> Survey:
     schema = {c.name: pl.String() if c.name in verbatim else _stored(c.dtype) for c in columns}
     schema |= {c.name: c.dtype for c in columns if c.name in verbatim and c.dtype.is_integer()}
     written = [c for c in columns if c.dtype == pl.String and c.name not in verbatim]
+    sparse = {
+        column.name
+        for column, first in zip(columns, head.row(0) if head.height else (), strict=False)
+        if (first is None or first != first) and column.dtype != pl.String and _count(column) < 2
+    }
     if not written:
-        return Survey(schema, verbatim, set(), {}, Plain())
-    sample = _long(written)
+        return Survey(schema, verbatim, set(), sparse, {}, Plain())
+    sample = with_names(written)
     judged, plain = _judge(sample, source, options)
     if late := judged.filter("empty")["column"].to_list():
         later = _first_values(
@@ -59,20 +66,18 @@ def survey(source: Source, options: ReadOptions) -> Survey:
     numeric = judged.filter("numeric")["column"].to_list()
     schema |= dict.fromkeys(set(numeric) - verbatim, pl.Float64())
     marks = dict(judged.select("column", "mark").iter_rows())
-    return Survey(schema, verbatim, set(judged.filter("empty")["column"]), marks, plain)
+    sparse |= set(judged.filter(pl.col("numbers") + pl.col("words") < 2)["column"])
+    return Survey(schema, verbatim, set(judged.filter("empty")["column"]), sparse, marks, plain)
+
+
+def _count(column: pl.Series) -> int:
+    return (column.drop_nans() if column.dtype.is_float() else column).count()
 
 
 def _stored(dtype: pl.DataType) -> pl.DataType:
     if isinstance(dtype, pl.String | pl.Float32 | pl.Date | pl.Datetime):
         return dtype
     return pl.Float64() if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null) else pl.String()
-
-
-def _long(columns: list[pl.Series]) -> pl.DataFrame:
-    """Each cell beside the name of its column."""
-    names = pl.Series([column.name for column in columns])
-    owner = np.repeat(np.arange(len(columns)), len(columns[0]))
-    return pl.DataFrame({"column": names.gather(owner), "cell": stack(columns).rechunk()})
 
 
 def _judge(
@@ -124,7 +129,7 @@ def _first_values(
     """The first few cells that are not gaps in each of these columns."""
     found = pl.DataFrame(schema={"column": pl.String, "cell": pl.String})
     for block in source.blocks(plain):
-        cells = _long([block.frame[name] for name in names]).drop_nulls()
+        cells = with_names([block.frame[name] for name in names]).drop_nulls()
         found = pl.concat([found, cells.filter(~gaps(cells["cell"], options.na))])
         found = found.group_by("column", maintain_order=True).head(_LATE_CELLS)
         settled = set(found.group_by("column").len().filter(len=_LATE_CELLS)["column"])

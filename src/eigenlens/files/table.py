@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -44,7 +45,10 @@ class FileTable:
         schema = _common_schema(self._parts)
         for _, each in self._parts:
             each.schema = schema
-        self.columns = tuple(schema)
+        self._empty = set() if options.matrix else self._empty_columns(schema)
+        self.columns = tuple(n for n in schema if not (n in self._empty and is_unnamed(n)))
+        if not self.columns:
+            raise InputError(f"{self.label} is empty. Check that it was saved in full.")
 
     def reopened(self, options: ReadOptions) -> "FileTable":
         """The same files under other options. Standard input is not read again."""
@@ -57,13 +61,31 @@ class FileTable:
         step = len(self.columns) if self._options.matrix else batch_rows(len(self.columns))
         for source, surveyed in self._parts:
             for batch, read in self._read(source, surveyed, notes):
-                rows = batch.frame.height
+                batch, rows = self._tidied(batch), batch.frame.height
                 for start in range(0, rows, step):
                     yield batch if rows <= step else batch.slice(start, start + step)
                 if progress:
                     progress(done + read)
             done += source.size
         self.notes[:] = dict.fromkeys(notes)
+
+    def _empty_columns(self, schema: dict[str, pl.DataType]) -> set[str]:
+        """Those with no value, but for codes for a gap and a row of totals. Reads on if need be."""
+        surveys = [each for _, each in self._parts]
+        known = set(schema).intersection(*(each.empty for each in surveys))
+        suspects = (set(schema) if self._options.na else surveys[0].sparse & set(schema)) - known
+        batches = (batch for part in self._parts for batch, _ in self._read(*part, []))
+        while suspects and (batch := next(batches, None)):
+            suspects = {name for name in suspects if not batch.frame[name].count()}
+        return known | suspects
+
+    def _tidied(self, batch: Batch) -> Batch:
+        """An empty column is text, since nothing shows it to be numbers, or without a name gone."""
+        if not self._empty:
+            return batch
+        nothing = pl.Series(dtype=pl.String).extend_constant(None, batch.frame.height)
+        frame = batch.frame.with_columns(nothing.alias(name) for name in self._empty)
+        return replace(batch, frame=frame[list(self.columns)])
 
     def _read(
         self, source: Source, surveyed: Survey, notes: list[str]
@@ -161,6 +183,4 @@ def _common_schema(parts: Sequence[tuple[Source, Survey]]) -> dict[str, pl.DataT
                 numeric = dtype.is_float() or schema[name].is_float()
                 schema[name] = pl.Float64() if numeric else pl.String()
         empty = empty & each.empty
-    if not schema:
-        raise InputError(f"{parts[0][0].label} is empty. Check that it was saved in full.")
     return schema
