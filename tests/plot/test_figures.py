@@ -249,3 +249,14 @@ def test_a_long_stream_is_sampled_but_every_row_is_judged():
 def test_what_cannot_be_drawn_has_a_plain_reason(draw, reason):
     with pytest.raises(el.EigenlensError, match=reason):
         draw()
+
+
+def test_a_fit_without_scores_draws_the_same_maps_from_its_file(tmp_path):
+    TABLE.to_csv(path := tmp_path / "table.csv")
+    for scores in (True, False):
+        table = open_table(path, Request(exclude=("Rank", "Points")))
+        fit = analyse(table, checked(False, n_components=1, scores=scores), True)
+        assert "not kept" in el.plot.scores(fit, data=path).get_ylabel()
+        el.plot.save_figures(fit, tmp_path / str(scores), format="svg", data=path)
+    for name in ("biplot.svg", "scores.svg", "circle.svg", "outliers.svg"):
+        assert (tmp_path / "True" / name).read_bytes() == (tmp_path / "False" / name).read_bytes()

@@ -88,6 +88,23 @@ def test_saved_figures_repeat_to_the_byte(tmp_path, format, magic):
     assert sorted(first[0].parent.iterdir()) == sorted(first)
 
 
+def test_a_figure_left_by_another_fit_is_named_and_kept(tmp_path):
+    for name in ("outliers.svg", "scree.svg", "mine.svg"):
+        (tmp_path / name).write_text("old")
+    with pytest.warns(el.EigenlensWarning, match="still holds 'outliers.svg', which"):
+        el.plot.save_figures(el.pca_from_matrix([[1, 0.5], [0.5, 1]]), tmp_path, format="svg")
+    assert (tmp_path / "outliers.svg").read_text() == "old"
+
+
+def test_a_few_long_names_take_two_lines_round_the_circle():
+    names = [f"Q{at}. My manager gives me useful feedback" for at in range(14)]
+    rows = planted(50, [4, 1, 1], p=14) + 9 * np.random.default_rng(0).normal(size=(50, 1))
+    ax = el.plot.circle(el.pca(pd.DataFrame(rows, columns=names), 2))
+    assert_apart(ax)
+    labels = [x.get_text() for x in ax.texts if x.get_gid() == "label" and x.get_visible()]
+    assert {label.replace("\n", " ") for label in labels} == set(names)
+
+
 def test_bad_requests_write_nothing(tmp_path):
     for options, reason in (({"format": "bmp"}, "'png', 'svg'"), ({"color": "no"}, "no column")):
         with pytest.raises(el.EigenlensError, match=reason):

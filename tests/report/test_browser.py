@@ -116,3 +116,19 @@ def test_nothing_spills_and_no_figure_is_cut(page, width, media):
     if media == "print":  # paper does not scroll
         spare = "[...document.querySelectorAll('.table')].map((x) => x.clientWidth - x.scrollWidth)"
         assert min(page.evaluate(spare)) >= 0
+
+
+def test_with_long_names_tables_show_whole_and_labels_can_be_read(browser, tmp_path):
+    table = dataset("decathlon").add_suffix(" as measured on the day")
+    table.iloc[3, 6] *= 1000
+    el.write_report(el.pca(table.drop(table.index[3]), 3), path := tmp_path / "long.html", table)
+    page = browser.new_page(offline=True)
+    page.goto(path.as_uri())
+    spare = "[...document.querySelectorAll('.table')].map((x) => x.clientWidth - x.scrollWidth)"
+    sizes = """[...document.querySelectorAll('#circle text')].map(
+        (x) => parseFloat(x.style.fontSize) * x.ownerSVGElement.getScreenCTM().a)"""
+    for width in (800, 1050, 1400):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert min(page.evaluate(spare)) >= 0
+        assert min(page.evaluate(sizes)) >= 7.5
+    page.close()

@@ -97,6 +97,26 @@ def test_new_rows_come_first_at_their_own_level_and_names(tmp_path):
     assert f"{FIT.outliers(new, level=0.999)['q_limit'].iloc[0]:#.4g}" in text
 
 
+def test_the_gaps_of_new_rows_are_counted_and_named(tmp_path):
+    new = TABLE[:4].assign(Discus=[np.nan, np.nan, 48.9, 44], X100m=[11, 11, np.nan, 11])
+    chapters = Report(tmp_path, FIT, new, applied=True).chapters
+    for title in ("Unusual rows", "Data used", "Methods"):
+        assert "The new rows have 3 gaps: 2 in 'Discus' and 1 in 'X100m'." in chapters[title]
+    assert "In the fitted rows, no values were missing." in chapters["Data used"]
+
+
+def test_long_names_are_whole_in_the_prose(tmp_path):
+    name = "Q7. Promotion is fair in my team, as far as I can tell"
+    chapters = Report(tmp_path, el.pca(TABLE.rename(columns={"X100m": name}), 2)).chapters
+    assert name in chapters["The answer"] and name in chapters["What they mean"]
+    assert "--tables" not in chapters["The loadings"]
+
+
+def test_a_part_of_the_loadings_says_where_the_rest_are(tmp_path):
+    fit = el.pca(planted(20, [9, 4, 1, 1], p=600), 2)
+    assert re.search("20 of 600 .*--tables", Report(tmp_path, fit).chapters["The loadings"])
+
+
 def test_gaps_are_counted_by_column(tmp_path):
     table = TABLE.copy()
     table.iloc[:3, 1] = np.nan

@@ -1,6 +1,6 @@
 """Variables on a map: which of them to draw, and their arrows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,17 +44,29 @@ class Arrows(NamedTuple):
     tips: Floats
 
     @classmethod
-    def of(cls, names: Sequence[object], vectors: Floats, top: float, step: float) -> "Arrows":
+    def of(
+        cls,
+        names: Sequence[object],
+        vectors: Floats,
+        top: float,
+        step: float,
+        label: Callable[[object], str] = shown,
+    ) -> "Arrows":
         """Along a single component each has a level of its own, from `top` down by `step`."""
-        texts = [shown(name) for name in names]
+        texts = [label(name) for name in names]
         if vectors.shape[1] == 2:
             return cls(texts, np.zeros_like(vectors), vectors)
         levels = top - step * np.argsort(np.argsort(-vectors[:, 0], kind="stable"))
         return cls(texts, np.column_stack([0 * levels, levels]), np.column_stack([vectors, levels]))
 
+    @property
+    def widths(self) -> list[float]:
+        """Of the names, in inches."""
+        return [LETTER * max(map(len, name.split("\n"))) for name in self.names]
+
     def reach(self, inch: float, most: float = np.inf) -> Floats:
         """Where each name would end beside its tip, given an inch in the map's units."""
-        widths = np.minimum([LETTER * len(name) for name in self.names], most) * inch
+        widths = np.minimum(self.widths, most) * inch
         along = self.tips - self.tails
         sideways = np.clip(2 * np.cos(np.arctan2(along[:, 1], along[:, 0])), -1, 1)
         return self.tips + np.column_stack([widths * sideways, 0 * widths])

@@ -75,6 +75,16 @@ def shown(name: object, width: int = NAME_WIDTH) -> str:
     return printable(name, width)
 
 
+def on_two_lines(name: object) -> str:
+    """A name in more of its length, broken at the space nearest its middle if it is long."""
+    text = shown(name, 48)
+    spaces = [at for at, letter in enumerate(text) if letter == " "]
+    at = min(spaces, key=lambda at: abs(2 * at - len(text)), default=len(text))
+    if len(text) <= 18 or at == len(text) or max(at, len(text) - at) > NAME_WIDTH:
+        return shown(name)
+    return f"{text[:at]}\n{text[at + 1 :]}"
+
+
 def verbatim(texts: Iterable[str]) -> dict[str, Any]:
     """Properties that keep these texts from being read as TeX, in fonts that have their letters."""
     families = tuple(rcParams["font.family"])

@@ -22,7 +22,14 @@ from eigenlens.solvers.tiles import dense_tiles
 from eigenlens.sources.frames import Frame
 from eigenlens.sources.outputs import as_rows
 from eigenlens.sources.source import Block, mapped
-from eigenlens.sources.storage import Floats, dense_copy, select_columns, take_rows, to_host
+from eigenlens.sources.storage import (
+    Floats,
+    dense_copy,
+    is_sparse,
+    select_columns,
+    take_rows,
+    to_host,
+)
 from eigenlens.sources.table import open_table
 
 SAMPLE = 50_000
@@ -241,10 +248,16 @@ def _of_block(
     if not variables:
         return [cloud]
     values = dense_copy(take_rows(select_columns(block.values, variables), cloud.positions))
-    gaps = 0
-    if model.options.missing not in ("auto", "raise"):
-        gaps = sum(np.isnan(to_host(x)).sum(axis=0) for _, x in dense_tiles(block.values, None))
-    return [replace(cloud, values=values, gaps=gaps)]
+    complete = fitted and model.options.missing in ("auto", "raise")
+    return [replace(cloud, values=values, gaps=0 if complete else _gaps(block.values))]
+
+
+def _gaps(values: Any) -> Any:
+    """(p,) The count in each column."""
+    if is_sparse(values):
+        cells = values.tocoo()
+        return np.bincount(cells.col[np.isnan(cells.data)], minlength=values.shape[1])
+    return sum(np.isnan(to_host(tile)).sum(axis=0) for _, tile in dense_tiles(values, None))
 
 
 def _thinned(cloud: Cloud) -> Cloud:

@@ -158,6 +158,7 @@ class RimLabels(Labels):
                 if _within(_around(middle[None], halves[i]), frame)[0]:
                     rim = radius * np.array([np.cos(angles[i]), np.sin(angles[i])])
                     centres[i] = middle
+                    self._texts[i].set_multialignment("left" if side > 0 else "right")
                     leaders.append(origin + np.array([tips[i], rim, (x, y)]))
         self._leaders.set(color="#aab1ba", zorder=1.5)
         return centres, leaders

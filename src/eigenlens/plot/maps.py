@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
 
-from eigenlens.plot.arrows import LETTER, MANY, Arrows, strongest
-from eigenlens.plot.canvas import INK, MUTED, Caption, color_bar, round_down
+from eigenlens.plot.arrows import MANY, Arrows, strongest
+from eigenlens.plot.canvas import INK, MUTED, Caption, color_bar, on_two_lines, round_down, shown
 from eigenlens.plot.cloud import Cloud, largest
 from eigenlens.plot.coloring import Coloring
 from eigenlens.plot.labels import Labels, RimLabels
@@ -20,6 +20,7 @@ ARROWS = 12
 _QUALITY = LinearSegmentedColormap.from_list("quality", ["#b9d0e6", "#4a86bd", "#0b2a52"])
 _RADIUS = 1.95  # of the circle, in inches
 _ROOM = 220  # the letters that fit among the arrows in it
+_TALL_LABELS = 14  # the labels of two lines that fit down one side of it
 
 
 def scores(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellipses: Any) -> Axes:
@@ -65,13 +66,17 @@ def circle(ax: Axes | None, plane: Plane) -> Axes:
     quality = np.sum(own * np.linalg.solve(phi, own.T).T, axis=1)  # R² on the two components
     few = model.p <= (2 * ARROWS if plane.flat else MANY)
     chosen, which = strongest(own, model.p if few else ARROWS)
-    fitted = Arrows.of([model.roles.variables[j] for j in chosen], own[chosen], -0.7, 1)
     extra = np.empty((0, model.k)) if described is None else described.correlations
     extra = np.nan_to_num(extra[:, plane.pair])
     others = largest(np.linalg.norm(extra, axis=1), ARROWS)
-    beside = Arrows.of([model.roles.numbers[j] for j in others], extra[others], -1 - len(chosen), 1)
+    names = [model.roles.variables[j] for j in chosen], [model.roles.numbers[j] for j in others]
+    letters = [len(shown(name)) + 2 for each in names for name in each]
+    crowded = sum(letters) > _ROOM and not plane.flat
+    label = on_two_lines if crowded and len(letters) <= _TALL_LABELS else shown
+    fitted = Arrows.of(names[0], own[chosen], -0.7, 1, label)
+    beside = Arrows.of(names[1], extra[others], -1 - len(chosen), 1, label)
 
-    labels = _unit_frame(ax, plane, fitted, beside)
+    labels = _unit_frame(ax, plane, crowded, fitted, beside)
     ax = labels.ax
     fitted.draw(labels, _QUALITY(quality[chosen]))
     beside.draw(labels, dashed=True)
@@ -92,7 +97,7 @@ def circle(ax: Axes | None, plane: Plane) -> Axes:
     return ax
 
 
-def _unit_frame(ax: Axes | None, plane: Plane, *groups: Arrows) -> Labels:
+def _unit_frame(ax: Axes | None, plane: Plane, crowded: bool, *groups: Arrows) -> Labels:
     """Axes for correlations, with room for the arrows' names, and the labels that suit those."""
     ends = np.vstack([arrows.reach(1 / _RADIUS) for arrows in groups])
     ticks = np.linspace(-1, 1, 5)
@@ -101,10 +106,10 @@ def _unit_frame(ax: Axes | None, plane: Plane, *groups: Arrows) -> Labels:
         ax.set(xticks=ticks, yticks=[], xlabel=f"Correlation with {ax.get_xlabel()}")
         ax.spines["left"].set_visible(False)
         return Labels(ax)
-    letters = np.array([len(name) for arrows in groups for name in arrows.names])
-    if crowded := (letters + 2).sum() > _ROOM:
+    if crowded:
+        widths = np.concatenate([arrows.widths for arrows in groups])
         sides = np.where(ends[:, 0] < 0, -1, 1)
-        ends = np.column_stack([sides * (1.15 + LETTER * letters / _RADIUS), 1.1 * sides])
+        ends = np.column_stack([sides * (1.15 + widths / _RADIUS), 1.1 * sides])
     extent = np.vstack(
         [ends, [(-1.06, -1.06), (1.06, 1.06)], np.outer((-1, 1), (0, ends[:, 1].max()))]
     )

@@ -1,5 +1,6 @@
 """Every figure that applies to a fit, and figures as files, with neither pyplot nor a display."""
 
+import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from eigenlens import files
-from eigenlens.errors import InputError
+from eigenlens.errors import EigenlensWarning, InputError
 from eigenlens.files.paths import PathLike
 from eigenlens.names import listing, printable, quoted
 from eigenlens.plot import maps, spectrum, unusual, variables
@@ -21,6 +22,7 @@ from eigenlens.result.result import PCAResult
 from eigenlens.result.rows import Rows
 
 LEVEL = 0.99
+_OPTIONAL = ("biplot", "scores", "residuals", "outliers")  # figures that some fits do not have
 Drawing = Callable[[Axes], Axes]
 # Without a date, the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, None]] = {
@@ -81,7 +83,8 @@ def save_figures(
 ) -> list[Path]:
     """Write every figure that applies into a folder, as scree.png and so on, and return the paths.
 
-    `format` is "png", "svg" or "pdf". `color` and `data` are those of `scores`.
+    `format` is "png", "svg" or "pdf". `color` and `data` are those of `scores`. If the folder
+    holds an earlier figure that this fit does not have, a warning names it.
 
     >>> import tempfile
     >>> import eigenlens as el
@@ -106,4 +109,12 @@ def save_figures(
         paths.append(files.check_output(folder / f"{name}.{format}"))
         with files.atomic(paths[-1]) as draft:
             write(sheet(drawing), draft, format)
+    others = (folder / f"{name}.{format}" for name in _OPTIONAL)
+    if stale := [path.name for path in others if path not in paths and path.exists()]:
+        warnings.warn(
+            f"The folder {printable(folder)} still holds {listing(stale)}, which this fit did not "
+            "draw. Remove what is out of date, or use another folder.",
+            EigenlensWarning,
+            stacklevel=2,
+        )
     return paths

@@ -33,7 +33,8 @@ def figure(name: str, drawing: Drawing) -> str:
         inner, (left, top, width, height) = _svg(sheet(drawing), name)
     title, reading = _CAPTIONS[name]
     return (
-        f'<figure id="{name}"><figcaption>{title} <span>{reading}</span></figcaption>'
+        f'<figure id="{name}" style="--width: {_ZOOM * width:.0f}px">'
+        f"<figcaption>{title} <span>{reading}</span></figcaption>"
         f'<svg role="img" '
         f'aria-label="{title}" width="{_ZOOM * width:.0f}" height="{_ZOOM * height:.0f}" '
         f'viewBox="{left:.0f} {top:.0f} {width:.0f} {height:.0f}">{inner}</figure>'

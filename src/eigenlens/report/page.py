@@ -6,6 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,10 @@ _DRAWS = 200
 _KEY = (
     "h2 is the share of a variable that the components hold, and u2 the rest; com is about how "
     "many components it loads on. RMSR is the size of a typical residual."
+)
+_ALL_LOADINGS = (
+    "Copy takes only what is shown. All the loadings are in the workbook that --tables writes, "
+    "and in fit.loadings."
 )
 _NO_ROWS = "This part needs the rows. Give the table as data."
 
@@ -135,7 +140,8 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | Non
 
 def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: Cloud | None) -> str:
     model = fit._model
-    words = parts(f"{summary.headline(model)}.", *summary.unfitted(model), prose.gaps(model))
+    gaps = prose.gaps(model, cloud)
+    words = parts(f"{summary.headline(model)}.", *summary.unfitted(model), gaps)
     columns = parts(*tables.columns(model, found, cloud, _VARIABLES))
     if model.p + len(model.roles.unfitted) > 32:
         columns = folded("Each column", columns)
@@ -151,8 +157,9 @@ def _how_many(fit: PCAResult, gallery: dict[str, str]) -> str:
 def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
     model, count = fit._model, min(fit.n_components, _COMPONENTS)
     rows = fit._rows if isinstance(fit._rows, Rows) else None
+    meaning = partial(summary.meaning, rows=rows, described=fit._described, width=prose.NAME_WIDTH)
     return parts(
-        Items([summary.meaning(model, j, rows, fit._described) for j in range(count)]),
+        Items([meaning(model, j) for j in range(count)]),
         f"These are the first {count} of {model.k:,}." * (count < model.k),
         *tables.stability(model, stability, count),
     )
@@ -161,7 +168,9 @@ def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
 def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | None) -> str:
     model, count = fit._model, min(fit.n_components, _COMPONENTS)
     title, pieces = summary.loadings_section(model, count, _VARIABLES)
-    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0])) + parts(*pieces[1:], _KEY)
+    rest = _ALL_LOADINGS * (model.p > _VARIABLES or count < model.k)
+    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0]))
+    table += parts(pieces[1], rest, *pieces[2:], _KEY)
     if 'class="faint"' in table:
         table += (
             '<label class="screen"><input type="checkbox" id="faint"> Show small loadings</label>'
@@ -184,6 +193,7 @@ def _unusual(fit: PCAResult, gallery: dict[str, str], cloud: Cloud | None, cause
         + " Q is how badly they fit it." * (not np.isnan(cloud.judge.q_limit)),
         f"{counted(cloud.length - cloud.n, 'row')} could not be scored."
         * (caused and cloud.n < cloud.length),
+        prose.new_gaps(fit._model, cloud) if not cloud.fitted and np.any(cloud.gaps) else "",
     )
     table = parts(*tables.unusual(fit._model, cloud, caused))
     return block("pair", block("worded" * caused, words, table), gallery["outliers"])

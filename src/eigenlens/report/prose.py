@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens import __version__
-from eigenlens.names import counted
-from eigenlens.plot.cloud import Cloud
+from eigenlens.names import counted, quoted
+from eigenlens.plot.cloud import Cloud, largest
 from eigenlens.result import summary
 from eigenlens.result.choice import counts, resolved
 from eigenlens.result.diagnostics import Diagnostics
@@ -18,6 +18,7 @@ from eigenlens.result.result import PCAResult
 if TYPE_CHECKING:
     from eigenlens.resampling import Bootstrap
 
+NAME_WIDTH = 80
 _KMO_WORDS = {0.9: "excellent", 0.8: "good", 0.7: "fair", 0.6: "modest", 0.5: "poor", 0: "too low"}
 _GAPS = {
     "pairwise": "Where there were gaps, each pair of variables used the rows that have both.",
@@ -50,7 +51,7 @@ def _joined(names: list[str]) -> str:
 
 
 def _contrast(model: Model, j: int) -> str:
-    high, low = (_joined(names) for names in summary.poles(model, j, 3))
+    high, low = (_joined(names) for names in summary.poles(model, j, 3, NAME_WIDTH))
     what = ", and ".join([f"rises with {high}"] * bool(high) + [f"falls with {low}"] * bool(low))
     return f"{model.names[j]} ({model.variances[j] / model.total:.1%}) {what}."
 
@@ -68,8 +69,27 @@ def _choice(model: Model) -> str:
     return f"One component was kept, though {summary.RULE_NAMES[choice]} supports none"
 
 
-def gaps(model: Model) -> str:
-    return "" if model.from_matrix else _GAPS.get(model.options.missing, "No values were missing.")
+def gaps(model: Model, cloud: Cloud | None) -> str:
+    """What the fit did about gaps, and those of any new rows."""
+    if model.from_matrix:
+        return ""
+    own = _GAPS.get(model.options.missing, "No values were missing.")
+    if cloud is None or cloud.fitted:
+        return own
+    return f"In the fitted rows, {own[0].lower()}{own[1:]} {new_gaps(model, cloud)}"
+
+
+def new_gaps(model: Model, cloud: Cloud) -> str:
+    if not (total := int(cloud.gaps.sum())):
+        return "The new rows have no gaps."
+    most = [j for j in largest(cloud.gaps, 8) if cloud.gaps[j]]
+    where = [f"{cloud.gaps[j]:,} in {quoted(model.roles.variables[j])}" for j in most]
+    if rest := total - int(cloud.gaps[most].sum()):
+        where.append(f"{rest:,} in other variables")
+    return (
+        f"The new rows have {counted(total, 'gap')}: {_joined(where)}. "
+        "A row with gaps was scored from the values it has."
+    )
 
 
 def _test(chi2: float, df: float, p: float) -> str:
@@ -117,7 +137,7 @@ def methods(
         f"seed {options.seed}.",
         "Variances used the divisor n." * (options.ddof == 0),
         "Rows were weighted." * (model.weights is not None or model.roles.weights is not None),
-        gaps(model),
+        gaps(model, cloud),
     ]
     if found is not None and np.isfinite(found.bartlett[2]):
         sentences.append(
