@@ -77,7 +77,9 @@ def _dense(fit: Estimation, source: Source) -> tuple[Block, Floats]:
         fit.events.append("The rows were copied from their device, as this fit runs on the host.")
     checks.check_rows(source.n_rows, " without gaps")
     fit.check_count(source.n_rows)
-    block = replace(block, values=np.asarray(to_host(materialised(block.values)), np.float64))
+    block = replace(
+        block, values=np.ascontiguousarray(to_host(materialised(block.values)), np.float64)
+    )
     if np.isfinite(block.values).all():
         return block, np.zeros(source.n_columns, int)
     refuse_infinity(block)

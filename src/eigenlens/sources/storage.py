@@ -76,7 +76,7 @@ def to_host(array: Array) -> NDArray[Any]:
     if hasattr(array, "detach"):  # PyTorch, whose bfloat16 NumPy lacks
         array = array.detach().cpu()
         return np.asarray(array.float() if str(array.dtype).endswith("bfloat16") else array)
-    return np.asarray(array.get()) if hasattr(array, "get") else np.from_dlpack(array)  # CuPy
+    return np.array(array.get() if hasattr(array, "get") else np.from_dlpack(array))  # CuPy; others
 
 
 def like(tile: Array, array: NDArray[Any]) -> Array:
