@@ -29,11 +29,11 @@ def variables(model: Model) -> list[int]:
     return list(largest(model.cos2.sum(axis=1), _COLUMNS).tolist())
 
 
-def library() -> str:
+def library() -> bytes:
     """Plotly's script, without the import of its Python package."""
     spec = find_spec("plotly")
     assert spec is not None and spec.origin is not None
-    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
+    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
 
 
 def content(fit: PCAResult, cloud: Cloud, first: Coloring) -> str:

@@ -33,20 +33,22 @@ def asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def page(title: str, headline: str, chapters: dict[str, str], library: str) -> str:
+def page(title: str, headline: str, chapters: dict[str, str], library: bytes) -> bytes:
+    """The whole file. The library is megabytes long, and so is never decoded."""
     slugs = {
         name: name.lower().replace(" ", "-") + "-chapter" for name in chapters if chapters[name]
     }
-    return Template(asset("page.html")).substitute(
-        title=escape(title),
-        headline=escape(headline),
-        version=__version__,
-        style=asset("page.css"),
-        contents="".join(f'<a href="#{slug}">{name}</a>' for name, slug in slugs.items()),
-        chapters="\n".join(
+    fields = {
+        "title": escape(title),
+        "headline": escape(headline),
+        "version": __version__,
+        "style": asset("page.css"),
+        "contents": "".join(f'<a href="#{slug}">{name}</a>' for name, slug in slugs.items()),
+        "chapters": "\n".join(
             f'<section id="{slug}"><h2>{name}</h2>{chapters[name]}</section>'
             for name, slug in slugs.items()
         ),
-        library=library,
-        script=asset("page.js"),
-    )
+        "script": asset("page.js"),
+    }
+    halves = (Template(half).substitute(fields) for half in asset("page.html").split("$library"))
+    return library.join(half.encode(errors="replace") for half in halves)

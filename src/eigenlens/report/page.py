@@ -118,9 +118,9 @@ def write_report(
         headline = f"The model: {headline}"
         first = {name: chapters.pop(name) for name in ("Unusual rows", "Maps")}
         chapters = first | {"The model": chapters.pop("The answer")} | chapters
-    page = markup.page(title, headline, chapters, explorer.library() if live else "")
+    page = markup.page(title, headline, chapters, explorer.library() if live else b"")
     with files.atomic(path) as draft:
-        draft.write_bytes(page.encode(errors="replace"))
+        draft.write_bytes(page)
 
 
 def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | None:
