@@ -246,6 +246,11 @@ class TestGaps:
         assert_allclose(fit.scores.drop(5), np.delete(fit.transform(fit.impute(X)), 5, axis=0))
         assert not fit.outliers(X)["flagged"][5]
 
+    def test_impute_keeps_a_sparse_matrix_sparse(self):
+        X = with_gaps(np.maximum(latent(50, 6, mean=0), 0))
+        fit = el.pca(X, 2, exclude=0)
+        assert_allclose(fit.impute(sparse.coo_array(X)).toarray(), fit.impute(X))
+
     def test_impute_keeps_the_rest_of_a_frame(self, fit, table):
         holed = table.copy()
         holed.loc[3, "Discus"] = np.nan

@@ -23,7 +23,7 @@ from eigenlens.solvers.moments import ratio
 from eigenlens.solvers.tiles import FEW_CELLS
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.source import Block
-from eigenlens.sources.storage import Floats, is_sparse, materialised, take_rows
+from eigenlens.sources.storage import Floats, materialised, take_rows
 from eigenlens.sources.table import Table, open_table
 from eigenlens.sources.threads import blas_held
 
@@ -115,7 +115,6 @@ def _fitted_rows(fit: PCAResult, data: Any) -> Block:
     if block.weights is None and not model.options.robust and model.n_effective != model.n_rows:
         raise InputError("A model file keeps no vector of weights. Fit the table again.")
     values: Any = materialised(block.values)
-    values = values.tocsr() if is_sparse(values) else values
     values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
     return Block(values, block.variables, block.weights)
 

@@ -48,10 +48,7 @@ def analyse(table: Table, options: Options, maps: bool) -> PCAResult:
     model = kept(found)
     plane = None
     if maps and model.k == 1 < found.k:
-        second = replace(found.leading(2), answer=model.answer)
-        plane = PCAResult(
-            second, Rows(second, table) if _keeps_rows(table, options) else _NOT_ASKED
-        )
+        plane = _scored(replace(found.leading(2), answer=model.answer), table, tally)
     _warn_of_changes(model)
     return _scored(model, table, tally, plane)
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from eigenlens.options import check_level
 from eigenlens.result.model import Model
-from eigenlens.result.scoring import Filler, need_rows
+from eigenlens.result.scoring import Filler, Projector, need_rows
 from eigenlens.solvers.moments import ratio
 from eigenlens.solvers.tiles import row_squares
 from eigenlens.sources.binding import as_rows
 from eigenlens.sources.outputs import collect, row_index
-from eigenlens.sources.source import Block
+from eigenlens.sources.source import Block, mapped
 from eigenlens.sources.storage import Floats, like, take_rows, to_host
 from eigenlens.sources.table import open_table
 
@@ -60,7 +60,8 @@ class Judge:
     filler: Filler
     t2_limit: float
     q_limit: float  # NaN where Q is not defined
-    contributions: bool = False
+    contributions: bool
+    screen: Projector | None  # clears ordinary rows by Pythagoras, without their residuals
 
     @classmethod
     def of(cls, model: Model, level: float, fitted: bool, contributions: bool = False) -> "Judge":
@@ -72,12 +73,27 @@ class Judge:
             multipliers > 0, multipliers, 1 / np.maximum(1, np.abs(means) / 1000)
         )
         filler = replace(Filler.of(model), scaling=model.scaling._replace(multipliers=multipliers))
-        return cls(filler, *control_limits(model, level, fitted), contributions)
+        plain = not contributions and model.discarded > model.total / 100  # so little cancels
+        screen = Projector(filler, model.axes, lengths=True, gaps="skip") if plain else None
+        return cls(filler, *control_limits(model, level, fitted), contributions, screen)
 
     def flagged(self, measures: Floats) -> Any:
         return (measures[:, 0] > self.t2_limit) | (measures[:, 1] > self.q_limit)
 
     def __call__(self, block: Block) -> Iterator[Floats]:
+        if self.screen is None:
+            yield from self._exactly(block)
+            return
+        values = to_host(mapped(self.screen, block)).astype(np.float64, copy=False)
+        squares = values[:, :-1] ** 2
+        measures = np.full((len(block), len(MEASURES)), np.nan)
+        measures[:, 0] = squares @ (1 / self.filler.eigenvalues)
+        measures[:, 1] = np.maximum(values[:, -1] - squares.sum(axis=1), 0)
+        if (rows := np.flatnonzero(self.flagged(measures) | np.isnan(measures[:, 0]))).size:
+            measures[rows] = mapped(self._exactly, block.only(rows))
+        yield measures
+
+    def _exactly(self, block: Block) -> Iterator[Floats]:
         axes, eigenvalues = self.filler.axes, self.filler.eigenvalues
         for _, z, gaps in self.filler.standardised(block):
             scores = z @ like(z, axes)
@@ -144,5 +160,5 @@ def outliers(model: Model, data: Any, judge: Judge) -> Any:
         return source.lazy_frame(judge, width, present)
     if source.n_rows == 0:
         return present(np.empty((0, width)), None)
-    measures, _, side = collect(table, judge, width, np.float64, 4 * model.k + 50)
+    measures, _, side = collect(table, judge, width, np.float64, 4 * model.k)
     return present(measures, row_index(side, model.roles.row_names, len(measures)))

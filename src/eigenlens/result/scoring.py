@@ -22,8 +22,10 @@ from eigenlens.sources.storage import (
     like,
     namespace,
     precision,
+    stacked,
     to_host,
 )
+from eigenlens.stats import missing
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Filler:
     def of(cls, model: Model) -> "Filler":
         return cls(model.scaling, model.axes, model.eigenvalues, model.noise)
 
-    def standardised(self, block: Block) -> Iterator[tuple[slice, Array, Array | None]]:
+    def standardised(
+        self, block: Block, fill: bool = True
+    ) -> Iterator[tuple[slice, Array, Array | None]]:
         """Dense tiles of standardised rows with their gaps filled, and where those were."""
         for rows, tile in dense_tiles(block.values, self.scaling.means):
             xp = namespace(tile)
@@ -49,11 +53,11 @@ class Filler:
             if sound:
                 yield rows, z, None
                 continue
-            from eigenlens.stats.missing import fill
-
             refuse_infinity(block.between(rows.start, rows.stop))
-            filled = fill(to_host(z), self.axes, self.eigenvalues, self.noise)
-            yield rows, like(tile, filled), xp.isnan(z)
+            gaps = xp.isnan(z)
+            if fill:
+                z = like(z, missing.fill(to_host(z), self.axes, self.eigenvalues, self.noise))
+            yield rows, z, gaps
 
     def __call__(self, block: Block) -> Iterator[Array]:
         """The rows in their own units, with the gaps filled. An empty row gets the means."""
@@ -150,13 +154,8 @@ class Projector:
         if self.gaps == "raise" and (cell := first_cell(block, "isnan")):
             refuse_infinity(block)
             raise GapError(f"The cell at {block.cell(*cell)} is NaN. Fill it, or drop the row.")
-        pieces = []
-        for _, z, gaps in self.filler.standardised(block):
-            xp = namespace(z)
-            if gaps is not None and self.gaps == "skip":
-                z = xp.where(gaps, like(z, np.array([np.nan])), z)
-            pieces.append(self._of_standardised(z))
-        return xp.concat(pieces, axis=0)
+        parts = self.filler.standardised(block, fill=self.gaps == "fill")
+        return stacked([self._of_standardised(z) for _, z, _ in parts])
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,8 @@ class Job(NamedTuple):
         n = source.n_rows or max(10 * p, 100_000)
         wide = n < p and isinstance(source, MemorySource) and not pairwise
         k = min(k or FIRST_GOAL, n, p)
+        if source.density is not None and n > COMPLETE and k <= 100 and n * source.density > 400:
+            wide = False  # a basis as long as its rows costs less than a copy of it by columns
         rest = (source.density, source.rereadable, source.pass_cost, 0.8 * _machine_memory())
         return cls(n, p, k, wide, single, *rest, 20 if pairwise else 5)
 

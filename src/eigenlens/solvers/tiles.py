@@ -91,7 +91,7 @@ def dense_tiles(
     if not is_sparse(values):
         yield from tiles(values, origin, np.float64, results)
         return
-    values, (n, p) = values.tocsr(), values.shape
+    n, p = values.shape
     step = max(_LARGEST_TILE_BYTES // (8 * p), results // 2, 1)
     for start in range(0, n, step):
         tile = row_range(values, start, start + step).toarray().astype(np.float64, copy=False)

@@ -190,7 +190,7 @@ class ByColumns(_View):
             spans = tiles(values, own, dtype, results, axis=1)
             return kernel(_Slab(tile, offsets[at], factors[at]) for at, tile in spans)
 
-        return self.source.each_by_columns(part, 2 * results)
+        return self.source.each_by_columns(part, results)
 
     def _form(self, dtype: Precision) -> Formed:
         def kernel(slabs: _Slabs) -> Sums:

@@ -44,7 +44,7 @@ def as_piece(data: Any) -> Piece:
         if not str(getattr(data, "layout", "strided")).endswith("strided"):
             raise InputError("A sparse tensor cannot be fitted. Pass a SciPy sparse matrix.")
     elif hasattr(data, "tocsr"):
-        data = data if is_sparse(data) and data.format == "csc" else data.tocsr()
+        data = data.tocsr()
         real = data.dtype.kind != "c"
     else:
         data = _as_array(data)

@@ -22,6 +22,7 @@ from eigenlens.sources.threads import Results, in_order, reduced, thread_count
 
 _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
 _THREADED_WORK = 4e7  # below this, starting threads costs more than they save
+_MATRIX_WORK = 1500
 _PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part
 
 
@@ -39,7 +40,8 @@ class MemorySource(Source):
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         if self._is_one_part(work):
             return kernel(self.block)
-        return reduced(merge, self.each(lambda block, _: kernel(block), work))
+        part = self.block.between
+        return reduced(merge, self._in_parts(lambda *rows: kernel(part(*rows)), self.n_rows, work))
 
     def each(self, kernel: Callable[[Block, slice], T], work: float) -> Results[T]:
         """The kernel's result for each block, in order. It is also told which rows it has."""
@@ -70,7 +72,7 @@ class MemorySource(Source):
                 results[start : start + len(piece)] = piece
                 start += len(piece)
 
-        list(self.each(write, work))
+        list(self.each(write, min(work, _MATRIX_WORK)))
         return results
 
     @cached_property
@@ -84,8 +86,12 @@ class MemorySource(Source):
     def _in_parts(self, run: Callable[[int, int], T], length: int, work: float) -> Results[T]:
         if self._is_one_part(work):
             return (run(*span) for span in [(0, length)])
-        threads, total = thread_count(), self.cells * (work + _CELL_WORK)
+        total = self.cells * (work + _CELL_WORK)
+        # BLAS splits a large cross-product well, and then one copy of it serves all threads.
+        by_blas = work > _MATRIX_WORK
+        threads, total = (1, total / thread_count() / 4) if by_blas else (thread_count(), total)
         parts = min(threads * ceil(total / threads / _PART_WORK), length)
         edges = [length * part // parts for part in range(parts + 1)]
-        results = in_order(lambda span: run(*span), pairwise(edges))
+        spans = pairwise(edges)
+        results = (run(*s) for s in spans) if by_blas else in_order(lambda s: run(*s), spans)
         return self._reported(results, lambda count: count / parts)

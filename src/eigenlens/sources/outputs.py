@@ -72,7 +72,8 @@ def row_index(side: Frame | None, row_names: Hashable, n_rows: int) -> Any:
     index = None if side is None else side.index()
     counts = index is None or (index.name is None and index.equals(pd.RangeIndex(n_rows)))
     if side is not None and counts and row_names in (names := side.names()):
-        labels = side.cells(names.index(row_names))
+        column = names.index(row_names)
+        labels = side.cells(column) if index is None else side.native.iloc[:, column].array
         return pd.Index(labels, name=None if is_unnamed(row_names) else row_names)
     return pd.RangeIndex(n_rows) if index is None else index
 

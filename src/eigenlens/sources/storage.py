@@ -94,7 +94,7 @@ def row_range(values: Array, start: int, stop: int) -> Array:
     stop = min(stop, values.shape[0])
     if isinstance(values, Lazy):
         return Selection(values, range(start, stop))
-    if not is_sparse(values) or values.format != "csr":
+    if not is_sparse(values):
         return values[start:stop, :]
     low, high = values.indptr[start], values.indptr[stop]
     # SciPy copies a slice that it can see is part of a larger array.
