@@ -16,6 +16,7 @@ from benchmarks.timing import Measured, Race
 from eigenlens.stats import retention
 
 BFI = Path(__file__).parents[1] / "tests" / "reference" / "data" / "bfi.csv"
+LOADINGS = "e$vectors[, 1:30] %*% diag(sqrt(e$values[1:30]))"
 BOOTSTRAP = """for (i in 1:1000) {
   e <- eigen(cor(x[sample(nrow(x), replace = TRUE), ]), symmetric = TRUE)
   varimax(e$vectors[, 1:5] %*% diag(sqrt(e$values[1:5])))
@@ -108,10 +109,12 @@ def options():
         yield Race(f"{name}: 200,000 x 50, k 5", 2, {"pca": call}, {peer: by_hand(matrix)})
 
     X = data.dense(2000, 200, seed=2)
-    for method in ("varimax", "oblimin"):
-        code = f"principal(x, 30, rotate = '{method}')"
-        peer = {"psych": partial(in_r, "psych", code, X)}
-        yield Race(f"{method}: 2000 x 200, k 30", 2, {"pca": pca(X, 30, rotate=method)}, peer)
+    for method, peer, code in (
+        ("varimax", "psych", "principal(x, 30, rotate = 'varimax')"),
+        ("oblimin", "GPArotation", f"e <- eigen(cor(x)); oblimin({LOADINGS}, normalize = TRUE)"),
+    ):
+        calls, peers = {"pca": pca(X, 30, rotate=method)}, {peer: partial(in_r, peer, code, X)}
+        yield Race(f"{method}: 2000 x 200, k 30", 2, calls, peers)
 
 
 CASES = [statistics, options]

@@ -166,7 +166,7 @@ def _remarks(tally: Tally, judge: Judge | None, variables: list[Any]) -> Iterato
     if tally.gappy:
         worst = np.argsort(-tally.gaps, kind="stable")[: min(np.count_nonzero(tally.gaps), 3)]
         most = ", ".join(f"{tally.gaps[j]:,} in {quoted(variables[j])}" for j in worst)
-        most += ", and more" * (np.count_nonzero(tally.gaps) > len(worst))
+        most += ", and more" if np.count_nonzero(tally.gaps) > len(worst) else ""
         yield files.Change(
             f"{tally.gappy:,} of {counted(tally.rows, 'row')} had gaps ({most}), and were scored "
             "and checked on their other values alone."

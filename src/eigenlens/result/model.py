@@ -71,7 +71,7 @@ class Model:
     def oblique(self) -> bool:
         return self.rotation is not None and self.options.rotate in ("promax", "oblimin", "geomin")
 
-    @cached_property
+    @property
     def varying(self) -> int:
         """How many variables are not constant."""
         return int(np.count_nonzero(self.scaling.multipliers))
@@ -156,7 +156,7 @@ class Model:
             return float(self.known_spectrum[self.k :].sum())
         return self.rest.total * self.total if self.rest and self.k < self.most else 0.0
 
-    @cached_property
+    @property
     def noise(self) -> float:
         """The variance, in each other direction, of the model that gaps are filled from."""
         if self.imputation_noise is not None:

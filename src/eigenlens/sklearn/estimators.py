@@ -197,8 +197,9 @@ class _Core(TransformerMixin):
 
     def get_precision(self) -> Any:
         """The inverse of `get_covariance`, or its pseudo-inverse where it has none."""
+        check_is_fitted(self)
         rank = np.count_nonzero(self._roots())
-        if self.noise_variance_ == 0 and rank < self.n_features_in_:
+        if self.noise_variance_ == 0 and rank:
             scaled = to_host(self.components_)[:rank] / self._roots()[:rank, None]
             return like(self.components_, scaled.T @ scaled)
         return decomposition.PCA.get_precision(self._unwhitened())

@@ -11,6 +11,7 @@ from math import isfinite
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.solvers import tiles as tiling
 from eigenlens.solvers.moments import Moments, merge, power_of_two, totals_of
 from eigenlens.solvers.pairwise import about_pairs, gappy_pilot
 from eigenlens.solvers.tiles import (
@@ -91,8 +92,13 @@ def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
     return mean
 
 
-def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
-    p = len(origin)
+def _sums(block: Block, origin: Floats, dtype: Precision, cross: bool) -> tuple[Floats, Floats]:
+    """Σw(x - origin), and its weighted squares or all its products."""
+    values, p = block.values, len(origin)
+    few = type(values) is np.ndarray and values.size <= tiling.FEW_CELLS
+    if few and cross and block.weights is None:
+        tile = values - origin
+        return np.add.reduce(tile), tile.T @ tile
     sums = squares = None
     roots = None if block.weights is None else np.sqrt(block.weights)
     for rows, tile in tiles(
@@ -103,13 +109,17 @@ def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Momen
         sums = summed(sums, column_sums(tile, weights))
         squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
     assert sums is not None
-    squares = to_host(squares)
+    return sums, to_host(squares)
+
+
+def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
+    sums, squares = _sums(block, origin, dtype, cross)
     totals = totals_of(block)
     offset = sums / (totals.weight or 1)
     matrix = None
     if cross:
         matrix = squares
-        for start in range(0, p, 256):  # in strips, to spare a second matrix
+        for start in range(0, len(origin), 256):  # in strips, to spare a second matrix
             matrix[start : start + 256] -= sums[start : start + 256, None] * offset
         squares = matrix.diagonal().copy()
     else:
