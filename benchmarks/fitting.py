@@ -123,8 +123,9 @@ def sparse():
             return by_pca(X, 50)
 
     X = data.counts(40_000, 12_000)
-    entry = race("Sparse (3x without numba)", X, 50, 5, ["arpack"], ["scranpy"])
-    entry.ours["pca, without numba"] = without_numba
+    yield race("Sparse", X, 50, 5, ["arpack"], ["scranpy"])
+    entry = race("Sparse, without numba", X, 50, 3, ["arpack"])
+    entry.ours = {"pca": without_numba}
     yield entry
 
 

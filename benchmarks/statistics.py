@@ -110,7 +110,7 @@ def options():
 
     X = data.dense(2000, 200, seed=2)
     for method, peer, code in (
-        ("varimax", "psych", "principal(x, 30, rotate = 'varimax')"),
+        ("varimax", "stats", f"e <- eigen(cor(x)); varimax({LOADINGS})"),
         ("oblimin", "GPArotation", f"e <- eigen(cor(x)); oblimin({LOADINGS}, normalize = TRUE)"),
     ):
         calls, peers = {"pca": pca(X, 30, rotate=method)}, {peer: partial(in_r, peer, code, X)}

@@ -41,7 +41,7 @@ def test_the_report_of_the_decathlon(tmp_path):
         *("The answer", "Check first", "Data used", "How many components", "What they mean"),
         *("The loadings", "Maps", "Unusual rows", "Methods"),
     ]
-    assert report.figures[0] == "biplot" and len(set(report.figures)) == 7
+    assert report.figures[0] == "biplot" and len(set(report.figures)) == 6
     assert chapters["The answer"].startswith("4 components hold 80.5% of the variance")
     assert "is 0.62" in chapters["Data used"] and "Rank supplementary" in chapters["Data used"]
     assert "Kaiser's rule larger than the mean 4" in chapters["How many components"]

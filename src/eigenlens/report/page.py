@@ -18,6 +18,7 @@ from eigenlens.files.paths import PathLike
 from eigenlens.names import counted
 from eigenlens.plot.cloud import Cloud
 from eigenlens.plot.coloring import coloring, variables_for
+from eigenlens.plot.points import ALL_NAMED
 from eigenlens.plot.saving import LEVEL, drawings, rows_of
 from eigenlens.plot.unusual import by_chance
 from eigenlens.report import explorer, markup, prose, tables
@@ -91,6 +92,8 @@ def write_report(
     colors = None if cloud is None else coloring(model, cloud, color)
     wanted = drawings(fit, cloud, colors)
     del wanted["contributions"]  # it would repeat the first column of the loadings
+    if cloud is not None and cloud.n <= ALL_NAMED and not applied:
+        del wanted["scores"]  # the biplot shows and names every row
     gallery = defaultdict(str, {name: figure(name, each) for name, each in wanted.items()})
     if stability is None and data is not None and cloud is not None and cloud.fitted:
         stability = _quick_bootstrap(fit, data, cloud)
