@@ -164,7 +164,8 @@ def test_awkward_tables_get_a_whole_report(tmp_path, data, options):
     report = Report(tmp_path, fit, data)
     scores = np.asarray(fit.scores)[:, 0]
     np.testing.assert_allclose(report.rows["axes"][0]["values"], scores, atol=1e-4 * np.ptp(scores))
-    assert {"biplot", "scree", "loadings", "scores", "circle"} <= set(report.figures)
+    assert {"biplot", "scree", "loadings", "circle"} <= set(report.figures)
+    assert ("scores" in report.figures) == (len(scores) > 40)
     assert not re.search(r"\b(nan|inf|None)\b(?! of)", " ".join(report.chapters.values()))
 
 

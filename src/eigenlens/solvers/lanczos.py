@@ -142,7 +142,11 @@ class _Round:
             if behind <= 0:
                 return k, values, coordinates, residuals
             history.append((passes, behind))
-            remaining = _forecast(history, least_passes(needed, block))
+            # With no eigenvalue far above the mean, all are crowded, and slow to tell apart.
+            crowded = (
+                passes > 1 and not len(self.known) and values[0] * most < 5 * self.wanted.total
+            )
+            remaining = _forecast(history, least_passes(needed, block) * (3.5 if crowded else 1))
             if max(remaining, passes / 2) > budget(goal):
                 raise TooSlowError
             check = passes + int(min(remaining, passes) / 2)
