@@ -4,7 +4,7 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # before SciPy loads, for the estimators on
 
 import pytest
 
-from eigenlens.solvers import plan, tiles
+from eigenlens.solvers import plan, strips, tiles
 from eigenlens.sources import frames, memory, stream
 
 
@@ -26,5 +26,8 @@ def lower_thresholds(monkeypatch):
     monkeypatch.setattr(frames, "_SMALL_CELLS", 0)
     monkeypatch.setattr(stream, "SMALL_CELLS", 0)
     monkeypatch.setattr(stream, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(strips, "available", lambda: True)
+    monkeypatch.setattr(strips, "_DEPTH", 16)
+    monkeypatch.setattr(strips, "_UNPACKED", 1024)
     monkeypatch.setattr(tiles, "FEW_CELLS", 0)
     monkeypatch.setattr(tiles, "TILE_BYTES", 4096)

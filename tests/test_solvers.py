@@ -9,7 +9,7 @@ from scipy import sparse
 from support import aligned, exact, latent, planted
 
 import eigenlens as el
-from eigenlens.solvers import fused
+from eigenlens.solvers import fused, strips
 
 SOLVERS = ["auto", "eigen", "svd", "lanczos"]
 
@@ -270,3 +270,13 @@ def test_all_components_of_a_huge_sparse_matrix_are_refused_at_once():
     huge = sparse.eye_array(1_000_000, format="csr")
     with pytest.raises(ValueError, match=r"memory.*Set n_components to [\d,]+ or fewer"):
         el.pca(huge)
+
+
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC"])
+@pytest.mark.parametrize("shape", [(1, 3000, 2), (5003, 37, 9), (131, 2500, 64)])
+def test_a_product_in_strips_is_the_product(shape, orders):
+    m, depth, width = shape
+    rng = np.random.default_rng(0)
+    left = np.asarray(rng.standard_normal((m + 2, depth + 2)), order=orders[0])[1:-1, 1:-1]
+    right = np.asarray(rng.standard_normal((depth, width)), order=orders[1])
+    np.testing.assert_allclose(strips.product(left, right), left @ right, atol=1e-11)

@@ -146,7 +146,7 @@ class _Round:
             crowded = (
                 passes > 1 and not len(self.known) and values[0] * most < 5 * self.wanted.total
             )
-            remaining = _forecast(history, least_passes(needed, block) * (3.5 if crowded else 1))
+            remaining = _forecast(history, least_passes(needed, block) + 32 * crowded)
             if max(remaining, passes / 2) > budget(goal):
                 raise TooSlowError
             check = passes + int(min(remaining, passes) / 2)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.solvers import eigen, fused
+from eigenlens.solvers import eigen, fused, strips
 from eigenlens.solvers.lanczos import FIRST_GOAL, Budget, capacity, least_passes, unlimited
 from eigenlens.solvers.tiles import FILLED
 from eigenlens.sources.memory import MemorySource
@@ -108,7 +108,7 @@ class Job(NamedTuple):
             or 8.0 * (1.5 * self.size * held + 4 * held**2 + 2 * self.p * k) > self.memory
         ):
             return inf
-        each = (4.4 * block + 50) * width
+        each = (4.4 * block + (20 if strips.available() else 50)) * width
         if self.density is not None:
             each = (10 if self.compiled else 30) * (block * width + 4)
         upkeep = 20 * self.size * basis * block * width + eigen.full_cost(basis) / 4 + 5e7

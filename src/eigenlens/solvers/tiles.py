@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eigenlens.solvers import strips
 from eigenlens.sources.storage import (
     Array,
     Floats,
@@ -50,9 +51,10 @@ def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
         return int(max(_DEVICE_TILE_BYTES // row_bytes, 1))
     # A frame or a column-major array is read in runs as long as the tile, and short runs are slow.
     across = isinstance(values, Lazy) or values.strides[axis] < values.strides[1 - axis]
-    wanted = max(8 * results, 4096 if across else 1)
+    wanted = max(8 * results, 4096 if across else 256 if results > 1 and strips.available() else 1)
     affordable = max(_LARGEST_TILE_BYTES // row_bytes, results // 2, 16)
-    return int(max(TILE_BYTES // row_bytes, min(wanted, affordable)))
+    step = int(max(TILE_BYTES // row_bytes, min(wanted, affordable)))
+    return step - step % 32 or step  # BLAS is slow on a ragged edge
 
 
 def tiles(
@@ -158,8 +160,12 @@ def cross_product(tile: Array) -> Array:
 
 
 def times(tile: Array, vectors: Array) -> Array:
-    """tile @ vectors. BLAS is a tenth quicker at the transposed product."""
-    return (vectors.T @ tile.T).T if isinstance(tile, np.ndarray) else tile @ vectors
+    """tile @ vectors."""
+    if not isinstance(tile, np.ndarray):
+        return tile @ vectors
+    if strips.suit(tile, vectors):
+        return strips.product(tile, vectors)
+    return (vectors.T @ tile.T).T  # BLAS is a tenth quicker at the transposed product
 
 
 def gathered(tile: Array, vectors: Array) -> Array:
@@ -167,6 +173,8 @@ def gathered(tile: Array, vectors: Array) -> Array:
     m, results = tile.shape[0], tile.shape[1] * vectors.shape[1]
     if on_device(tile):
         parts = m // _DEVICE_SUM
+    elif vectors is not tile and not is_sparse(tile) and strips.suit(tile, vectors):
+        return strips.product(tile.T, vectors)
     elif results > _GIL_RESULTS or is_sparse(tile) or tile.size <= FEW_CELLS:
         parts = 1
     elif tile.flags.forc and vectors.flags.forc:

@@ -22,7 +22,7 @@ _limits: list[int] = []  # the user's, while BLAS is held
 
 
 @cache
-def _libraries() -> list[Any]:
+def blas_libraries() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
@@ -33,7 +33,7 @@ def _is_per_thread(library: Any) -> bool:
 
 
 def _hold_this_thread() -> None:
-    for library in filter(_is_per_thread, _libraries()):
+    for library in filter(_is_per_thread, blas_libraries()):
         library.set_num_threads(1)
 
 
@@ -49,10 +49,10 @@ def _count_holds(change: int) -> None:
     global _holds, _limits
     with _lock:
         if _holds == 0:
-            _limits = [library.num_threads for library in _libraries()]
+            _limits = [library.num_threads for library in blas_libraries()]
         _holds += change
         if _holds in (0, change):
-            for library, limit in zip(_libraries(), _limits, strict=True):
+            for library, limit in zip(blas_libraries(), _limits, strict=True):
                 if not _is_per_thread(library):
                     _set_for_process(library, 1 if _holds else limit)
 
@@ -70,7 +70,7 @@ def blas_held() -> Iterator[None]:
 def thread_count() -> int:
     """As many threads as the user allows BLAS."""
     with _lock:
-        limits = _limits if _holds else [library.num_threads for library in _libraries()]
+        limits = _limits if _holds else [library.num_threads for library in blas_libraries()]
     return min(limits, default=os.cpu_count() or 1)
 
 
