@@ -3,7 +3,7 @@ import pytest
 from support import aligned, dataset, expected
 
 from eigenlens.errors import ConvergenceError, InputError
-from eigenlens.stats import rotation
+from eigenlens.stats import descent
 from eigenlens.stats.rotation import rotate
 
 ORTHOGONAL = ["varimax", "quartimax", "equamax"]
@@ -113,7 +113,7 @@ def test_repeats_its_bits_and_leaves_the_input(bfi):
 
 
 def test_raises_rather_than_stop_short(bfi, monkeypatch):
-    monkeypatch.setattr(rotation, "_MOST_STEPS", 2)
+    monkeypatch.setattr(descent, "_MOST_STEPS", 2)
     with pytest.raises(ConvergenceError, match="oblimin rotation of 5 components"):
         rotate(bfi, "oblimin")
 

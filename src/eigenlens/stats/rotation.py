@@ -7,21 +7,21 @@ close to diagonal. Every array has a leading axis of independent problems: table
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from math import ceil
 
 import numpy as np
 
 from eigenlens.errors import ConvergenceError, InputError
 from eigenlens.names import quoted, suggestion
+from eigenlens.sources.threads import in_order, thread_count
+from eigenlens.stats.descent import Point, minimise
 
 # Squared patterns (b, p, k) to the criterion's values (b,) and its derivatives in them (b, p, k).
 Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-# A past step, the change of gradient over it, and the reciprocal of their inner product.
-Secant = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 _ROUGH, _FINE = 1e-5, 1e-11  # gradients, relative to the curvature: to rank starts; to finish
-_MOST_STEPS = 3000
 _BATCH_CELLS = 2**17
+_THREADED_CELLS = 2**16  # on fewer, threads only wait for each other
 
 
 def rotate(
@@ -49,14 +49,18 @@ def rotate(
 
     table_of, origin_of = np.divmod(np.arange(len(tables) * len(origins)), len(origins))
     found, values = origins[origin_of], np.empty(len(table_of))
-    size = max(1, _BATCH_CELLS // (p * k))
+    at = partial(_point, criterion, oblique)
 
     def improve(problems: np.ndarray, tol: float) -> None:
-        for batch in np.split(problems, range(size, len(problems), size)):
-            at = partial(_point, criterion, oblique)
-            found[batch], values[batch] = _minimise(
-                at, rotating[table_of[batch]], found[batch], tol
-            )
+        def run(batch: np.ndarray) -> None:
+            found[batch], values[batch] = minimise(at, rotating[table_of[batch]], found[batch], tol)
+
+        cells = len(problems) * p * k
+        if cells < _THREADED_CELLS or len(problems) == 1:
+            run(problems)
+        else:
+            batches = min(max(ceil(cells / _BATCH_CELLS), thread_count()), len(problems))
+            list(in_order(run, np.array_split(problems, batches)))
 
     if len(origins) > 1:
         improve(np.arange(len(found)), _ROUGH)
@@ -122,12 +126,13 @@ def _promax(loadings: np.ndarray, varimax: np.ndarray) -> np.ndarray:
 
 
 def _moderate(tables: np.ndarray) -> np.ndarray:
-    """Each table rescaled, if need be, so that its largest loading is from 0.1 to 10.
+    """Each table rescaled, if need be, so that its largest loading is from 0.1 to 3.
 
-    Only geomin can tell: further out its 0.01 is all that it sees, or no longer smooths it.
+    Only geomin can tell: further out its 0.01 is all that it sees, or smooths it so little that
+    rounding decides which of its many minima is found.
     """
     peaks = np.abs(tables).max(axis=(1, 2), keepdims=True)
-    return tables / np.where(peaks > 0, peaks, 1) * np.clip(peaks, 0.1, 10)
+    return tables / np.where(peaks > 0, peaks, 1) * np.clip(peaks, 0.1, 3)
 
 
 def _origins(k: int, count: int, seed: int) -> np.ndarray:
@@ -138,18 +143,9 @@ def _origins(k: int, count: int, seed: int) -> np.ndarray:
     return q * np.sign(r.diagonal(axis1=1, axis2=2))[:, None, :]
 
 
-class _Point(NamedTuple):
-    """Rotations (b, k, k), with the criterion (b,) and its derivatives in a step (b, k²)."""
-
-    rotation: np.ndarray
-    value: np.ndarray
-    gradient: np.ndarray
-    curvature: np.ndarray
-
-
 def _point(
     criterion: Criterion, oblique: bool, tables: np.ndarray, origin: np.ndarray, step: np.ndarray
-) -> _Point:
+) -> Point:
     """Where a step leads: the valid rotation next to origin @ (I + step)."""
     b, k, _ = origin.shape
     step, identity = step.reshape(b, k, k), np.eye(k)
@@ -177,62 +173,4 @@ def _point(
         # Between columns that are alike, the part left out is all there is: S'S stands in for it.
         curvature = np.abs(curvature - own + (curvature - own).mT) + squares.mT @ squares
     gradient = (gradient * (1 - identity)).reshape(b, -1)
-    return _Point(rotation, value, gradient, curvature.reshape(b, -1))
-
-
-def _minimise(
-    at: Callable[..., _Point], tables: np.ndarray, origins: np.ndarray, tol: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Limited-memory BFGS: the rotations reached, and their values (infinite if not converged)."""
-    rotations, values = origins.copy(), np.full(len(origins), np.inf)
-    active = np.arange(len(origins))
-    here = at(tables, origins, np.zeros_like(origins))
-    scale = np.maximum(here.curvature.max(axis=1), here.value / tables.shape[1])
-    secants: list[Secant] = []
-    for taken in range(_MOST_STEPS):
-        done = np.abs(here.gradient).max(axis=1) <= tol * scale
-        if done.any():
-            rotations[active[done]], values[active[done]] = here.rotation[done], here.value[done]
-            if done.all():
-                break
-            going = ~done
-            active, tables, scale = active[going], tables[going], scale[going]
-            here = _Point(*(part[going] for part in here))
-            secants = [(s[going], y[going], rho[going]) for s, y, rho in secants]
-
-        # Levenberg's damping: or else the flattest directions would use up the whole step.
-        damping = np.abs(here.gradient).max(axis=1, keepdims=True)
-        step = _direction(here.gradient, here.curvature + damping, secants)
-        step /= np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
-        there = at(tables, here.rotation, step)
-        # Near the optimum the gradient still guides, when the value changes only by rounding.
-        ceiling = here.value + 1e-13 * (here.value + scale)
-        for _ in range(30):
-            if not len(worse := np.flatnonzero(there.value > ceiling)):
-                break
-            step[worse] /= 3
-            nearer = at(tables[worse], here.rotation[worse], step[worse])
-            for whole, part in zip(there, nearer, strict=True):
-                whole[worse] = part
-
-        change = there.gradient - here.gradient
-        # Powell's damping: where the slope hardly eases, as by a saddle, the next step is longer.
-        descent = -np.vecdot(step, here.gradient)
-        change -= np.maximum(0.2 - np.vecdot(step, change) / descent, 0)[:, None] * here.gradient
-        rho = 1 / np.vecdot(step, change)
-        memory = min(8 + taken // 8, 100)  # slow progress means a narrow valley, which needs more
-        secants = [*secants[-memory:], (step, change, rho)]
-        here = there
-    return rotations, values
-
-
-def _direction(gradient: np.ndarray, curvature: np.ndarray, secants: list[Secant]) -> np.ndarray:
-    """The quasi-Newton step, by the two-loop recursion around a diagonal curvature."""
-    step, shares = -gradient, []
-    for s, y, rho in reversed(secants):
-        shares.append(rho * np.vecdot(s, step))
-        step -= shares[-1][:, None] * y
-    step /= curvature
-    for s, y, rho in secants:
-        step += (shares.pop() - rho * np.vecdot(y, step))[:, None] * s
-    return step
+    return Point(rotation, value, gradient, curvature.reshape(b, -1))
