@@ -10,7 +10,7 @@ from eigenlens.fit.estimation import Estimation
 from eigenlens.result.model import Model
 from eigenlens.solvers.measure import moments_of
 from eigenlens.solvers.moments import Moments
-from eigenlens.solvers.once import merge_once, moments_once
+from eigenlens.solvers.once import extended
 from eigenlens.sources.memory import MemorySource
 from eigenlens.sources.source import Block, Source
 from eigenlens.sources.storage import (
@@ -67,9 +67,9 @@ class Batches:
     def _merge(self, source: Source) -> int:
         if self.p**2 > HELD_CELLS:
             raise self._too_wide()
-        moments = moments_once(source, pairwise=False)
-        self._moments = moments if self._moments is None else merge_once(self._moments, moments)
-        return moments.totals.rows
+        before = 0 if self._moments is None else self._moments.totals.rows
+        self._moments = extended(self._moments, source)
+        return self._moments.totals.rows - before
 
     def _held_rows(self) -> MemorySource:
         return MemorySource(Block(stacked(self._held), range(self.p)))

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from eigenlens.options import Options
-from eigenlens.solvers.measure import measure
+from eigenlens.solvers.measure import measure, moments_of
 from eigenlens.solvers.moments import Moments, aligned, is_above, merge, ratio, weakest_sound
 from eigenlens.solvers.scaling import Scaling
 from eigenlens.solvers.svd import refined_root
@@ -22,6 +22,16 @@ from eigenlens.sources.storage import Floats
 
 def moments_once(source: Source, pairwise: bool) -> Moments:
     return source.fold(partial(_measure, pairwise=pairwise), merge_once, source.n_columns)
+
+
+def extended(earlier: Moments | None, source: Source) -> Moments:
+    """With the rows of one more source. If the whole is sound, its parts need no look."""
+    if earlier is not None and earlier.root is None and isinstance(source, MemorySource):
+        whole = merge(earlier, moments_of(source, np.float64, cross=True))
+        if _is_sound(whole):
+            return whole
+    moments = moments_once(source, pairwise=False)
+    return moments if earlier is None else merge_once(earlier, moments)
 
 
 def _measure(block: Block, pairwise: bool) -> Moments:

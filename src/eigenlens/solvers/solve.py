@@ -93,7 +93,7 @@ def solve_rows(
     side: Side = rows
     if plan.wide:
         assert isinstance(source, MemorySource)
-        side = columns = ByColumns(source, scaling, divisor)
+        side = columns = ByColumns(source, scaling, divisor, options.center)
         solution = _by_columns(columns, plan, wanted, rounding)
     else:
         pairs, plan = climb(rows, plan, wanted, rounding)

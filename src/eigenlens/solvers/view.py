@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain
 from operator import add
-from typing import NamedTuple
 
 import numpy as np
 
@@ -148,97 +147,96 @@ def _missed(means: Floats, factors: Floats, axes: Floats, block: Block) -> float
     return total
 
 
-class _Slab(NamedTuple):
-    """Some columns of Z, before the rows' weights: (tile - offset) * factors."""
-
-    tile: Array
-    offset: Floats
-    factors: Floats
-
-    def gather(self, vectors: Floats) -> Array:
-        tile = self.tile
-        centre = like(tile, self.offset[:, None]) * like(tile, vectors.sum(axis=0))
-        return rescaled(gathered(tile, like(tile, vectors)) - centre, rows=self.factors)
-
-    def times(self, vectors: Array) -> Array:
-        vectors = rescaled(vectors, rows=self.factors)
-        return times(self.tile, vectors) - like(vectors, self.offset) @ vectors
-
-
-_Slabs = Iterable[_Slab]
+_Slabs = Iterable[tuple[Array, Floats]]
+"""Ranges of columns, each as a tile with its factors. The rows are yet to be centred."""
 
 
 class ByColumns(_View):
-    """ZZ', the Gram matrix of the rows, from ranges of columns. It has the same eigenvalues."""
+    """ZZ', the Gram matrix of the rows, from ranges of columns. It has the same eigenvalues.
+
+    Centring projects the rows, so it is done to the short factor of a product, and not the long.
+    """
 
     source: MemorySource
 
-    def __init__(self, source: MemorySource, scaling: Scaling, divisor: float) -> None:
+    def __init__(
+        self, source: MemorySource, scaling: Scaling, divisor: float, center: bool
+    ) -> None:
         super().__init__(source, scaling, divisor)
         self.size = source.n_rows
-        weights = source.block.weights
-        self.roots = np.ones((self.size, 1)) if weights is None else np.sqrt(weights)[:, None]
+        weights = np.ones(self.size) if source.block.weights is None else source.block.weights
+        self.roots, self.shares = np.sqrt(weights)[:, None], center * weights / weights.sum()
 
     def _fold(
         self, kernel: Callable[[_Slabs], T], dtype: Precision, slack: float, results: int
     ) -> Results[T]:
-        origin, offset = self._centring(dtype, slack)
+        origin = self._centring(dtype, slack)[0]
 
         def part(values: Array, columns: slice) -> T:
-            own = None if origin is None else origin[columns]
-            offsets, factors = offset[columns], self.factors[columns]
+            own, factors = None if origin is None else origin[columns], self.factors[columns]
             spans = tiles(values, own, dtype, results, axis=1)
-            return kernel(_Slab(tile, offsets[at], factors[at]) for at, tile in spans)
+            return kernel((tile, factors[at]) for at, tile in spans)
 
         return self.source.each_by_columns(part, results)
 
+    def _centred(self, rows: Floats) -> Floats:
+        """Less their mean, and weighted: in place."""
+        rows -= self.shares @ rows
+        rows *= self.roots
+        return rows
+
+    def _contrasts(self, vectors: Floats) -> Floats:
+        """The transpose of `_centred`."""
+        weighted = np.multiply(vectors, self.roots, order="C")
+        return weighted - self.shares[:, None] * weighted.sum(axis=0)
+
     def _form(self, dtype: Precision) -> Formed:
-        def kernel(slabs: _Slabs) -> Sums:
-            products = shifts = None
-            for tile, offset, factors in slabs:
-                if not uniform:
-                    tile, offset = rescaled(tile, columns=factors), offset * factors
+        def kernel(slabs: _Slabs) -> Floats:
+            products = None
+            for tile, factors in slabs:
+                tile = tile if uniform else rescaled(tile, columns=factors)
                 products = summed(products, cross_product(tile.T))
-                shifts = summed(shifts, column_sums(tile.T, offset))
-            return to_host(products), to_host(shifts)
+            return to_host(products)
 
         uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
         slack = SLACK if dtype is np.float64 else 1
-        offset = self._centring(dtype, slack)[1] * self.factors
-        gram, shifts = reduced(_add, self._fold(kernel, dtype, slack, self.size))
+        gram = reduced(add, self._fold(kernel, dtype, slack, self.size))
         if uniform:
             gram *= self.factors[0] ** 2
-            shifts *= self.factors[0] ** 2
-        shifts -= offset @ offset / 2
-        gram -= shifts
-        gram -= shifts[:, None]
-        gram *= self.roots
-        gram *= self.roots.T
+        self._centred(self._centred(gram).T)
+        offset = self._centring(dtype, slack)[1] * self.factors
         return Formed(gram, float(offset @ offset * np.sum(self.roots**2)))
 
     def transposed_times(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
         """Z' times (n, b) vectors."""
-        weighted = vectors * self.roots
+        contrasts = self._contrasts(vectors)
 
         def kernel(slabs: _Slabs) -> list[Floats]:
-            return [to_host(slab.gather(weighted)) for slab in slabs]
+            return [to_host(_loadings(*slab, contrasts)) for slab in slabs]
 
         parts = self._fold(kernel, dtype, 0 if exact else SLACK, vectors.shape[1])
         return np.concatenate(list(chain.from_iterable(parts)), dtype=np.float64)
 
     def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
-        weighted = np.multiply(vectors, self.roots, order="C")
+        contrasts = self._contrasts(vectors)
 
         def kernel(slabs: _Slabs) -> Sums:
             image = squares = None
-            for slab in slabs:
-                loadings = slab.gather(weighted)
-                image = summed(image, slab.times(loadings))
+            for tile, factors in slabs:
+                loadings = _loadings(tile, factors, contrasts)
                 if inner:
                     squares = summed(squares, loadings.T @ loadings)
+                loadings *= like(loadings, factors[:, None])
+                image = summed(image, times(tile, loadings))
             return tuple(to_host(total) for total in (image, squares) if total is not None)
 
         image, *rest = reduced(
             _add, self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1])
         )
-        return image * self.roots, *rest
+        return self._centred(image), *rest
+
+
+def _loadings(tile: Array, factors: Floats, contrasts: Floats) -> Array:
+    loadings = gathered(tile, like(tile, contrasts))
+    loadings *= like(loadings, factors[:, None])
+    return loadings

@@ -71,7 +71,7 @@ def thread_count() -> int:
     """As many threads as the user allows BLAS."""
     with _lock:
         limits = _limits if _holds else [library.num_threads for library in blas_libraries()]
-    return min(limits, default=os.cpu_count() or 1)
+    return min(limits) if limits else os.cpu_count() or 1
 
 
 def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:
