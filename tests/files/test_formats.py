@@ -213,7 +213,7 @@ def test_a_truncated_file(tmp_path, workbook, name):
 def test_an_empty_row_of_a_sheet_can_keep_its_place(workbook):
     path = workbook(A=[["a", "b"], [], [1, 2], [], [3, 4], [], ["Source: our survey"]])
     (batch,) = open_table(path, ReadOptions(keep_empty=True)).batches()
-    assert batch.frame["a"].to_list() == [1, None, 3]
+    assert batch.frame["a"].to_list() == [None, 1, None, 3]
 
 
 def test_declared_integers_that_label_rows_stay_integers(tmp_path):

@@ -72,26 +72,6 @@ def test_every_form_gives_the_same_table(saved, form):
 
 
 @pytest.mark.parametrize(
-    "text",
-    [
-        f"{HEADER}\n,s,m,m,m,s,s,m,m,m,s\n{BODY}",
-        f"{HEADER}\n{',-' * 9},kg\n{BODY}",
-        f"{HEADER}\n{',-' * 10}\n{BODY}",
-        CSV + "Total," + ",".join(f"{each:.1f}" for each in TABLE.iloc[:, 1:].sum()),
-        CSV + "Mean," + ",".join(f"{each:.2f}" for each in TABLE.iloc[:, 1:].mean()),
-    ],
-    ids=["units", "few units", "rule", "total", "mean"],
-)
-def test_rows_that_are_not_samples_are_skipped_with_a_warning(saved, text):
-    with pytest.warns(EigenlensWarning, match="line (2|29)"):
-        assert_frame_equal(read(saved(text)), TABLE)
-
-
-def test_a_company_called_total_is_a_sample(saved):
-    assert len(read(saved("firm,a,b\nBP,1,20\nEni,5,31\nShell,2,45\nTotal,4,11\n"))) == 4
-
-
-@pytest.mark.parametrize(
     ("cell", "value"),
     [
         ("14.83%", 14.83),
@@ -145,7 +125,10 @@ def test_neighbours_or_the_separator_settle_three_digits(saved, text, value):
     assert read(saved(text))["a"][0] == value
 
 
-@pytest.mark.parametrize("text", ["a;b\n1.234;1\n2.345;2\n", "a\tb\n1,234\t1\n2,345\t2\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["a;b\n1.234;1\n2.345;2\n", "a\tb\n1,234\t1\n2,345\t2\n", "a\tb\n1.234\t1\n928\t2\n857\t3\n"],
+)
 def test_otherwise_the_user_does(saved, text):
     with pytest.raises(InputError, match=r"line 2: '1.234' in the column 'a'.*--decimal"):
         read(saved(text))
@@ -397,8 +380,9 @@ def test_rows_of_bare_separators_can_keep_their_places(saved, small_batches, rep
     path = saved(f"name,a,b\n,,\n{body},,\nTotal,{4 * repeats},{6 * repeats}\n,,\n")
     table = open_table(path).reopened(ReadOptions(keep_empty=True))
     batches = list(table.batches())
-    assert pl.concat(b.frame for b in batches)["a"].to_list() == [1, None, None, 3] * repeats
-    assert [line for b in batches for line in b.positions][:4] == [3, 4, 6, 7]
+    found = pl.concat(b.frame for b in batches)["a"].to_list()
+    assert found == [None, *[1, None, None, 3] * repeats]
+    assert [line for b in batches for line in b.positions][:5] == [2, 3, 4, 6, 7]
     assert f"Skipped {repeats + 2} empty lines" in table.notes[-1]
 
 

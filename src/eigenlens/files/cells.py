@@ -16,6 +16,7 @@ GAPS = (
     *("-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "?"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
+NO_READING = r"(?i)[<>≤≥].*|n\.?d\.?|b\.?d\.?l\.?|blq|lo[dq]|err(or)?|fail(ed)?"
 _SIGNS = ("R$", "US$", *"$€£¥₹₩₽₺₪₫₱฿%")
 _SPELLINGS = {
     **dict.fromkeys("−–‐‑－", "-"),

@@ -1,5 +1,6 @@
 """Formats that declare their columns' types: Parquet, Arrow, and those of SPSS, Stata and SAS."""
 
+import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from eigenlens.files.source import (
     reading,
     sample_rows,
 )
-from eigenlens.names import listing
+from eigenlens.names import is_identifier, is_unnamed, listing
 
 _WHOLE_BYTES = 400 << 20
 
@@ -81,8 +82,20 @@ class Columnar(Source):
 def _scan(path: Path, kind: str) -> pl.LazyFrame:
     if kind == "an Arrow stream":
         return pl.read_ipc_stream(path.read_bytes()).lazy()
-    scan = pl.scan_parquet if kind == "Parquet" else pl.scan_ipc
-    return scan(path.absolute(), glob=False, hive_partitioning=False)
+    if kind != "Parquet":
+        return pl.scan_ipc(path.absolute(), glob=False, hive_partitioning=False)
+    scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+    # What pandas saved as its index labels the rows, though it be numbers under any name.
+    with path.open("rb") as file:
+        index = json.loads(pl.read_parquet_metadata(file).get("pandas", "{}")).get("index_columns")
+    labels = [
+        name
+        for name, dtype in scan.collect_schema().items()
+        if name in (index or ())
+        and dtype.is_integer()
+        and not (is_unnamed(name) or is_identifier(name))
+    ]
+    return scan.cast(dict.fromkeys(labels, pl.String())) if labels else scan
 
 
 def _vector_length(column: pl.Series) -> int | None:

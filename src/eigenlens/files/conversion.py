@@ -19,7 +19,7 @@ from eigenlens.files.cells import (
     unstack,
     with_names,
 )
-from eigenlens.files.marks import doubtful, two_ways
+from eigenlens.files.marks import ambiguous, doubtful, two_ways
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Batch, Change, Source, sample_rows
 from eigenlens.files.survey import Survey
@@ -31,6 +31,7 @@ _DRESS = {
     "Read numbers in brackets as negative in {}.": r"\(",
 }
 _STORED = "Read {} as numbers, though stored as text."
+_MIXED = "Percentages and bare fractions are mixed in {}: 12% is read as 12, and 0.12 as 0.12."
 _NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
 
 
@@ -129,7 +130,7 @@ class Conversion:
             if found.has_nulls():
                 raise _stray(*first(found.is_null()))
             if unsettled and (own != other).any():
-                raise _ambiguous(*first(own != other))
+                raise ambiguous(*first(own != other))
         if not self.settled and (unsure := odd.str.contains(two_ways(decimal))).any():
             owners = at // rows
             asked = [names[owner] for owner in owners.filter(unsure).unique()]
@@ -144,6 +145,10 @@ class Conversion:
             dressed = odd.str.contains(pattern.replace("MARK", f"[{OTHER_MARK[decimal]}]"))
             owners = (at.filter(dressed & own.is_not_null()) // rows).unique()
             self.columns_by_note[note] |= {names[owner] for owner in owners}
+        for owner in (at.filter(odd.str.contains("%", literal=True)) // rows).unique():
+            bare = values[owner * rows : (owner + 1) * rows].drop_nulls().abs()
+            if (bare < 1).all() and (bare > 0).any():
+                self.columns_by_note[_MIXED].add(names[owner])
         return values.scatter(at, found)
 
     def _sample(self, names: list[str], block: Batch) -> pl.DataFrame:
@@ -169,14 +174,20 @@ class Conversion:
         if self.swapped:
             example = next(iter(self.swapped.values()))
             yield Change(f"Read a second decimal mark in {listing([*self.swapped], 3)}: {example}.")
-        for note in (*_DRESS, _STORED):
+        for note in (*_DRESS, _STORED, _MIXED):
             if names := self.columns_by_note[note]:
-                yield note.format(listing([name for name in schema if name in names], 3))
+                text = note.format(listing([name for name in schema if name in names], 3))
+                yield Change(text) if note == _MIXED else text
         if odd := sorted(each for each in self.spellings if each.lower() not in ("", "na", "nan")):
             yield f"Read {listing(odd)} as missing."
 
 
 def _stray(cell: str, name: str, block: Batch, row: int) -> InputError:
+    if cell.strip() == name:
+        return InputError(
+            f"{block.locate(row)} repeats the header. Delete it or, if tables were joined there, "
+            "name their files one after another."
+        )
     return InputError(
         f"{block.locate(row)}: the column {quoted(name)} holds numbers, but this cell is "
         f"{quoted(cell)}. Correct it, pass --na {quoted(cell)} if it means a missing value, or "
@@ -189,11 +200,4 @@ def _stray_mark(cell: str, name: str, block: Batch, row: int, decimal: str) -> I
         f"{block.locate(row)}: {quoted(cell)} in the column {quoted(name)} could be a fraction "
         f"typed with the wrong mark. Correct it, or pass --decimal '{decimal}' if "
         f"'{OTHER_MARK[decimal]}' sets off thousands."
-    )
-
-
-def _ambiguous(cell: str, name: str, block: Batch, row: int) -> InputError:
-    return InputError(
-        f"{block.locate(row)}: {quoted(cell)} in the column {quoted(name)} could have a decimal "
-        "mark or a thousands mark. Name the decimal mark with --decimal '.' or --decimal ','."
     )

@@ -5,17 +5,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
+from eigenlens.files import header
 from eigenlens.files.cells import meanings
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import BATCH_CELLS, Change, check_width
-from eigenlens.names import counted, is_identifier, listing, quoted
+from eigenlens.names import counted, listing, quoted
 
 
 class Row(NamedTuple):
@@ -44,78 +45,127 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], label: str, unit: str, options: ReadOptions) -> Layout:
     """Tell titles, header and units from data, by where the words are in columns of numbers."""
-    rows = [row for row in rows if not row.is_blank()]
-    if not rows:
-        raise InputError(f"{label} is empty. Check that it was saved in full.")
-    lengths = Counter(len(row.fields) for row in rows[(len(rows) - 1) // 2 :])
-    width = max(lengths, key=lambda length: lengths[length] * length)
-    check_width(width, label)
-    if len(rows) * width > 5 * BATCH_CELLS:  # many narrow rows, then a very wide one
-        raise InputError(
-            misfit(min(rows, key=lambda row: len(row.fields)), width, f"{label}, {unit}")
-        )
-    grid = [_aligned(row, width, rows[-1]) for row in rows]
-    cells = meanings(pl.Series([cell for row in grid for cell in row], dtype=pl.String), options.na)
-    values = cells["point"].fill_null(cells["comma"]).to_numpy().reshape(-1, width)
-    words = cells["word"].to_numpy().reshape(-1, width)
-    numbers = ~np.isnan(values)
-    fits = np.array([abs(len(row.fields) - width) <= 1 for row in rows])
-    lower = np.flatnonzero(fits)[fits.sum() // 2 :]
-    numeric = numbers[lower].sum(axis=0) > words[lower].sum(axis=0)
-    numbers_in, words_in = (mask[:, numeric].sum(axis=1) for mask in (numbers, words))
-
-    # The header is among the rows of words above the first row that is mostly numbers.
-    solid = np.flatnonzero(fits & (2 * numbers_in > numeric.sum()))
-    above = solid[0] if len(solid) else len(rows)
-    wordy = np.flatnonzero((fits & (2 * words_in > numeric.sum()))[:above]).tolist()
-    if wordy and options.header is not False:
-        run = wordy[-1:]
-        while run[0] - 1 in wordy and rows[run[0] - 1].number == rows[run[0]].number - 1:
-            run.insert(0, run[0] - 1)
-        # Groups above the names, and units below them, repeat themselves or leave blanks.
-        first = max(run, key=lambda at: len(set(grid[at]) - {""}))
-        start, headed = first + 1, True
-        units = (numbers.sum(axis=1) == 0) & (words_in == words.sum(axis=1)) & (words_in > 0)
-        units[run] = numbers_in[run] == 0
-        while (
-            start < len(rows) and not options.transpose and (units[start] or _is_rule(rows[start]))
-        ):
-            start += 1
-    else:
-        titles = words.any(axis=1) & (numbers.sum(axis=1) <= 1)
-        titles &= ~fits | (numbers_in == 0) & (2 * words.sum(axis=1) <= width)
-        titles |= words[:, 0] & [row.fields[0].startswith("#") for row in rows] & (numbers_in < 2)
-        first = int(np.argmin(titles))
-        if options.header is None and numeric.any():
-            place = f"{label}, {unit} {rows[first].number}"
-            headed = _is_header(grid[first], values[first:], words[first:], numeric, place)
-        else:
-            headed = options.header is not False
-        start = first + headed
-        if first and not headed and options.header is None:
-            _check_title(rows[first - 1], width, f"{label}, {unit}")
-
+    top = _Top([row for row in rows if not row.is_blank()], label, unit, options)
+    by_words = top.wordy and options.header is not False
+    first, start = top.by_words() if by_words else top.by_numbers()
+    if start == first:
+        note = f"{label} has no header, so its columns are named V1 to V{top.width}."
+        return Layout(default_names(top.width), top.rows[first].number, [*top.titles(first), note])
     notes: list[str] = []
-    if skipped := [row.number for row in rows[:first] if not row.fields[0].startswith("sep=")]:
-        notes.append(f"Skipped {spanned(unit, skipped)} of {label}, above the table.")
-    if under := [row.number for row in rows[first + 1 : start]]:
-        notes.append(
-            Change(f"Skipped {spanned(unit, under)} of {label}: no values under the header.")
-        )
-    if not headed:
-        notes.append(f"{label} has no header, so its columns are named V1 to V{width}.")
-        return Layout(default_names(width), rows[first].number, notes)
-    header = rows[first]
-    if "".join(header.fields[width:]).strip() or len(header.fields) < width - 1:
-        raise InputError(misfit(header, width, f"{label}, {unit}"))
-    if numbers_in[first] > words_in[first] and options.header is None:
-        notes.append(
-            f"Took the numbers in {unit} {header.number} of {label} as column names; "
-            "--no-header reads them as data."
-        )
-    if start == len(rows):
+    names, start = top.names(first, start, notes)
+    if start == len(top.rows):
         raise no_rows(label)
-    return Layout(unique_names(grid[first], notes), rows[start].number, notes)
+    # An empty first row is still a row, where the others are matched by their place.
+    begins = next(row.number for row in rows if row.number > top.rows[start - 1].number)
+    return Layout(unique_names(names, notes), begins, notes)
+
+
+class _Top:
+    """The first rows that are not blank, as a grid of numbers, words and gaps."""
+
+    def __init__(self, rows: list[Row], label: str, unit: str, options: ReadOptions) -> None:
+        if not rows:
+            raise InputError(f"{label} is empty. Check that it was saved in full.")
+        self.rows, self.label, self.unit, self.options = rows, label, unit, options
+        self.place = f"{label}, {unit}"
+        lengths = Counter(len(row.fields) for row in rows[(len(rows) - 1) // 2 :])
+        self.width = width = max(lengths, key=lambda length: lengths[length] * length)
+        check_width(width, label)
+        if len(rows) * width > 5 * BATCH_CELLS:  # many narrow rows, then a very wide one
+            raise InputError(misfit(min(rows, key=lambda row: len(row.fields)), width, self.place))
+        self.grid = [_aligned(row, width, rows[-1]) for row in rows]
+        stacked = pl.Series([cell for row in self.grid for cell in row], dtype=pl.String)
+        cells = meanings(stacked, options.na)
+        self.values = cells["point"].fill_null(cells["comma"]).to_numpy().reshape(-1, width)
+        self.words = words = cells["word"].to_numpy().reshape(-1, width)
+        self.numbers = numbers = ~np.isnan(self.values)
+        self.fits = fits = np.array([abs(len(row.fields) - width) <= 1 for row in rows])
+        lower = np.flatnonzero(fits)[fits.sum() // 2 :]
+        self.numeric = numeric = numbers[lower].sum(axis=0) > words[lower].sum(axis=0)
+        self.numbers_in, self.words_in = (mask[:, numeric].sum(axis=1) for mask in (numbers, words))
+        # The header is among the rows of words above the first row that is mostly numbers.
+        solid = np.flatnonzero(fits & (2 * self.numbers_in > numeric.sum()))
+        above = solid[0] if len(solid) else len(rows)
+        self.wordy = np.flatnonzero((fits & (2 * self.words_in > numeric.sum()))[:above]).tolist()
+        self.sample = self.grid[min(above, len(rows) - 1)]
+
+    def adjoins(self, at: int) -> bool:
+        """Whether a row comes right after the one before it."""
+        return 0 < at < len(self.rows) and self.rows[at - 1].number == self.rows[at].number - 1
+
+    def by_words(self) -> tuple[int, int]:
+        """The header's row and the first of the data, where some rows are mostly words."""
+        grid, words_in, run = self.grid, self.words_in, self.wordy[-1:]
+
+        def describes(at: int) -> bool:
+            return not header.is_sample(grid[at], self.sample, self.numeric)
+
+        while run[0] - 1 in self.wordy and self.adjoins(run[0]):
+            run.insert(0, run[0] - 1)
+        run = [run[0], *takewhile(describes, run[1:])]
+        first = run[header.naming_row([grid[at] for at in run], self.numeric)]
+        units = ~self.numbers.any(axis=1) & (words_in == self.words.sum(axis=1)) & (words_in > 0)
+        units[run] = self.numbers_in[run] == 0
+        start = first + 1
+        while start < len(grid) and not self.options.transpose:
+            if not (header.is_aside(grid[start]) or (units[start] and describes(start))):
+                break
+            start += 1
+        return first, start
+
+    def by_numbers(self) -> tuple[int, int]:
+        """The same where the header, if there is one, is mostly numbers. If not, they are equal."""
+        rows, words, stated = self.rows, self.words, self.options.header
+        comments = [row.fields[0].startswith("#") for row in rows]
+        titles = words.any(axis=1) & (self.numbers.sum(axis=1) <= 1)
+        titles &= ~self.fits | (self.numbers_in == 0) & (2 * words.sum(axis=1) <= self.width)
+        titles |= words[:, 0] & comments & (self.numbers_in < 2)
+        first, headed = int(np.argmin(titles)), stated is not False
+        if stated is None and self.numeric.any():
+            below = self.grid[first:], self.values[first:], words[first:]
+            headed = header.is_header(*below, self.numeric, f"{self.place} {rows[first].number}")
+        if first and not headed and stated is None:
+            _check_title(rows[first - 1], self.width, self.place)
+        return first, first + headed
+
+    def names(self, first: int, start: int, notes: list[str]) -> tuple[list[str], int]:
+        """The names, which may take two rows, and the row at which the data then start."""
+        rows, grid, numeric = self.rows, self.grid, self.numeric
+        names, grouped, guessed = grid[first], first - 1 in self.wordy, self.options.header is None
+        below = guessed and start == first + 1 and self.adjoins(start)
+        if below and header.under_groups(grid[first:], self.values[start:], numeric):
+            names = np.where(numeric, grid[start], names).tolist()
+            first, start, grouped = start, start + 1, True
+            notes.append(Change(self._took(first, "--header")))
+        elif guessed and self.numbers_in[first] > self.words_in[first]:
+            notes.append(self._took(first, "--no-header"))
+        fields, under, own = rows[first].fields, rows[first + 1 : start], names
+        if "".join(fields[self.width :]).strip() or len(fields) < self.width - 1:
+            raise InputError(misfit(rows[first], self.width, self.place))
+        if self.adjoins(first) and self.fits[first - 1] and len(rows[first - 1].filled()) > 1:
+            names = header.joined(grid[first - 1], names, numeric, grouped)
+            # Under two rows of names, pandas gives the name of its index a row of its own.
+            alone = self.adjoins(start) and rows[start].filled() == grid[start][:1]
+            if grouped and alone and not names[0]:
+                names[0], start = grid[start][0], start + 1
+        notes[:0] = self.titles(first - (names != own))
+        if under:
+            where = f"{spanned(self.unit, [row.number for row in under])} of {self.label}"
+            notes.append(
+                Change(f"Skipped {where}, under the header: {listing(under[0].filled(), 3)}.")
+            )
+        return names, start
+
+    def titles(self, count: int) -> list[str]:
+        """The note of the rows above the table."""
+        numbers = [row.number for row in self.rows[:count] if not row.fields[0].startswith("sep=")]
+        if not numbers:
+            return []
+        return [f"Skipped {spanned(self.unit, numbers)} of {self.label}, above the table."]
+
+    def _took(self, at: int, flag: str) -> str:
+        place = f"{self.unit} {self.rows[at].number} of {self.label}"
+        return f"Took the numbers in {place} as column names; {flag} reads them as data."
 
 
 def _aligned(row: Row, width: int, last: Row) -> list[str]:
@@ -126,59 +176,10 @@ def _aligned(row: Row, width: int, last: Row) -> list[str]:
     return fields[:width] + [""] * (width - len(fields))
 
 
-def _is_rule(row: Row) -> bool:
-    return not "".join(row.fields).strip(" -–—=_:")
-
-
 def _check_title(row: Row, width: int, place: str) -> None:
     """Refuse to pass over what may be a header with the wrong number of names."""
     if len(row.filled()) > max(1, width // 2) and not row.fields[0].startswith("#"):
         raise InputError(f"{misfit(row, width, place)} If it is a title, pass --no-header.")
-
-
-def _is_header(
-    fields: list[str], values: np.ndarray, words: np.ndarray, numeric: np.ndarray, place: str
-) -> bool:
-    """Whether a first row of numbers names the columns, as years and wavelengths do.
-
-    Names run one way (`ordered`), often in `even` steps, where other rows do not (`alone`), and are
-    `far` from their columns' values or `rounder`. Weak evidence is an error, and none means data.
-    """
-    named = numeric & ~np.isnan(values[0])
-    first, rest = values[0, named], values[1:, named]
-    if words[0, numeric].sum() >= max(1, named.sum()):
-        return True
-    if not rest.size or len(set(first)) < len(first):
-        return False
-    # A name, or the blank corner, where the other rows have something else.
-    corner = not fields[0].strip() and (words[1:, 0] | ~np.isnan(values[1:, 0])).all()
-    marked = corner or is_identifier(fields[0]) or (words[0, numeric].any() and len(first) > 2)
-    whole = not any(re.search("[.,eE]", fields[at]) for at in np.flatnonzero(named))
-    with np.errstate(all="ignore"):
-        low, high = np.fmin.reduce(rest), np.fmax.reduce(rest)
-        far = len(rest) > 2 and np.mean(abs(first - (low + high) / 2) > 1.5 * (high - low)) > 0.5
-        rounder = whole and np.mean(rest % 1 > 0) > 0.5
-        steps, steps_below = np.diff(first), np.diff(rest)
-        ordered = len(first) > 1 and (all(steps > 0) or all(steps < 0))
-        even = ordered and len(first) > 2 and np.ptp(steps) <= 0.02 * abs(steps[0])
-        alone = ordered and np.mean((steps_below * steps > 0).all(axis=1)) < 0.5
-        years = whole and all(abs(first - 1950) <= 150) and np.mean(abs(rest - 1950) <= 150) < 0.5
-    unlike, long = far or rounder, len(first) >= 8
-    if ordered and (marked or years or (far and rounder) or (unlike and (even or long))):
-        return True
-    if (alone and even and long) or (marked and whole and unlike):
-        return True
-    doubts = (
-        whole and (corner or (alone and even) or (ordered and rounder)),
-        far and len(rest) >= 8 and (whole or not numeric.all()),
-        words[0, numeric].any(),
-    )
-    if any(doubts):
-        raise InputError(
-            f"{place}: the numbers {listing([fields[at] for at in np.flatnonzero(named)], 3)} "
-            "could be column names or data. Pass --header or --no-header."
-        )
-    return False
 
 
 def default_names(count: int) -> list[str]:
@@ -229,9 +230,14 @@ def data_rows(rows: Iterable[Row]) -> tuple[list[Row], list[int], list[int], lis
 def _is_remark(row: Row, set_off: bool) -> bool:
     if len(row.fields) == 1 and str(row.fields[0]).startswith(("# ", "```")):
         return True
-    if not set_off or len(filled := row.filled()) > 1:
+    if not set_off or not isinstance((filled := row.filled())[0], str):
         return False
-    return isinstance(filled[0], str) and re.search(r"[^\W\d]\S{0,40} \S", filled[0]) is not None
+    if len(filled) == 1:
+        return re.search(r"[^\W\d]\S{0,40}( \S|:$)", filled[0]) is not None
+    figures = sum(not re.search(r"[^\W\d]{2}", str(cell)) for cell in filled)
+    return (
+        figures < 2 and re.match(r"(?i)(sources?|notes?|quelle|fuente) ?: ", filled[0]) is not None
+    )
 
 
 def misfit(row: Row, width: int, place: str) -> str:

@@ -2,7 +2,10 @@
 
 import polars as pl
 
+from eigenlens.errors import InputError
 from eigenlens.files.cells import OTHER_MARK, numbers
+from eigenlens.files.source import Batch
+from eigenlens.names import quoted
 
 
 def two_ways(decimal: str) -> str:
@@ -32,3 +35,11 @@ def doubtful(sample: pl.DataFrame, decimal: str) -> list[str]:
         .agg(doubt=swapped | (fraction.any() & ~proven & pl.any_horizontal(signs)))
     )
     return judged.filter("doubt")["column"].to_list()
+
+
+def ambiguous(cell: str, name: str, block: Batch, row: int) -> InputError:
+    """The error for a cell that can be read in both ways."""
+    return InputError(
+        f"{block.locate(row)}: {quoted(cell)} in the column {quoted(name)} could have a decimal "
+        "mark or a thousands mark. Name the decimal mark with --decimal '.' or --decimal ','."
+    )

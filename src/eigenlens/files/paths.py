@@ -71,13 +71,21 @@ def check_output(
         fault = "its folder is not writable. Choose another"
     elif not os.path.exists(target):
         return target
-    elif any(os.path.exists(each) and target.samefile(each) for each in inputs):
+    elif any(_is_same(target, each) for each in inputs):
         fault = "it is also an input. Choose another name"
     elif not (target.is_file() and os.access(target, os.W_OK)):
         fault = "it is read-only, or not an ordinary file. Choose another name"
     else:
         return target
     raise InputError(f"Cannot write {printable(path)}: {fault}.")
+
+
+def _is_same(target: Path, source: PathLike) -> bool:
+    try:
+        status = os.stat(sys.stdin.fileno() if Path(source) == STDIN else source)
+    except OSError:
+        return False
+    return os.path.samestat(target.stat(), status)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from eigenlens.files.cells import bare_numbers, gaps, meanings, with_names
+from eigenlens.files.marks import ambiguous
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Plain, Source, sample_rows
 
@@ -94,6 +95,10 @@ def _judge(
         words=word.sum(),
         points=(point.is_not_null() & comma.is_null()).sum(),
         commas=(comma.is_not_null() & point.is_null()).sum(),
+        # "1.273" among 928 and 857 is more likely a thousand than a fraction.
+        thousand=cell.filter(point < comma).first(),
+        hundreds=(point.filter(point == comma).abs().median() >= 100)
+        & ((point == comma).sum() > 1),
         digits=(cell.str.contains("^[0-9]+$").sum() == (number | word).sum()) & number.any(),
     )
     numeric = judged["numbers"] >= judged["words"]
@@ -112,6 +117,14 @@ def _judge(
     common = options.decimal or (marks.pop() if len(marks) == 1 else None)
     mark = pl.coalesce(pl.lit(options.decimal, pl.String), "mark", pl.lit(common, pl.String))
     judged = judged.with_columns(mark=mark)
+
+    unsure = judged.filter(
+        "numeric", "hundreds", pl.col("mark").ne_missing(","), points=0, commas=0
+    )
+    for name, found in unsure.select("column", "thousand").drop_nulls().iter_rows():
+        rows = (source.head.frame[name] == found).arg_true()
+        if len(rows) and not options.decimal:
+            raise ambiguous(found, name, source.head, rows[0])
 
     decimal = common or ("," if source.delimiter == ";" else ".")
     usual = judged.filter("numeric", pl.col("mark").fill_null(decimal) == decimal)

@@ -1,9 +1,10 @@
 """One or more files as one table, read in batches that all have the same columns and types."""
 
-import re
 from bisect import bisect
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -14,9 +15,8 @@ from eigenlens.files.layout import no_rows, spanned
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Batch, Change, Source, batch_rows
 from eigenlens.files.survey import Survey, survey
+from eigenlens.files.totals import Totals
 from eigenlens.names import counted, is_unnamed, listing
-
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|totale|sum|summe|gesamt|mean|average|avg):?")
 
 
 class FileTable:
@@ -67,6 +67,9 @@ class FileTable:
                 if progress:
                     progress(done + read)
             done += source.size
+        labels = Counter(source.label for source, _ in self._parts)
+        if again := [label for label, count in labels.items() if count > 1]:
+            notes.append(Change(f"Read {listing(again)} more than once, as often as it was named."))
         self.notes[:] = dict.fromkeys(notes)
 
     def _empty_columns(self, schema: dict[str, pl.DataType]) -> set[str]:
@@ -92,52 +95,33 @@ class FileTable:
     ) -> Iterator[tuple[Batch, int]]:
         convert = Conversion(source, surveyed, self._options)
         unit = source.head.place.rpartition(" ")[2]
-        texts = [name for name, dtype in surveyed.schema.items() if dtype == pl.String][:3]
+        totals = Totals(surveyed.schema, partial(self._typed, source, surveyed))
         rows = blank = 0
         gaps = _Gaps()
         remarks: list[int] = []
-        last = None  # a row called "Total", held back until it proves to be the last or not
         for block in source.blocks(convert.plain):
             blank += len(block.blank)
             remarks += block.remarks
             if self._options.keep_empty:
                 gaps.waiting += block.hollow
-            if height := block.frame.height:
-                if last:
-                    yield gaps.put_back(last), block.done
-                batch, last = convert(block), None
-                if any(_SUMMARY.fullmatch(batch.frame[name][-1] or "") for name in texts):
-                    batch, last = batch.slice(0, -1), batch.slice(height - 1, height)
-                rows += height
+            if block.frame.height:
+                batch = convert(block) if self._options.matrix else totals(convert(block))
+                rows += batch.frame.height
                 yield gaps.put_back(batch), block.done
         if not rows:
             raise no_rows(source.label)
         notes += [*source.notes, *convert.finish()]
-        if last and rows > 2 and self._sums_up(source, surveyed, last.frame):
-            notes.append(Change(f"Skipped {last.locate(0)}, which sums up the rows above it."))
-        elif last:
-            yield gaps.put_back(last), source.size
+        if totals.found:
+            where = f"{spanned(unit, totals.found)} of {source.label}"
+            notes.append(Change(f"Skipped {where}: totals or statistics of the other rows."))
         if blank := blank - gaps.kept:
             notes.append(f"Skipped {counted(blank, f'empty {unit}')} of {source.label}.")
         if remarks:
             notes.append(f"Skipped {spanned(unit, remarks)} of {source.label}: only a remark.")
 
-    def _sums_up(self, source: Source, surveyed: Survey, last: pl.DataFrame) -> bool:
-        """Whether most numbers of the last row are the sums or means of the rows above it."""
+    def _typed(self, source: Source, surveyed: Survey) -> Iterator[Batch]:
         convert = Conversion(source, surveyed, self._options)
-        names = [name for name, dtype in surveyed.schema.items() if dtype.is_float()]
-        if not names:
-            return False
-        stated = last[names].to_numpy().ravel()
-        sums, counts = -stated.astype(float), np.full(len(names), -1)
-        for block in source.blocks(convert.plain):
-            if block.frame.height:
-                values = convert(block).frame[names].to_numpy()
-                sums += np.nansum(values, axis=0, dtype=float)
-                counts += (~np.isnan(values)).sum(axis=0)
-        # One percent allows for rounding.
-        agrees = np.isclose(stated, [sums, sums / np.maximum(counts, 1)], rtol=0.01).any(axis=0)
-        return 2 * agrees.sum() >= max(1, np.count_nonzero(~np.isnan(stated)))
+        return (convert(block) for block in source.blocks(convert.plain) if block.frame.height)
 
 
 class _Gaps:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.files.cells import as_text, from_rows, stack
+from eigenlens.files.cells import NO_READING, as_text, from_rows, stack
 from eigenlens.files.layout import default_names, unique_names
 from eigenlens.files.options import ReadOptions
 from eigenlens.files.source import Block, Plain, Source
@@ -35,12 +35,15 @@ def transposed(source: Source, options: ReadOptions) -> Source:
         notes.append(f"Took the numbers in {quoted(names.pop(0))} as the names of the variables.")
     else:
         corner, labels = "", pl.Series(default_names(frame.height))
-    # What describes a variable, such as a gene's full name, is not a sample.
-    if skipped := [name for name in names if not known.schema[name].is_float()]:
-        notes.append(f"Left out the columns {listing(skipped)} before transposing.")
-    samples = [name for name in names if known.schema[name].is_float()]
-    if not samples:
+    if not any(known.schema[name].is_float() for name in names):
         raise InputError(f"{source.label} has no columns of numbers to transpose.")
+    # What describes a variable, such as a gene's full name, is not a sample.
+    skipped = [
+        name for name in names if not known.schema[name].is_float() and not _unread(frame[name])
+    ]
+    if skipped:
+        notes.append(f"Left out {listing(skipped)} before transposing, as text and not samples.")
+    samples = [name for name in names if name not in skipped]
 
     columns = frame[samples].get_columns()
     if any(column.dtype == pl.String for column in columns):
@@ -53,6 +56,11 @@ def transposed(source: Source, options: ReadOptions) -> Source:
     position = {name: at for at, name in enumerate(known.schema, 1)}
     block = Block(turned, f"{source.label}, column", [position[n] for n in samples], source.size)
     return Source(source.label, source.size, block, notes, source.delimiter, source.declared)
+
+
+def _unread(column: pl.Series) -> bool:
+    """Whether a column of text is a sample that has few readings or none."""
+    return 2 * as_text(column).str.contains(f"^({NO_READING})$").sum() >= len(column)
 
 
 def _is_axis(labels: pl.Series) -> bool:

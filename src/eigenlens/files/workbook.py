@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,8 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> Source:
         return replace(matrix, notes=notes + matrix.notes)
     filled = (row for row in rows if not row.is_blank())
     wanted = range(sample_rows(len(rows[0].fields)) if rows else 0)
-    head = [_as_text(row) for _, row in zip(wanted, filled, strict=False)]
+    last = max((row.number for _, row in zip(wanted, filled, strict=False)), default=0)
+    head = [_as_text(row) for row in takewhile(lambda row: row.number <= last, rows)]
     layout = find_layout(head, label, "row", options)
     data, *passed = data_rows(row for row in rows if row.number >= layout.start)
     if not data:

@@ -141,6 +141,7 @@ _WHY = {
     "identifier": "is an identifier",
     "empty": "is empty",
     "index": "is a running index",
+    "margin": "is mostly empty",
 }
 
 
@@ -162,6 +163,8 @@ def _role_of(name: Hashable, kind: str, cells: list[Any], locate: Locator) -> st
     if is_identifier(name):
         return "identifier" if unique else "group"
     if kind in NUMERIC:  # and unnamed
+        if sum(cell == cell for cell in present) < len(cells) / 4:
+            return "margin"
         return "index" if unique and all(cell % 1 == 0 for cell in present) else "variable"
     if kind == "text" and _holds_numbers(name, present, unique):
         check_numbers(name, cells, locate)
