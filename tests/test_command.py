@@ -258,3 +258,13 @@ class TestApply:
     def test_an_ordinal_model_only_scores(self, tmp_path):
         command("fit", BFI, "--correlation", "polychoric", "--save", tmp_path / "model")
         assert "were not checked" in command("apply", tmp_path / "model", BFI).out
+
+
+def test_redirected_standard_input_is_not_written_over(tmp_path, monkeypatch):
+    (path := tmp_path / "in.csv").write_bytes(DECATHLON.read_bytes())
+    with path.open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        done = command("fit", "-", "--scores", path)
+    assert done.code == 2
+    assert "also an input" in done.err
+    assert path.read_bytes() == DECATHLON.read_bytes()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from support import exact, latent, planted
+from support import dataset, exact, latent, planted
 
 import eigenlens as el
 
@@ -281,3 +281,30 @@ def test_varimax_leaves_a_stationary_start():
     matrix = np.kron([[0.6, 0.2], [0.2, 0.6]], np.ones((3, 3))) + 0.4 * np.eye(6)
     loadings = el.pca_from_matrix(matrix, 2, rotate="varimax").loadings
     assert_allclose(loadings, np.repeat([[0.8482, 0.1179], [0.1179, 0.8482]], 3, axis=0), atol=5e-5)
+
+
+@pytest.mark.parametrize("solver", ["auto", "svd", "lanczos"])
+def test_a_row_of_no_weight_may_hold_anything_in_a_wide_table(solver, as_if_large):
+    X = np.random.default_rng(0).standard_normal((10, 50))
+    wanted = el.pca(X[1:], 2).eigenvalues
+    X[0] = 1e200
+    fit = el.pca(X, 2, weights=np.r_[0, np.ones(9)], solver=solver, scores=False)
+    np.testing.assert_allclose(fit.eigenvalues, wanted, rtol=1e-9)
+
+
+def test_an_oblique_rotation_of_unscaled_data_has_positive_variances():
+    iris = dataset("iris").select_dtypes("number")
+    plain, fit = (el.pca(iris, 2, scale=False, rotate=method) for method in (None, "promax"))
+    assert fit.variance["variance"].min() > 0
+    assert fit.variance["variance"].sum() == pytest.approx(plain.eigenvalues.sum())
+    np.testing.assert_allclose(fit.scores.var(), fit.variance["variance"])
+    np.testing.assert_allclose(*(each.inverse_transform(each.scores) for each in (fit, plain)))
+
+
+@pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
+def test_a_robust_fit_with_gaps_ignores_the_order_of_rows():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(200, 3)) + rng.normal(size=(200, 1))
+    X[rng.random(X.shape) < 0.3] = np.nan
+    values = [el.pca(each, 2, robust=True).eigenvalues for each in (X, X[::-1])]
+    np.testing.assert_allclose(*values, rtol=1e-6)

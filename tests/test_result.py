@@ -335,3 +335,26 @@ class TestSummary:
         assert "\x1b" not in str(fit)
         assert "<script>" not in fit._repr_html_()
         assert "&lt;script&gt;" in fit._repr_html_()
+
+
+def test_items_of_one_question_keep_what_tells_them_apart():
+    items = ["price", "speed of delivery", "staff"]
+    names = [f"How satisfied are you with the {item} (1 = not at all, 5 = very)" for item in items]
+    X = np.random.default_rng(0).standard_normal((30, 4))
+    text = str(el.pca(pd.DataFrame(X, columns=[*names, "Total\nspent"]), 2))
+    assert all(label in text for label in ["…price…", "…speed of delivery…", "Total spent"])
+
+
+def test_a_row_that_is_a_component_by_itself_is_named():
+    table = pd.DataFrame(
+        np.random.default_rng(0).normal(5, 1, (30, 4)), index=list(map(str, range(30)))
+    )
+    assert not any("One row" in note for note in el.pca(table, 2).notes)
+    table.loc["7"] *= 100
+    assert any("One row, 7, holds" in note for note in el.pca(table, 2).notes)
+
+
+def test_jottings_beside_a_table_are_not_fitted():
+    table = pd.DataFrame(np.random.default_rng(0).standard_normal((30, 3)), columns=["a", "b", ""])
+    table.iloc[3:, 2] = np.nan
+    assert list(el.pca(table).variables) == ["a", "b"]

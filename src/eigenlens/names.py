@@ -1,8 +1,10 @@
 """Users' names for rows and columns: what they suggest, and how to show them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from itertools import takewhile
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](ID|Id)|(?i:id[\s_.-](no|nr|num)\w*)")
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
@@ -27,6 +29,34 @@ def printable(name: object, width: int | None = None) -> str:
         return text
     tail = (width - 1) // 3
     return f"{text[: width - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def labels_of(names: Sequence[object]) -> list[str]:
+    """Names for where room is short: unwrapped, and without the words that would hide a difference.
+
+    Long names that would look alike once cut, as the items of one question do, lose what they
+    share at either end.
+    """
+    labels = [re.sub(r" *\r?\n *", " ", name) if "\n" in name else name for name in map(str, names)]
+    alike = defaultdict(list)
+    for at, label in enumerate(labels):
+        if len(label) > 30:
+            alike[label[:12], label[-6:]].append(at)
+    for group in alike.values():
+        if len({printable(labels[at], 24) for at in group}) == len(group):
+            continue
+        words = [labels[at].split() for at in group]
+        head = _shared(words)
+        tail = _shared([each[head:][::-1] for each in words])
+        for at, each in zip(group, words, strict=True):
+            if own := " ".join(each[head : len(each) - tail]):
+                labels[at] = "…" * (head > 0) + own + "…" * (tail > 0)
+    return labels
+
+
+def _shared(words: list[list[str]]) -> int:
+    """How many first words all have in common."""
+    return len(list(takewhile(lambda same: len(set(same)) == 1, zip(*words, strict=False))))
 
 
 def quoted(name: object) -> str:

@@ -175,7 +175,7 @@ def stability_sections(fit: PCAResult, sure: Any) -> list[Section]:
     ends = (model.loadings, sure.loadings_low.to_numpy(), sure.loadings_high.to_numpy())
     variables = [
         [
-            str(model.roles.variables[i]),
+            model.labels[i],
             model.names[j],
             *(number(each[i, j], scale**0.5, 3) for each in ends),
         ]

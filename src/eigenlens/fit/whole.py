@@ -52,7 +52,9 @@ def robust(fit: Estimation, source: Source) -> Model:
     for _ in range(2 if gaps.any() else 1):  # the second round imputes without the outliers
         if gaps.any():
             filled, _, used = _filled(fit, block, weights)
-        keep, consistency = regular_rows(filled.values, k, scale=options.scale, seed=options.seed)
+        keep, consistency = regular_rows(
+            filled.values, k, scale=options.scale, seed=options.seed, given=block.values
+        )
         weights = keep.astype(np.float64)
     if gaps.any():
         _note_imputed(fit, block, gaps, used)

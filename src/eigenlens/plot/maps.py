@@ -40,7 +40,7 @@ def biplot(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellips
     lengths, longest = np.linalg.norm(values, axis=1), np.linalg.norm(loadings, axis=1).max()
     reach = max(np.quantile(lengths, 0.995), 0.6 * lengths.max()) or longest
     scale = round_down(reach / longest)
-    arrows = Arrows.of([model.roles.variables[j] for j in chosen], loadings[chosen] * scale, -8, 7)
+    arrows = Arrows.of([model.labels[j] for j in chosen], loadings[chosen] * scale, -8, 7)
     extent = np.vstack([points.extent, arrows.tips, [0, 0]])
     ends = arrows.reach(1.3 * np.ptp(extent[:, 0]) / WIDTH, most=1.3)
     ax = plane.frame(ax, np.vstack([extent, ends]))
@@ -69,7 +69,7 @@ def circle(ax: Axes | None, plane: Plane) -> Axes:
     extra = np.empty((0, model.k)) if described is None else described.correlations
     extra = np.nan_to_num(extra[:, plane.pair])
     others = largest(np.linalg.norm(extra, axis=1), ARROWS)
-    names = [model.roles.variables[j] for j in chosen], [model.roles.numbers[j] for j in others]
+    names = [model.labels[j] for j in chosen], [model.roles.numbers[j] for j in others]
     letters = [len(shown(name)) + 2 for each in names for name in each]
     crowded = sum(letters) > _ROOM and not plane.flat
     label = on_two_lines if crowded and len(letters) <= _TALL_LABELS else shown

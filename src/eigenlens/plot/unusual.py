@@ -72,7 +72,7 @@ def outliers(ax: Axes | None, model: Model, cloud: Cloud) -> Axes:
     names = [
         "row " * (not cloud.named)
         + shown(name, 24)
-        + ("" if np.isnan(j) else f": {shown(model.roles.variables[int(j)], 24)}")
+        + ("" if np.isnan(j) else f": {shown(model.labels[int(j)], 24)}")
         for name, j in zip(cloud.names(rows), cloud.measures[rows, 2], strict=True)
     ]
     labels.avoid(points[rows], 3)

@@ -99,7 +99,7 @@ def _along(ax: Axes | None, model: Model, positions: Floats, square: bool = Fals
     ax.set(xlim=(positions[0], positions[-1]), xlabel="Variables, in their own order")
     if named_positions(model) is None:
         places = np.linspace(0, model.p - 1, 5).round().astype(int)
-        names = [shown(model.roles.variables[j], 12) for j in places]
+        names = [shown(model.labels[j], 12) for j in places]
         ax.set_xticks(places, names, **verbatim(names))
     return ax
 
@@ -194,7 +194,7 @@ def _brief(value: float) -> str:
 
 
 def _names(model: Model, chosen: Any) -> list[str]:
-    return [shown(model.roles.variables[j]) for j in chosen]
+    return [shown(model.labels[j]) for j in chosen]
 
 
 def _height(rows: int) -> float:

@@ -170,7 +170,7 @@ def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
 
 def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | None) -> str:
     model, count = fit._model, min(fit.n_components, _COMPONENTS)
-    title, pieces = summary.loadings_section(model, count, _VARIABLES)
+    title, pieces = summary.loadings_section(model, count, _VARIABLES, model.roles.variables)
     rest = _ALL_LOADINGS * (model.p > _VARIABLES or count < model.k)
     table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0]))
     table += parts(pieces[1], rest, *pieces[2:], _KEY)

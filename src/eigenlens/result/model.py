@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.errors import UnavailableError
+from eigenlens.names import labels_of
 from eigenlens.options import Options
 from eigenlens.solvers.moments import ratio
 from eigenlens.solvers.pairs import Rest
@@ -66,6 +67,11 @@ class Model:
     @property
     def p(self) -> int:
         return len(self.axes)
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The variables' names, for a line of the summary or a figure."""
+        return labels_of(self.roles.variables)
 
     @property
     def oblique(self) -> bool:
@@ -287,5 +293,13 @@ class Model:
 
 
 def variances(eigenvalues: Floats, rotation: Floats) -> Floats:
-    """diag(Φ P'P) for the pattern P = LM: the sums of squared loadings, if M is orthogonal."""
-    return np.asarray((np.linalg.inv(rotation) * rotation.T) @ eigenvalues)
+    """diag(Φ P'P) for the pattern P = LM: the sums of squared loadings, if M is orthogonal.
+
+    On unscaled data an oblique rotation can make some negative. Then all are those of the nearest
+    orthogonal rotation, diag(Φ^½ P'P Φ^½), which have the same sum.
+    """
+    usual = (np.linalg.inv(rotation) * rotation.T) @ eigenvalues
+    if usual.min() > 0:
+        return np.asarray(usual)
+    left, _, right = np.linalg.svd(rotation)
+    return np.asarray(eigenvalues @ (left @ right) ** 2)

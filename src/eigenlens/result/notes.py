@@ -7,13 +7,26 @@ import numpy as np
 from eigenlens.names import counted, listing, quoted
 from eigenlens.result.choice import noise_line, resolved
 from eigenlens.result.model import Model
+from eigenlens.result.rows import Rows
 
 _MOST_NAMED = 3
 
 
-def observations(model: Model) -> tuple[str, ...]:
+def observations(model: Model, rows: Rows | None) -> tuple[str, ...]:
     checks = (_dominance, _counters, _duplicates, _choice, _closeness, _few_rows)
-    return tuple(note for check in checks for note in check(model))
+    return (*_lone_row(model, rows), *(note for check in checks for note in check(model)))
+
+
+def _lone_row(model: Model, rows: Rows | None) -> Iterator[str]:
+    if rows is None or model.options.robust or rows.block.weights is not None:
+        return
+    squares = (rows.block.values[:, 0] / np.sqrt(model.eigenvalues[0])) ** 2
+    top = int(np.nanargmax(squares))
+    if len(squares) >= 10 and (share := squares[top] / np.nansum(squares)) > 0.8:
+        yield (
+            f"One row, {rows.called(top)}, holds {share:.0%} of PC1's variance. If it is a total "
+            "or a slip, remove it. Otherwise compare a robust fit."
+        )
 
 
 def _dominance(model: Model) -> Iterator[str]:

@@ -397,7 +397,8 @@ class PCAResult:
     def _remarks(self) -> tuple[str, ...]:
         from eigenlens.result.notes import observations
 
-        return (*self._model.events, *observations(self._model))
+        rows = self._rows if isinstance(self._rows, Rows) else None
+        return (*self._model.events, *observations(self._model, rows))
 
     @cached_property
     def _described(self) -> Description | None:

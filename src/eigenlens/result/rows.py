@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.names import printable
 from eigenlens.result.model import Model
 from eigenlens.result.scoring import Filler, Projector
 from eigenlens.solvers.moments import ratio
@@ -90,6 +91,13 @@ class Rows:
         if side is not None and name in (names := side.names()):
             return side.rows(slice(row, row + 1)).cells(names.index(name))[0]
         return None
+
+    def called(self, row: int, width: int = 60) -> str:
+        """A row in a sentence: by its name, or else by its place among all the rows."""
+        if (name := self.label(row)) is not None:
+            return printable(name, width)
+        place = row if isinstance(self._fitted, slice) else self._fitted[row]
+        return f"number {place + 1:,} from the top"
 
     def table(self, formula: Formula, names: Sequence[str]) -> Any:
         import pandas as pd

@@ -33,7 +33,7 @@ def summary(
     sections = [
         Section(headline(model), unfitted(model)),
         Section(kept(model), [*other_rules(model), variance_grid(model)]),
-        loadings_section(model, shown, MOST_VARIABLES),
+        loadings_section(model, shown, MOST_VARIABLES, model.labels),
         Section("What the components contrast", [Items(meanings)]),
     ]
     return [*sections, Section("Notes", [Items(notes)])] if notes else sections
@@ -130,7 +130,9 @@ def block_order(loadings: Floats) -> np.ndarray:
     return np.lexsort((-sizes.max(axis=1).round(12), sizes.round(12).argmax(axis=1)))
 
 
-def loadings_section(model: Model, components: int, variables: int) -> Section:
+def loadings_section(
+    model: Model, components: int, variables: int, labels: Sequence[object]
+) -> Section:
     """The loadings of the first components, for the variables that they hold the most of."""
     loadings = model.standard_loadings[:, :components]
     chosen = np.arange(model.p)
@@ -144,7 +146,7 @@ def loadings_section(model: Model, components: int, variables: int) -> Section:
     h2 = model.cos2.sum(axis=1)
     body = [
         [
-            str(model.roles.variables[i]),
+            str(labels[i]),
             *((Faint if abs(x) < salient else str)(f"{x:z.3f}") for x in loadings[i]),
             f"{h2[i]:.3f}",
             f"{max(1 - h2[i], 0):.3f}" if model.deviations[i] else "",
@@ -193,7 +195,7 @@ def poles(model: Model, j: int, most: int = 4, width: int = 30) -> tuple[list[st
 
     def named(side: np.ndarray) -> list[str]:
         count = len(side) if len(side) <= most + 1 else most
-        names = [printable(model.roles.variables[i], width) for i in side[:count]]
+        names = [printable(model.labels[i], width) for i in side[:count]]
         return names + [f"{len(side) - count:,} more"] * (len(side) > count)
 
     return named(strong[column[strong] > 0]), named(strong[column[strong] < 0])
@@ -209,7 +211,7 @@ def meaning(
     if described is not None and (companions := _companions(model, j, described, width)):
         sentences.append(f"Goes with {', '.join(companions)}.")
     if rows is not None and rows.label(0) is not None:
-        low, high = (printable(rows.label(i), width) for i in rows.extremes[:, j])
+        low, high = (rows.called(i, width) for i in rows.extremes[:, j])
         sentences.append(f"Rows run from {low} to {high}.")
     return " ".join(sentences)
 

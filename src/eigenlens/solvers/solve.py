@@ -93,7 +93,7 @@ def solve_rows(
     side: Side = rows
     if plan.wide:
         assert isinstance(source, MemorySource)
-        side = columns = ByColumns(source, scaling, divisor, options.center)
+        side = columns = ByColumns(_weighty(source), scaling, divisor, options.center)
         solution = _by_columns(columns, plan, wanted, rounding)
     else:
         pairs, plan = climb(rows, plan, wanted, rounding)
@@ -103,6 +103,14 @@ def solve_rows(
     if solution.plan.method != "svd" and not owes_spectrum(side, plan):
         _measure_faint_rest(solution, rows, wanted, rounding)
     return solution.times(gain**-2)
+
+
+def _weighty(source: MemorySource) -> MemorySource:
+    """Without rows of no weight. They may hold anything, and ZZ' is weighted once it is formed."""
+    weights = source.block.weights
+    if weights is None or weights.all():
+        return source
+    return MemorySource(source.block.only(np.flatnonzero(weights)))
 
 
 def _by_columns(side: ByColumns, plan: Plan, wanted: Wanted, rounding: Floats) -> Solution:

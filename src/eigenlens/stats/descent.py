@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MOST_STEPS = 3000
+_MOST_STEPS = 10_000  # equamax on smooth curves lies in a valley that takes thousands
+_PATIENCE = 250
 
 
 class Point(NamedTuple):
@@ -26,13 +27,18 @@ def minimise(
     `at(tables, rotations, steps)` is where the steps lead.
     """
     rotations, values = origins.copy(), np.full(len(origins), np.inf)
-    active = np.arange(len(origins))
+    active, values_before = np.arange(len(origins)), values.copy()
     here = at(tables, origins, np.zeros_like(origins))
     scale = np.maximum(here.curvature.max(axis=1), here.value / tables.shape[1])
     secants = _Secants(*here.gradient.shape)
     for taken in range(_MOST_STEPS):
         steepest = np.abs(here.gradient).max(axis=1)
         done = steepest <= tol * scale
+        if taken % _PATIENCE == 0:  # a valley may be so flat that the value no longer tells
+            done |= (values_before[active] - here.value < 1e-13 * here.value) & (
+                steepest < 1e-7 * scale
+            )
+            values_before[active] = here.value
         if done.any():
             rotations[active[done]], values[active[done]] = here.rotation[done], here.value[done]
             if done.all():

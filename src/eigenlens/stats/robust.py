@@ -29,12 +29,18 @@ class Robust(NamedTuple):
 
 
 def regular_rows(
-    X: np.ndarray, k: int | None, *, scale: bool | str = True, seed: int = 0
+    X: np.ndarray,
+    k: int | None,
+    *,
+    scale: bool | str = True,
+    seed: int = 0,
+    given: np.ndarray | None = None,
 ) -> Robust:
     """The rows of X (n, p), without gaps, that follow the k-component model of the majority.
 
     With k = None they must follow a model of up to ten components and, where rows are plenty,
-    that of all components too.
+    that of all components too. `given` is X before its gaps were filled: the last bits of a filled
+    cell depend on the order of the rows, and the search must not.
     """
     n, p = X.shape
     if n < FEWEST_ROWS:
@@ -44,7 +50,7 @@ def regular_rows(
         )
     rng = np.random.default_rng(seed)
     m = min(n, max(SEARCHED_ROWS, 4 * min(k or 0, p)))
-    searched = _order_by_content(X, rng)[np.arange(m) * n // m]
+    searched = _order_by_content(X if given is None else given, rng)[np.arange(m) * n // m]
     standardise, dither = _standardiser(X[searched], scale)
     Z = standardise(X[searched])
     Z[:, dither > 0] += dither[dither > 0] * rng.uniform(-0.5, 0.5, (m, np.count_nonzero(dither)))
