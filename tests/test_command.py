@@ -268,3 +268,9 @@ def test_redirected_standard_input_is_not_written_over(tmp_path, monkeypatch):
     assert done.code == 2
     assert "also an input" in done.err
     assert path.read_bytes() == DECATHLON.read_bytes()
+
+
+def test_an_empty_first_row_keeps_its_place_in_the_scores(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b,c\n,,\n1,2,3\n2,1,5\n4,4,4\n3,7,1\n")
+    assert command("fit", tmp_path / "in.csv", "-k", 1, "--scores", tmp_path / "out.csv").code == 0
+    assert pd.read_csv(tmp_path / "out.csv")["PC1"].isna().tolist() == [True, *[False] * 4]

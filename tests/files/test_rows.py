@@ -88,6 +88,7 @@ def test_a_first_sample_without_readings_is_not_taken_for_units(saved, cells):
         ("Who,Rate these,,Age,Pay\n,Price,Speed,years,euros", "Who,Price,Speed,years,euros"),
         (",Ca,Mg,Na,K\nUnit,mg/L,ug/L,ppm,ppb", "Unnamed: 0,Ca,Mg,Na,K"),
         ("Sample,Ca,Ca,Na,K\n-,mg/L,ug/L,ppm,ppb", "Sample,Ca,Ca.1,Na,K"),
+        ("Operator,JB,,,\nDilution,10,10,10,10\n\nSample,Ca,Mg,Na,K", "Sample,Ca,Mg,Na,K"),
         ("Sample,18.07,49.02,11.5,77.11", "Sample,18.07,49.02,11.5,77.11"),
     ],
 )

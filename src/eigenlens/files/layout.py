@@ -85,9 +85,18 @@ class _Top:
         self.numbers_in, self.words_in = (mask[:, numeric].sum(axis=1) for mask in (numbers, words))
         # The header is among the rows of words above the first row that is mostly numbers.
         solid = np.flatnonzero(fits & (2 * self.numbers_in > numeric.sum()))
+        wordy = np.flatnonzero(fits & (2 * self.words_in > numeric.sum()))
+        if len(wordy) and self._ends_preamble(wordy[0], solid):
+            solid = solid[solid > wordy[0]]
         above = solid[0] if len(solid) else len(rows)
-        self.wordy = np.flatnonzero((fits & (2 * self.words_in > numeric.sum()))[:above]).tolist()
+        self.wordy = wordy[wordy < above].tolist()
         self.sample = self.grid[min(above, len(rows) - 1)]
+
+    def _ends_preamble(self, at: int, solid: np.ndarray) -> bool:
+        """Whether a row is a header under an instrument's settings, some of which are numbers."""
+        names, before = self.grid[at], np.count_nonzero(solid < at)
+        set_off = not self.adjoins(at) and len(set(names)) == len(names)
+        return bool(set_off and before <= min(5, len(solid) / 4) and not self.numbers[at].any())
 
     def adjoins(self, at: int) -> bool:
         """Whether a row comes right after the one before it."""

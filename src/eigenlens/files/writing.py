@@ -45,7 +45,8 @@ def _write_text(path: Path, frames: Iterable[pl.DataFrame], separator: str) -> N
                 names = pl.DataFrame([frame.columns], orient="row").select(_inert(pl.all()))
                 names.write_csv(file, separator=separator, include_header=False)
             safe = frame.with_columns(_inert(texts.cast(pl.String)))
-            safe.write_csv(file, separator=separator, include_header=False)
+            gap = '""' * (frame.width == 1)  # readers pass over an empty line
+            safe.write_csv(file, separator=separator, include_header=False, null_value=gap)
 
 
 def _inert(text: pl.Expr) -> pl.Expr:
