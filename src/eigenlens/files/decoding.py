@@ -70,7 +70,7 @@ class TextFile:
             if b"\n" not in block and b"\r" in block[:-1]:
                 block = block.replace(b"\r", b"\n")
             cut = block.rfind(b"\n") + 1
-            data = b"".join([rest, memoryview(block)[:cut]]) if cut else b""
+            data = rest + block[:cut] if cut else b""
             if not cut:
                 rest += block
             else:
@@ -94,7 +94,7 @@ class TextFile:
             magic = raw.peek(8)
             file = next((use(raw) for key, use in _PACKED.items() if magic.startswith(key)), raw)
             decoder, start = None, True
-            while block := file.read(size):
+            while block := file.read(_to_line_end(raw, size) if file is raw else size):
                 if self.encoding is None and (not block.isascii() or (start and b"\0" in block)):
                     self.encoding = self._detect(block)
                 if self.encoding and not self.encoding.lower().startswith("utf-8"):
@@ -134,6 +134,15 @@ class TextFile:
         return InputError(
             f"{place} is not {self.encoding or 'UTF-8'} text. Name its encoding with --encoding."
         )
+
+
+def _to_line_end(file: IO[bytes], size: int) -> int:
+    """`size` and the rest of its last line, since a block of whole lines need not be copied."""
+    start = file.tell()
+    file.seek(start + size)
+    size += len(file.readline(size))
+    file.seek(start)
+    return size
 
 
 def _whole_rows(data: bytes) -> int:

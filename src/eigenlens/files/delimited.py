@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -32,7 +32,8 @@ _DECIMAL = re.compile(
     r"(?<=[\t;| ])[-+−]?[\d.]+,\d+[^\s,;|]*(?!,|[^\s;|])|^[-+−]?[\d.]+,\d+(?=[\t;| ])"
 )
 _COMMENT = re.compile("#( (?!of )|$)")
-_AHEAD = 2  # chunks being parsed while the caller works on another
+_LINE_END = re.compile(rb"\r\n?|\n")
+_AHEAD = 3  # chunks being parsed while the caller works on another
 
 
 def open_delimited(path: Path, label: str, options: ReadOptions) -> Source:
@@ -184,10 +185,9 @@ class Delimited(Source):
         above = self.start - 1
         for chunk in self.file.chunks(self.chunk_bytes):
             if above:
-                skipped = chunk.data.splitlines(keepends=True)[:above]
-                above -= len(skipped)
-                data = chunk.data[sum(map(len, skipped)) :]
-                chunk = Chunk(data, chunk.lines[len(skipped) :], chunk.done)
+                ends = [each.end() for each in islice(_LINE_END.finditer(chunk.data), above)]
+                above -= len(ends)
+                chunk = Chunk(chunk.data[ends[-1] :], chunk.lines[len(ends) :], chunk.done)
             if chunk.data:
                 yield chunk
 
@@ -204,7 +204,7 @@ class Delimited(Source):
         self, chunk: Chunk, schema: Mapping[str, pl.DataType], plain: Plain
     ) -> Block | None:
         """The chunk as Polars reads it, or None if that might differ from a careful reading."""
-        data, delimiter = chunk.data, str(self.delimiter)
+        data, delimiter, quotes = chunk.data, str(self.delimiter), b'"' in chunk.data
         if delimiter == " " and (b"\t" in data or b"  " in data):
             return None
         try:
@@ -213,7 +213,7 @@ class Delimited(Source):
                 has_header=False,
                 separator=delimiter,
                 schema=schema,
-                quote_char='"' if b'"' in data else None,
+                quote_char='"' if quotes else None,
                 null_values=dict.fromkeys(plain.columns, plain.gap) if plain.gap else None,
                 decimal_comma=plain.decimal == ",",
             )
@@ -234,7 +234,7 @@ class Delimited(Source):
                 return None
         if _has_blank_row(frame):
             return None
-        if b'"' in data and text.str.contains('^ +"').any():
+        if quotes and text.str.contains('^ +"').any():
             return None
         lines: range | list[int] = chunk.lines
         if frame.height != len(lines):

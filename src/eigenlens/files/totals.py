@@ -58,12 +58,16 @@ class Totals:
         return Batch(batch.frame.filter(kept), batch.place, positions)
 
     def _suspects(self, batch: Batch) -> np.ndarray:
-        values = batch.frame[self._numbers[:8]].to_numpy()
-        sizes = np.abs(values)
+        columns = batch.frame[self._numbers[:8]]
         if not self._large.size:  # a total is the largest, and no small part of the first rows' sum
+            values = columns.to_numpy()
             with np.errstate(all="ignore"):
-                self._large = np.fmax(0.99 * np.fmax.reduce(sizes), abs(np.nansum(values, 0)) / 4)
-        suspects = 2 * (sizes > self._large).sum(axis=1, dtype=np.int8) > values.shape[1]
+                largest = np.fmax.reduce(np.abs(values))
+                self._large = np.fmax(0.99 * largest, abs(np.nansum(values, 0)) / 4)
+        votes = np.zeros(columns.height, np.int8)
+        for column, large in zip(columns, self._large, strict=True):
+            votes += np.abs(column.to_numpy()) > large
+        suspects = 2 * votes > columns.width
         for name in self._texts:
             labels = batch.frame[name].alias("")
             rows = labels.str.contains(_ANY_LABEL).arg_true()
