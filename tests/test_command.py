@@ -32,6 +32,17 @@ def test_it_prints_what_the_library_prints():
     assert (done.code, done.err) == (0, "")
 
 
+def test_a_slip_in_the_flags_exits_with_2_and_an_interrupt_with_130(monkeypatch):
+    done = command(*EVENTS, "--rotat", "varimax")
+    assert done.code == 2 and "--rotate" in done.err
+
+    def interrupted(flags):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("eigenlens.cli.fitting.run", interrupted)
+    assert command(*EVENTS).code == 130
+
+
 def test_help_loads_no_numerics_and_a_fit_no_pandas():
     for words, heavy in (
         (["--help"], {"numpy", "rich"}),

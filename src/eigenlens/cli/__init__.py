@@ -8,6 +8,9 @@ import sys
 import warnings
 from typing import Any
 
+import click
+
+from eigenlens.cli.flags import app
 from eigenlens.errors import EigenlensError
 from eigenlens.names import printable
 
@@ -36,7 +39,7 @@ def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
 
 
 def _with_draws(arguments: list[str]) -> list[str]:
-    """--bootstrap may stand alone, which the parser has no way to say."""
+    """--bootstrap may stand alone, even before a file, which Click would take for its value."""
     following = [*arguments[1:], ""]
     return [
         "--bootstrap=1000" if word == "--bootstrap" and not after.lstrip("-").isdigit() else word
@@ -54,12 +57,14 @@ def main(arguments: list[str] | None = None) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        from eigenlens.cli.flags import app
-
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
-            app(_with_draws(arguments), prog_name="eigenlens", obj=arguments)
-    except KeyboardInterrupt:
+            words = _with_draws(arguments)
+            sys.exit(app(words, prog_name="eigenlens", standalone_mode=False, obj=arguments) or 0)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (KeyboardInterrupt, click.Abort):
         sys.exit(130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -69,7 +69,7 @@ def run(flags: SimpleNamespace) -> None:
     model = fit._model
     need_rows(model, "apply")
     roles = model.roles
-    data = shared.input_of(flags, [flags.id, *(flags.exclude or ()), *roles.ignored])
+    data = shared.input_of(flags, [flags.id, *flags.exclude, *roles.ignored])
     shared.check_outputs(flags, [flags.model, *data.paths])
     judged = model.options.correlation == "pearson"
     judge = Judge.of(model, flags.level, flags.fitted) if judged else None
@@ -94,6 +94,7 @@ def run(flags: SimpleNamespace) -> None:
         if isinstance(note, files.Change):
             warnings.warn(str(note), EigenlensWarning, stacklevel=1)
     if flags.report:
+        shared.load_matplotlib()
         from eigenlens.report import write_report
 
         command = shared.command_line(flags)

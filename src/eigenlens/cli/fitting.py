@@ -13,7 +13,7 @@ from eigenlens.errors import InputError
 from eigenlens.fit.analysis import analyse, analyse_matrix
 from eigenlens.fit.matrices import is_matrix
 from eigenlens.names import listing, quoted
-from eigenlens.options import Options, as_names, checked, whole_number
+from eigenlens.options import Options, checked, whole_number
 from eigenlens.result.document import as_text
 from eigenlens.result.result import PCAResult
 from eigenlens.sources.memory import MemorySource
@@ -41,7 +41,7 @@ _NEED_ROWS = ("scores", "bootstrap", "weights", "robust", "supplementary", "colo
 
 def run(flags: SimpleNamespace) -> None:
     options = _options(flags)
-    data = shared.input_of(flags, [flags.id, *(flags.exclude or ())])
+    data = shared.input_of(flags, [flags.id, *flags.exclude])
     _check_flags(flags, data)
     with ExitStack() as stack:
         progress = stack.enter_context(shared.progress())
@@ -120,8 +120,7 @@ def _opened(flags: SimpleNamespace, data: Files, stack: ExitStack) -> Table:
             "--scheduler does not combine with --transpose or standard input, as each worker "
             "reads rows from files of its own. Leave one out."
         )
-    exclude, supplementary = as_names(flags.exclude), as_names(flags.supplementary)
-    return open_table(data, Request(flags.id, exclude, supplementary, flags.weights))
+    return open_table(data, Request(flags.id, flags.exclude, flags.supplementary, flags.weights))
 
 
 def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResult:
@@ -167,6 +166,8 @@ def _write(flags: SimpleNamespace, fit: PCAResult, rows: Files | None, sure: Any
         fit.save(flags.save)
     if flags.tables:
         files.write_workbook(flags.tables, exports.sheets(fit, sure))
+    if flags.figures or flags.report:
+        shared.load_matplotlib()
     if flags.figures:
         from eigenlens.plot import save_figures
 

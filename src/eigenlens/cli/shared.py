@@ -5,6 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -32,7 +33,7 @@ def input_of(flags: SimpleNamespace, text: Iterable[Any]) -> Files:
     names = ("sheet", "encoding", "transpose", "delimiter", "decimal", "header")
     options = files.ReadOptions(
         **{name: getattr(flags, name) for name in names},
-        na=tuple(flags.na or ()),
+        na=flags.na,
         matrix=getattr(flags, "matrix", False),
         text=tuple(str(name) for name in text if name is not None),
     )
@@ -66,8 +67,19 @@ def progress() -> AbstractContextManager[Progress | None]:
     return progress_bar() if sys.stderr.isatty() else nullcontext()
 
 
+def load_matplotlib() -> None:
+    """Import it without the lists of properties in its docstrings, which take a third of that."""
+    from matplotlib import artist
+
+    kwdoc, artist.kwdoc = artist.kwdoc, lambda artist: ""
+    try:
+        import_module("matplotlib.figure")
+    finally:
+        artist.kwdoc = kwdoc
+
+
 def command_line(flags: SimpleNamespace) -> str:
-    return shlex.join(["eigenlens", *flags.context.obj])
+    return shlex.join(["eigenlens", *flags.words])
 
 
 def beside(block: Block, results: dict[str, Any]) -> Any:
