@@ -20,7 +20,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("cases", nargs="*", help=f"by default all: {', '.join(CASES)}")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each entrant")
-    parser.add_argument("--patience", type=float, default=4, help="seconds for each entrant")
+    parser.add_argument("--patience", type=float, default=10, help="seconds for each entrant")
     parser.add_argument("--only", default="", help="run the races with this in their title")
     parser.add_argument("--skip", action="append", default=[], help="a peer to leave out")
     arguments = parser.parse_args()
