@@ -68,14 +68,10 @@ def progress() -> AbstractContextManager[Progress | None]:
 
 
 def load_matplotlib() -> None:
-    """Import it without the lists of properties in its docstrings, which take a third of that."""
-    from matplotlib import artist
-
-    kwdoc, artist.kwdoc = artist.kwdoc, lambda artist: ""
-    try:
-        import_module("matplotlib.figure")
-    finally:
-        artist.kwdoc = kwdoc
+    """Import it without the lists of properties in its own help, which take half of that time."""
+    artist: Any = import_module("matplotlib.artist")
+    artist.kwdoc = lambda artist: ""
+    artist.Artist._update_set_signature_and_docstring = lambda: None
 
 
 def command_line(flags: SimpleNamespace) -> str:

@@ -18,6 +18,8 @@ from eigenlens.files.survey import Survey, survey
 from eigenlens.files.totals import Totals
 from eigenlens.names import counted, is_unnamed, listing
 
+_KEPT_BYTES = 1 << 20  # a small table of one batch is not parsed again for its scores or report
+
 
 class FileTable:
     """A table in files, which can be read any number of times and sent to another process.
@@ -36,6 +38,7 @@ class FileTable:
 
     def __init__(self, opener: Callable[[ReadOptions], list[Source]], options: ReadOptions) -> None:
         self._opener, self._options = opener, options
+        self._kept: list[Batch] = []
         sources = opener(options)
         self._parts = [(source, survey(source, options)) for source in sources]
         others = f" and {counted(len(sources) - 1, 'more file')}" if sources[1:] else ""
@@ -56,6 +59,16 @@ class FileTable:
 
     def batches(self, progress: Callable[[int], None] | None = None) -> Iterator[Batch]:
         """Every row in order. `progress` is told how many bytes are done."""
+        if self._kept:
+            yield from self._kept
+            return
+        kept = []
+        for at, batch in enumerate(self._batches(progress)):
+            kept = [batch] if at == 0 and self.size < _KEPT_BYTES else []
+            yield batch
+        self._kept = kept
+
+    def _batches(self, progress: Callable[[int], None] | None) -> Iterator[Batch]:
         notes: list[str] = []
         done = 0
         step = len(self.columns) if self._options.matrix else batch_rows(len(self.columns))

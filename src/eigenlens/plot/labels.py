@@ -122,9 +122,9 @@ class Labels:
             others = np.delete(anchors, i, axis=0)
             misleading = _meet(boxes, _around(others, 5.5)).any(axis=1)
             path = _around(np.reshape(anchor + _ALONG[9::5] * _STEPS, (-1, 2)), 0)
-            obstacles = np.vstack(
-                [taken, _around(others[np.abs(others - anchor).max(axis=1) > 6], 3)]
-            )
+            apart = np.abs(others - anchor).max(axis=1)
+            in_reach = others[(apart > 6) & (apart < _GAPS[-1] + 4)]
+            obstacles = np.vstack([taken, _around(in_reach, 3)])
             crossing = _meet(path, obstacles).any(axis=1).reshape(-1, len(boxes))
             leaning = np.cos(_ANGLES - np.arctan2(*self._leanings[i][::-1]))
             cost = 3 * np.sqrt(hidden) + 2.5 * crossing.any(axis=0) + 1.2 * misleading
@@ -182,5 +182,5 @@ def _within(boxes: Floats, frame: Floats) -> Any:
 
 def _meet(a: Floats, b: Floats) -> Any:
     """Which of the boxes a (m, 4) meet which of b (n, 4), each given by two corners."""
-    a = a[:, :, None]
-    return (a[:, 0] < b[:, 2]) & (a[:, 2] > b[:, 0]) & (a[:, 1] < b[:, 3]) & (a[:, 3] > b[:, 1])
+    a, b = np.ascontiguousarray(a.T), b.T[:, :, None]  # NumPy is quickest along the many places
+    return ((a[0] < b[2]) & (a[2] > b[0]) & (a[1] < b[3]) & (a[3] > b[1])).T

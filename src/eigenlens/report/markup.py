@@ -33,8 +33,8 @@ def asset(name: str) -> str:
     return files(__package__).joinpath(name).read_text("utf-8")
 
 
-def page(title: str, headline: str, chapters: dict[str, str], library: bytes) -> bytes:
-    """The whole file. The library is megabytes long, and so is never decoded."""
+def page(title: str, headline: str, chapters: dict[str, str], library: bytes) -> list[bytes]:
+    """The file in pieces. The library is megabytes long, and so is neither decoded nor copied."""
     slugs = {
         name: name.lower().replace(" ", "-") + "-chapter" for name in chapters if chapters[name]
     }
@@ -51,4 +51,5 @@ def page(title: str, headline: str, chapters: dict[str, str], library: bytes) ->
         "script": asset("page.js"),
     }
     halves = (Template(half).substitute(fields) for half in asset("page.html").split("$library"))
-    return library.join(half.encode(errors="replace") for half in halves)
+    before, after = (half.encode(errors="replace") for half in halves)
+    return [before, library, after]

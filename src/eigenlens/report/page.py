@@ -122,8 +122,8 @@ def write_report(
         first = {name: chapters.pop(name) for name in ("Unusual rows", "Maps")}
         chapters = first | {"The model": chapters.pop("The answer")} | chapters
     page = markup.page(title, headline, chapters, explorer.library() if live else b"")
-    with files.atomic(path) as draft:
-        draft.write_bytes(page)
+    with files.atomic(path) as draft, draft.open("wb") as file:
+        file.writelines(page)
 
 
 def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | None:
