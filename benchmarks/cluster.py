@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks import data, peers
 from benchmarks.fitting import by_estimator, by_pca
 from benchmarks.timing import Race
-from eigenlens.solvers.measure import measure
-from eigenlens.sources.source import Block
+from eigenlens.data.source import Block
+from eigenlens.linalg.measure import measure
 
 
 def dask():

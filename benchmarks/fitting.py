@@ -119,7 +119,7 @@ def square():
 
 def sparse():
     def without_numba():
-        with mock.patch("eigenlens.solvers.fused.available", return_value=False):
+        with mock.patch("eigenlens.linalg.fused.available", return_value=False):
             return by_pca(X, 50)
 
     X = data.counts(40_000, 12_000)

@@ -4,8 +4,8 @@ os.environ["SCIPY_ARRAY_API"] = "1"  # before SciPy loads, for the estimators on
 
 import pytest
 
-from eigenlens.solvers import plan, strips, tiles
-from eigenlens.sources import frames, memory, stream
+from eigenlens.data import frames, memory, stream
+from eigenlens.linalg import plan, strips, tiles
 
 
 @pytest.fixture(params=["small", "large"])

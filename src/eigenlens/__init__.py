@@ -13,12 +13,13 @@ from eigenlens.errors import EigenlensError, EigenlensWarning
 
 if TYPE_CHECKING:
     from eigenlens import plot as plot
-    from eigenlens.files import read
-    from eigenlens.fit.api import pca, pca_from_matrix
+    from eigenlens.data.reading import read
+    from eigenlens.fit.bootstrap import bootstrap
+    from eigenlens.fit.from_matrix import pca_from_matrix
+    from eigenlens.fit.pipeline import pca
+    from eigenlens.model.questions import adequacy, choose_components, load
+    from eigenlens.model.result import PCAResult
     from eigenlens.report import write_report
-    from eigenlens.resampling import bootstrap
-    from eigenlens.result.questions import adequacy, choose_components, load
-    from eigenlens.result.result import PCAResult
 
 __version__ = "0.1.0.dev0"
 __all__ = [
@@ -37,14 +38,14 @@ __all__ = [
 
 # Each name is imported when first used, so that the command starts without NumPy.
 _HOMES = {
-    "PCAResult": "result.result",
-    "adequacy": "result.questions",
-    "bootstrap": "resampling",
-    "choose_components": "result.questions",
-    "load": "result.questions",
-    "pca": "fit.api",
-    "pca_from_matrix": "fit.api",
-    "read": "files",
+    "PCAResult": "model.result",
+    "adequacy": "model.questions",
+    "bootstrap": "fit.bootstrap",
+    "choose_components": "model.questions",
+    "load": "model.questions",
+    "pca": "fit.pipeline",
+    "pca_from_matrix": "fit.from_matrix",
+    "read": "data.reading",
     "write_report": "report",
 }
 

@@ -64,12 +64,12 @@ def quoted(name: object) -> str:
     return f"'{printable(name, 60)}'" if isinstance(name, str) else printable(name, 60)
 
 
-def listing(names: Sequence[object], most: int = 5) -> str:
+def listing(names: Sequence[object], most: int = 5, last: str = "and") -> str:
     """Names in a sentence: 'a', 'b' and 3 more."""
     shown = [quoted(name) for name in names[:most]]
     if len(names) > most:
         shown.append(f"{len(names) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

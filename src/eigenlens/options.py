@@ -1,81 +1,109 @@
-"""The options of a fit, checked once, before any work."""
+"""The options of a fit. Each is declared once, as a keyword of `pca`, a flag and their help."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from functools import cache, partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from eigenlens.errors import InputError
-from eigenlens.names import listing, quoted
 
 RULES = ("auto", "parallel", "kaiser", "broken-stick", "map")
-CHOICES: dict[str, tuple[Any, ...]] = {
-    "center": (True, False),
-    "scale": (True, False, "pareto"),
-    "ddof": (1, 0),
-    "rotate": (None, "varimax", "quartimax", "equamax", "promax", "oblimin", "geomin"),
-    "kaiser_normalize": (True, False),
-    "missing": ("auto", "pairwise", "impute", "drop", "raise"),
-    "correlation": ("pearson", "spearman", "polychoric"),
-    "robust": (False, True),
-    "scores": (True, False),
-    "solver": ("auto", "eigen", "svd", "lanczos"),
-}
 
 
-class Options(NamedTuple):
-    """What shapes the answer, apart from which columns play which role. See `pca`."""
+class Declaration(NamedTuple):
+    """What is known of an option beside its name and default."""
 
-    n_components: int | float | str | None = None
-    center: bool = True
-    scale: bool | str = True
-    ddof: int = 1
-    rotate: str | None = None
-    kaiser_normalize: bool = True
-    missing: str = "auto"
-    correlation: str = "pearson"
-    robust: bool = False
-    scores: bool = True
-    solver: str = "auto"
-    tol: float | None = None
-    seed: int = 0
-
-    @property
-    def standardised(self) -> bool:
-        """Whether the matrix analysed holds correlations."""
-        return self.scale is True and self.center
+    help: str  # in the templates of `wording`
+    metavar: str | None = None  # stands for the flag's value; a switch has none
+    choices: tuple[Any, ...] = ()
+    check: Callable[[str, Any], Any] | None = None  # from name and value to a plain value
+    parse: Callable[[Any], Any] = str  # from the flag's text, or its texts if it is repeatable
+    repeatable: bool = False
+    has_flag: bool = True
+    saved: bool = True  # in a model, which must hold nothing of the user's data
 
 
-def checked(weighted: bool = False, **given: Any) -> Options:
-    """Options with plain Python values, or an error that names the bad value or pair."""
-    default = Options._field_defaults
-    changed = {name: _check(name, v) for name, v in given.items() if v is not default[name]}
-    options = Options(**changed)
-    if options.rotate and options.n_components is None:
-        raise InputError(
-            "rotate needs n_components, since a rotation depends on how many components it "
-            'turns. Give a count, or a rule such as "auto".'
-        )
-    _refuse_clashes(options, weighted)
-    return options
+def option(default: Any, help: str, metavar: str | None = None, **more: Any) -> Any:
+    """A field of an options class."""
+    if isinstance(default, bool) and "check" not in more:
+        more.setdefault("choices", (True, False))
+    return field(default=default, metadata={"option": Declaration(help, metavar, **more)})
 
 
-def _check(name: str, value: Any) -> Any:
-    if name == "n_components":
-        return _check_count(value)
-    if name == "tol":
-        if isinstance(value, Real) and 0 < float(value) < 1:
-            return float(value)
-        raise InputError(f"tol must be a number between 0 and 1, not {quoted(value)}.")
-    if name == "seed":
-        return whole_number(name, value, least=0)
-    valid = CHOICES[name]
-    if isinstance(value, Hashable) and value in valid:
-        return valid[valid.index(value)]
-    choices = listing([choice for choice in valid if choice is not None], 9)
-    raise InputError(f"{name} cannot be {quoted(value)}. The choices are {choices}.")
+@cache
+def declarations(options: type) -> dict[str, tuple[Any, Declaration]]:
+    """The default and the declaration of each option of a class."""
+    return {f.name: (f.default, f.metadata["option"]) for f in fields(options) if f.metadata}
 
 
-def _check_count(value: Any) -> int | float | str:
+def check_values(options: Any) -> None:
+    """Replace each value that was given by its plain form, or raise an error that names it."""
+    values = vars(options)
+    for name, (default, declared) in declarations(options.__class__).items():
+        if (value := values[name]) is default:
+            continue
+        if declared.check:
+            values[name] = declared.check(name, value)
+        elif declared.choices:
+            values[name] = one_of(declared.choices, name, value)
+
+
+def one_of(choices: tuple[Any, ...], name: str, value: Any) -> Any:
+    if isinstance(value, Hashable) and value in choices:
+        return choices[choices.index(value)]
+    raise InputError(
+        "unknown-choice",
+        "`{option}` cannot be {value:quoted}. The choices are {choices:list 9}.",
+        option=name,
+        value=value,
+        choices=choices,
+    )
+
+
+def whole_number(name: str, value: Any, least: int) -> int:
+    """An option that counts something."""
+    if isinstance(value, Integral) and int(value) >= least:
+        return int(value)
+    raise InputError(
+        "not-a-count",
+        "`{option}` must be a whole number of at least {least}, not {value:quoted}.",
+        option=name,
+        least=least,
+        value=value,
+    )
+
+
+def fraction(name: str, value: Any) -> float:
+    """A probability or a tolerance, and not a percentage."""
+    if isinstance(value, Real) and 0 < float(value) < 1:
+        return float(value)
+    raise InputError(
+        "not-a-fraction",
+        "`{option}` must lie between 0 and 1, and {value:quoted} does not.",
+        option=name,
+        value=value,
+    )
+
+
+def column_names(name: str, columns: Any) -> tuple[Hashable, ...]:
+    """Columns given as None, one name or several."""
+    if columns is None:
+        return ()
+    columns = columns.tolist() if hasattr(columns, "tolist") else columns
+    several = isinstance(columns, Iterable) and not isinstance(columns, str)
+    return tuple(columns) if several else (columns,)
+
+
+def _words(name: str, value: Any) -> tuple[Any, ...]:
+    """A sequence, or one text with commas between its items."""
+    if isinstance(value, str):
+        return tuple(word.strip() for word in value.split(","))
+    return column_names(name, value)
+
+
+def _count(name: str, value: Any) -> int | float | str:
     if isinstance(value, str) and value in RULES:
         return value
     if isinstance(value, Real) and not isinstance(value, bool):
@@ -85,56 +113,234 @@ def _check_count(value: Any) -> int | float | str:
         elif 0 < float(value) <= 1:
             return float(value)
     raise InputError(
-        f"n_components cannot be {quoted(value)}. Give a count of at least 1, a share of the "
-        f"variance between 0 and 1, or one of the rules {listing(RULES)}."
+        "bad-count",
+        "`n_components` cannot be {value:quoted}. Give a count of at least 1, a share of the "
+        "variance between 0 and 1, or one of the rules {rules:list 9}.",
+        value=value,
+        rules=RULES,
     )
 
 
-def whole_number(name: str, value: Any, least: int) -> int:
-    """An option that counts something."""
-    if isinstance(value, Integral) and int(value) >= least:
-        return int(value)
-    raise InputError(f"{name} must be a whole number of at least {least}, not {quoted(value)}.")
+def _parse_count(text: str) -> int | float | str | None:
+    with suppress(ValueError):
+        return int(text)
+    with suppress(ValueError):
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    return None if text.lower() == "all" else text.lower()
 
 
-def check_level(level: Any) -> None:
-    """A confidence level is a probability, not a percentage."""
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise InputError(f"level must lie between 0 and 1, such as 0.95, not {quoted(level)}.")
+def _parse_scale(text: str) -> bool | str:
+    scales: dict[str, bool | str] = {"standard": True, "pareto": "pareto", "none": False}
+    return scales[one_of(tuple(scales), "scale", text)]
 
 
-def _refuse_clashes(options: Options, weighted: bool) -> None:
+def parse_pairs(name: str, texts: Iterable[str]) -> dict[str, str]:
+    """The mapping that a repeated flag gives as KEY=VALUE."""
+    pairs = [text.partition("=") for text in texts]
+    for key, sign, value in pairs:
+        if not (key and sign and value):
+            raise InputError(
+                "not-a-pair",
+                "`{option}` takes two things with = between them, not {text:quoted}.",
+                option=name,
+                text=key + sign + value,
+            )
+    return {key: value for key, _, value in pairs}
+
+
+def _columns(help: str) -> Any:
+    return option((), help, "COL", check=column_names, parse=tuple, repeatable=True, saved=False)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What `pca` was asked for. It is checked before any work, and never changed."""
+
+    n_components: int | float | str | None = option(
+        None,
+        "How many components: a count, a share of the variance such as 0.9, `None//all` for all "
+        f"that have variance, or a rule: {', '.join(RULES)}.",
+        "N|SHARE|RULE",
+        check=_count,
+        parse=_parse_count,
+    )
+    _: KW_ONLY
+
+    # Which columns
+    variables: Any = _columns(
+        "The columns to fit: names, patterns such as Q* and ranges such as A1:O5. It overrides "
+        "every guess, and text columns named here are fitted as categories."
+    )
+    supplementary: Any = _columns("Columns to describe without fitting them.")
+    exclude: Any = _columns("Columns to ignore.")
+    categorical: Any = _columns("Columns of numbers that are codes: groups, or fitted categories.")
+    id: Hashable = option(None, "The column that names the rows.", "COL", saved=False)
+    weights: Any = option(
+        None, "The rows' relative weights: `a vector, or //`a column's name.", "COL", saved=False
+    )
+    metadata: Any = option(
+        None,
+        "A `frame or //`file with a row for each sample, joined by the rows' names. Its columns "
+        "become supplementary.",
+        "FILE",
+        saved=False,
+    )
+    mixed: bool = option(False, "Fit the categorical columns too, as FAMD and MCA do.")
+    levels: Any = option(
+        (), "Ordered answers, scored 1, 2, ...: never,sometimes,often.", "A,B,...", check=_words
+    )
+    censored: str | None = option(
+        None,
+        "What a value under a detection limit, such as <0.5, becomes.",
+        "HOW",
+        choices=("half", "limit", "missing"),
+    )
+
+    # How they are prepared
+    prepare: Any = option(
+        (),
+        "Steps applied in order before centring, and kept in the model: total,log1p,top:500.",
+        "STEP,...",
+        check=_words,
+    )
+    center: bool = option(True, "Take off each column's mean.")
+    scale: bool | str = option(
+        True,
+        "Divide each column by its standard deviation (`True//standard`), by the root of that "
+        "(pareto), or by nothing (`False//none`).",
+        "HOW",
+        check=partial(one_of, (True, False, "pareto")),
+        parse=_parse_scale,
+    )
+    ddof: int = option(1, "Variances divide by n - ddof.", "N", choices=(1, 0), parse=int)
+    column_weights: Any = option(
+        None,
+        "The columns' weights after scaling`: a vector, or a mapping by name//`.",
+        "COL=W",
+        parse=partial(parse_pairs, "column_weights"),
+        repeatable=True,
+        saved=False,
+    )
+
+    # How the matrix is estimated
+    missing: str = option(
+        "auto",
+        "How missing values are treated.",
+        "HOW",
+        choices=("auto", "pairwise", "impute", "drop", "raise"),
+    )
+    correlation: str = option(
+        "pearson", "The kind of correlation.", "KIND", choices=("pearson", "spearman", "polychoric")
+    )
+    robust: bool = option(
+        False, "Fit the rows that follow the majority, which a fifth being outliers cannot drag."
+    )
+
+    # What is made of it
+    rotate: str | None = option(
+        None,
+        "The rotation.",
+        "NAME",
+        choices=("varimax", "quartimax", "equamax", "promax", "oblimin", "geomin"),
+    )
+    kaiser_normalize: bool = option(True, "Give each variable's loadings unit length to rotate.")
+    scores: bool = option(True, "False skips the pass that scores the rows.", has_flag=False)
+    second_axis: bool = option(
+        False,
+        "Where one component is kept, find a second for the maps, as a rule always does.",
+        has_flag=False,
+        saved=False,
+    )
+
+    # How it is computed
+    solver: str = option("auto", "The solver.", "NAME", choices=("auto", "eigen", "svd", "lanczos"))
+    tol: float | None = option(
+        None,
+        "The most that |Cv - λv| / λ may be: by default 1e-6, or 1e-4 for float32.",
+        "X",
+        check=fraction,
+        parse=float,
+    )
+    seed: int = option(
+        0, "For everything random.", "N", check=partial(whole_number, least=0), parse=int
+    )
+    progress: bool | Callable[[int, float | None], None] = option(
+        False,
+        "Show a bar on standard error, or call this with the pass's number and its share done.",
+        check=lambda _, progress: progress or False,
+        has_flag=False,
+        saved=False,
+    )
+
+    def __post_init__(self) -> None:
+        check_values(self)
+        if self.rotate and self.n_components is None:
+            raise InputError(
+                "rotation-needs-count",
+                "`rotate` needs `n_components`, since a rotation depends on how many components "
+                "it turns. Give a count, or a rule as in `n_components=auto`.",
+            )
+        _refuse_clashes(self)
+
+    @property
+    def standardised(self) -> bool:
+        """Whether the matrix analysed holds correlations."""
+        return self.scale is True and self.center
+
+    def saved(self) -> dict[str, Any]:
+        """The options that a model keeps. The others name or hold the user's data."""
+        declared = declarations(Options).items()
+        return {name: getattr(self, name) for name, (_, each) in declared if each.saved}
+
+    def without_data(self) -> "Options":
+        """With only the options that a model keeps."""
+        given = {
+            name: default
+            for name, (default, declared) in declarations(Options).items()
+            if not declared.saved and getattr(self, name) is not default
+        }
+        return replace(self, **given) if given else self
+
+
+def _refuse_clashes(options: Options) -> None:
     """Refuse, by name, each pair of options that has no meaning together."""
-    ordinal = options.correlation != "pearson"
+    ordinal, robust = options.correlation != "pearson", options.robust
     parallel = options.n_components == "parallel"
-    if not (ordinal or options.robust or parallel):
-        return
-
-    def given(name: str) -> str:
-        return f"{name}={getattr(options, name)!r}"
-
-    correlation, robust, missing = given("correlation"), given("robust"), given("missing")
-    rule, noise = given("n_components"), "it compares correlations with those of noise"
+    unscaled, uncentred = options.scale is not True, not options.center
+    weighted, missing = options.weights is not None, options.missing
     for clash, first, second, why in (
-        (parallel and options.scale is not True, rule, given("scale"), noise),
-        (parallel and not options.center, rule, given("center"), noise),
-        (ordinal and options.scale is not True, correlation, given("scale"), "it has no units"),
-        (ordinal and not options.center, correlation, given("center"), "it is always centred"),
-        (ordinal and options.missing == "impute", correlation, missing, "it fills no levels"),
-        (ordinal and options.robust, correlation, robust, "ranks already resist outliers"),
-        (options.correlation == "spearman" and weighted, correlation, "weights", "ranks have none"),
-        (options.robust and weighted, robust, "weights", "a robust fit weighs the rows itself"),
-        (options.robust and not options.center, robust, given("center"), "it needs a centre"),
-        (options.robust and options.missing == "pairwise", robust, missing, "it judges whole rows"),
-    ):  # fmt: skip
+        (parallel and unscaled, "n_components", "scale", "it compares correlations with noise's"),
+        (parallel and uncentred, "n_components", "center", "it compares correlations with noise's"),
+        (ordinal and unscaled, "correlation", "scale", "it has no units"),
+        (ordinal and uncentred, "correlation", "center", "it is always centred"),
+        (ordinal and missing == "impute", "correlation", "missing", "it fills no levels"),
+        (ordinal and robust, "correlation", "robust", "ranks already resist outliers"),
+        (
+            options.correlation == "spearman" and weighted,
+            "correlation",
+            "weights",
+            "ranks have none",
+        ),
+        (robust and weighted, "robust", "weights", "a robust fit weighs the rows itself"),
+        (robust and uncentred, "robust", "center", "it needs a centre"),
+        (robust and missing == "pairwise", "robust", "missing", "it judges whole rows"),
+    ):
         if clash:
-            raise InputError(f"{first} does not combine with {second}: {why}. Leave one out.")
+            raise clash_of(options, first, second, why)
 
 
-def as_names(columns: Any) -> tuple[Hashable, ...]:
-    """Columns given as None, one name or several."""
-    if columns is None:
-        return ()
-    columns = columns.tolist() if hasattr(columns, "tolist") else columns
-    several = isinstance(columns, Iterable) and not isinstance(columns, str)
-    return tuple(columns) if several else (columns,)
+def clash_of(options: Options, first: str, second: str, why: str) -> InputError:
+    """The error for two options that do not combine. A value is shown unless it is data."""
+    values: Mapping[str, Any] = options.saved()
+    return InputError(
+        "options-clash",
+        ("`{first}={first_value}`" if first in values else "`{first}`")
+        + " does not combine with "
+        + ("`{second}={second_value}`" if second in values else "`{second}`")
+        + ": {why}. Leave one out.",
+        first=first,
+        second=second,
+        first_value=values.get(first),
+        second_value=values.get(second),
+        why=why,
+    )

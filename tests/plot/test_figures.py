@@ -8,10 +8,6 @@ from scipy import stats
 from support import dataset, planted
 
 import eigenlens as el
-from eigenlens.fit.analysis import analyse
-from eigenlens.options import checked
-from eigenlens.sources.roles import Request
-from eigenlens.sources.table import open_table
 
 TABLE = dataset("decathlon")
 FIT = el.pca(TABLE, 4, supplementary=["Rank", "Points"])
@@ -154,8 +150,7 @@ def test_one_component_is_drawn_alone_or_with_an_axis_that_is_not_kept():
     ax = el.plot.biplot(alone)
     np.testing.assert_allclose(np.sort(marks(ax)[:, 0]), np.sort(alone.scores["PC1"]))
     assert "one component" in caption(ax)
-    table = open_table(TABLE, Request(exclude=("Rank", "Points")))
-    both = analyse(table, checked(n_components=1), maps=True)
+    both = el.pca(TABLE, 1, exclude=["Rank", "Points"], second_axis=True)
     for figure in (el.plot.biplot, el.plot.scores, el.plot.circle):
         assert figure(both).get_ylabel() == "PC2 (17.5%, not kept)"
 
@@ -254,8 +249,7 @@ def test_what_cannot_be_drawn_has_a_plain_reason(draw, reason):
 def test_a_fit_without_scores_draws_the_same_maps_from_its_file(tmp_path):
     TABLE.to_csv(path := tmp_path / "table.csv")
     for scores in (True, False):
-        table = open_table(path, Request(exclude=("Rank", "Points")))
-        fit = analyse(table, checked(False, n_components=1, scores=scores), True)
+        fit = el.pca(path, 1, exclude=["Rank", "Points"], scores=scores, second_axis=True)
         assert "not kept" in el.plot.scores(fit, data=path).get_ylabel()
         el.plot.save_figures(fit, tmp_path / str(scores), format="svg", data=path)
     for name in ("biplot.svg", "scores.svg", "circle.svg", "outliers.svg"):

@@ -1,8 +1,6 @@
 """Figures as they are rendered: measured on the page, and saved as files."""
 
 import pickle
-import subprocess
-import sys
 from itertools import combinations
 
 import matplotlib
@@ -112,13 +110,3 @@ def test_bad_requests_write_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
     with pytest.raises(el.EigenlensError, match="cannot be made"):
         el.plot.save_figures(DECATHLON_FIT, DECATHLON)
-
-
-def test_files_need_neither_pyplot_nor_pandas_nor_plotly(tmp_path):
-    code = (
-        "import sys, eigenlens as el; fit = el.pca(sys.argv[1], 2); "
-        "el.plot.save_figures(fit, sys.argv[2], format='svg', data=sys.argv[1]); "
-        "el.write_report(fit, sys.argv[2] + '/report.html'); "
-        "assert not {'matplotlib.pyplot', 'pandas', 'plotly'} & set(sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code, DECATHLON, tmp_path], check=True)

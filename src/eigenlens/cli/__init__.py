@@ -11,8 +11,10 @@ from typing import Any
 import click
 
 from eigenlens.cli.flags import app
-from eigenlens.errors import EigenlensError
+from eigenlens.errors import EigenlensError, EigenlensWarning
 from eigenlens.names import printable
+from eigenlens.notes import Note
+from eigenlens.wording import Audience
 
 # The library's messages name its keywords. What is in quotes is the user's own text, and stays.
 _KEYWORD = re.compile(
@@ -31,6 +33,10 @@ def _as_flag(match: re.Match[str]) -> str:
 
 
 def _say(kind: str, message: object) -> None:
+    message = message.args[0] if isinstance(message, EigenlensWarning) else message
+    if isinstance(message, EigenlensError | Note) and message.code not in ("text", "changed"):
+        print(f"{kind}: {message.text(Audience.COMMAND)}", file=sys.stderr)
+        return
     print(f"{kind}: {printable(_KEYWORD.sub(_as_flag, str(message)))}", file=sys.stderr)
 
 

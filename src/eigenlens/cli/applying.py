@@ -1,6 +1,5 @@
 """eigenlens apply."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,20 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens import files
 from eigenlens.cli import shared
-from eigenlens.errors import EigenlensWarning
+from eigenlens.data.inference import find
+from eigenlens.data.outputs import each_block
+from eigenlens.data.source import Block, mapped
+from eigenlens.data.storage import materialised
+from eigenlens.io.writing import write_rows
+from eigenlens.model.outliers import NO_Q, OutlierScorer
+from eigenlens.model.questions import load
+from eigenlens.model.result import PCAResult
+from eigenlens.model.scoring import need_rows
 from eigenlens.names import counted, quoted
-from eigenlens.result.document import Grid, Items, Section, as_text
-from eigenlens.result.outliers import NO_Q, Judge
-from eigenlens.result.questions import load
-from eigenlens.result.result import PCAResult
-from eigenlens.result.scoring import need_rows
-from eigenlens.sources.outputs import each_block
-from eigenlens.sources.roles import find
-from eigenlens.sources.source import Block, mapped
-from eigenlens.sources.storage import materialised
-from eigenlens.sources.table import open_table
+from eigenlens.notes import Change, as_note, warn_of_changes
+from eigenlens.present.document import Grid, Items, Section, as_text
+from eigenlens.wording import Audience
 
 _MOST_PRINTED = 200
 
@@ -66,21 +65,21 @@ class Tally:
 
 def run(flags: SimpleNamespace) -> None:
     fit = load(flags.model)
-    model = fit._model
+    model = fit.model
     need_rows(model, "apply")
-    roles = model.roles
-    data = shared.input_of(flags, [flags.id, *flags.exclude, *roles.ignored])
+    schema = model.schema
+    data = shared.input_of(flags, [flags.id, *flags.exclude, *schema.ignored])
     shared.check_outputs(flags, [flags.model, *data.paths])
     judged = model.options.correlation == "pearson"
-    judge = Judge.of(model, flags.level, flags.fitted) if judged else None
-    data = shared.for_output(data, roles, flags.scores) if flags.scores else data
-    table = open_table(data, fit._new_rows)
+    scorer = OutlierScorer.of(model, flags.level, flags.fitted) if judged else None
+    data = shared.for_output(data, schema, flags.scores) if flags.scores else data
+    table = model.open(data)
     names = data.columns()
-    id_column = find(flags.id, names, "--id") if flags.id else roles.row_names
+    id_column = find(flags.id, names, "--id") if flags.id else schema.row_names
     if flags.color:
         find(flags.color, names, "--color")
     tally = Tally(None if flags.json else _MOST_PRINTED)
-    kernel = partial(_applied, fit, judge, id_column, tally.most, flags.scores is not None)
+    kernel = partial(_applied, fit, scorer, id_column, tally.most, flags.scores is not None)
 
     def frames() -> Iterator[Any]:
         for frame, part in each_block(table.source, kernel):
@@ -88,11 +87,10 @@ def run(flags: SimpleNamespace) -> None:
             yield frame
 
     with shared.progress() as table.source.progress:
-        files.write_rows(flags.scores, frames()) if flags.scores else list(frames())
-    notes = [*table.notes, *_remarks(tally, judge, fit.variables)]
-    for note in notes:
-        if isinstance(note, files.Change):
-            warnings.warn(str(note), EigenlensWarning, stacklevel=1)
+        write_rows(flags.scores, frames()) if flags.scores else list(frames())
+    noted = [*map(as_note, [*table.notes, *_remarks(tally, scorer, fit.variables)])]
+    warn_of_changes(noted)
+    notes = [note.text(Audience.COMMAND) for note in noted]
     if flags.report:
         shared.load_matplotlib()
         from eigenlens.report import write_report
@@ -101,14 +99,14 @@ def run(flags: SimpleNamespace) -> None:
         judging = {"level": flags.level, "fitted": flags.fitted, "id": flags.id, "applied": True}
         write_report(fit, flags.report, data, color=flags.color, command=command, **judging)
     if flags.json:
-        shared.print_json(_as_json(fit, tally, judge, flags.level, notes))
+        shared.print_json(_as_json(fit, tally, scorer, flags.level, notes))
     else:
-        print(as_text(_sections(fit, tally, judge, flags.level, notes)))
+        print(as_text(_sections(fit, tally, scorer, flags.level, notes)))
 
 
 def _applied(
     fit: PCAResult,
-    judge: Judge | None,
+    scorer: OutlierScorer | None,
     id_column: Any,
     most: int | None,
     scored: bool,
@@ -117,25 +115,25 @@ def _applied(
     """A block's rows for --scores, and its tally."""
     import polars as pl
 
-    model, tally = fit._model, Tally(most, len(block))
+    model, tally = fit.model, Tally(most, len(block))
     columns: dict[str, Any] = {}
     block.values = materialised(block.values)
     if isinstance(block.values, np.ndarray) and (gaps := np.isnan(block.values)).any():
         tally.gappy, tally.gaps = int(gaps.any(axis=1).sum()), gaps.sum(axis=0)
         tally.empty = int(gaps.all(axis=1).sum())
     if scored:
-        columns |= zip(model.names, mapped(fit._projector, block).T, strict=True)
-    if judge is not None:
-        measures = mapped(judge, block)
+        columns |= zip(model.names, mapped(fit.projector, block).T, strict=True)
+    if scorer is not None:
+        measures = mapped(scorer, block)
         t2, q, cause, observed, expected = measures.T
-        over, flagged = np.fmax(t2 / judge.t2_limit, q / judge.q_limit), judge.flagged(measures)
+        over, flagged = np.fmax(t2 / scorer.t2_limit, q / scorer.q_limit), scorer.flagged(measures)
         tally.flagged = int(flagged.sum())
         rows = np.flatnonzero(flagged)
         rows = rows[np.argsort(-over[rows], kind="stable")[:most]]
         labels = [None] * len(rows)
         if block.side is not None and id_column in (names := block.side.names()):
             labels = block.side.rows(rows).cells(names.index(id_column))
-        variables = model.roles.variables
+        variables = model.variables
         tally.flags = [
             Flag(
                 i,
@@ -159,16 +157,16 @@ def _applied(
     return shared.beside(block, columns) if scored else None, tally
 
 
-def _remarks(tally: Tally, judge: Judge | None, variables: list[Any]) -> Iterator[str]:
-    if judge is None:
+def _remarks(tally: Tally, scorer: OutlierScorer | None, variables: list[Any]) -> Iterator[str]:
+    if scorer is None:
         yield "The rows were not checked: a fit of ranks or levels has no limits for their values."
-    elif np.isnan(judge.q_limit):
+    elif np.isnan(scorer.q_limit):
         yield NO_Q
     if tally.gappy:
         worst = np.argsort(-tally.gaps, kind="stable")[: min(np.count_nonzero(tally.gaps), 3)]
         most = ", ".join(f"{tally.gaps[j]:,} in {quoted(variables[j])}" for j in worst)
         most += ", and more" if np.count_nonzero(tally.gaps) > len(worst) else ""
-        yield files.Change(
+        yield Change(
             f"{tally.gappy:,} of {counted(tally.rows, 'row')} had gaps ({most}), and were scored "
             "and checked on their other values alone."
         )
@@ -177,47 +175,47 @@ def _remarks(tally: Tally, judge: Judge | None, variables: list[Any]) -> Iterato
 
 
 def _as_json(
-    fit: PCAResult, tally: Tally, judge: Judge | None, level: float, notes: list[str]
+    fit: PCAResult, tally: Tally, scorer: OutlierScorer | None, level: float, notes: list[str]
 ) -> dict[str, Any]:
     content = {"n_rows": tally.rows, "n_components": fit.n_components, "variables": fit.variables}
-    if judge is not None:
+    if scorer is not None:
         content |= {
             "level": level,
-            "t2_limit": judge.t2_limit,
-            "q_limit": judge.q_limit,
+            "t2_limit": scorer.t2_limit,
+            "q_limit": scorer.q_limit,
             "n_flagged": tally.flagged,
-            "expected_by_chance": _by_chance(tally, judge, level),
+            "expected_by_chance": _by_chance(tally, scorer, level),
             "flagged": [flag._asdict() for flag in sorted(tally.flags, key=lambda flag: flag.row)],
         }
     return content | {"notes": notes}
 
 
-def _by_chance(tally: Tally, judge: Judge, level: float) -> float:
-    return (tally.rows - tally.empty) * (1 - level ** (1 if np.isnan(judge.q_limit) else 2))
+def _by_chance(tally: Tally, scorer: OutlierScorer, level: float) -> float:
+    return (tally.rows - tally.empty) * (1 - level ** (1 if np.isnan(scorer.q_limit) else 2))
 
 
 def _sections(
-    fit: PCAResult, tally: Tally, judge: Judge | None, level: float, notes: list[str]
+    fit: PCAResult, tally: Tally, scorer: OutlierScorer | None, level: float, notes: list[str]
 ) -> list[Section]:
     model = f"a model of {counted(fit.n_components, 'component')} from {fit.n_rows:,} rows"
     sections = [Section(f"{counted(tally.rows, 'row')} scored with {model}", [])]
-    if judge is not None:
-        chance = _by_chance(tally, judge, level)
+    if scorer is not None:
+        chance = _by_chance(tally, scorer, level)
         title = (
             f"{tally.flagged:,} of {counted(tally.rows, 'row')} flagged; chance alone would flag "
             f"about {chance:,.{int(chance < 10)}f}"
         )
-        limits = f"T2 {judge.t2_limit:.4g}" + f", Q {judge.q_limit:.4g}" * (judge.q_limit > 0)
+        limits = f"T2 {scorer.t2_limit:.4g}" + f", Q {scorer.q_limit:.4g}" * (scorer.q_limit > 0)
         parts: list[str | Grid] = [f"Checked against {model}. Limits at level {level:g}: {limits}."]
         if tally.flags:
-            parts.append(_grid(tally.flags, judge))
+            parts.append(_grid(tally.flags, scorer))
         if tally.flagged > len(tally.flags):
             parts.append(f"These are the worst {len(tally.flags)}. --scores and --json have all.")
         sections = [Section(title, parts)]
     return [*sections, Section("Notes", [Items(notes)])] if notes else sections
 
 
-def _grid(flags: list[Flag], judge: Judge) -> Grid:
+def _grid(flags: list[Flag], scorer: OutlierScorer) -> Grid:
     one_file = len({flag.place.rpartition(", ")[0] for flag in flags}) == 1
 
     def label(flag: Flag) -> str:
@@ -230,8 +228,8 @@ def _grid(flags: list[Flag], judge: Judge) -> Grid:
     body = [
         [
             label(flag),
-            times(flag.t2 / judge.t2_limit),
-            times(flag.q / judge.q_limit),
+            times(flag.t2 / scorer.t2_limit),
+            times(flag.q / scorer.q_limit),
             str(flag.cause),
             f"{flag.observed:.6g}",
             f"{flag.expected:.4g}" if abs(flag.expected) < 1e3 else f"{flag.expected:.6g}",

@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens import files
 from eigenlens.cli.shared import beside, for_output
+from eigenlens.data.outputs import each_block
+from eigenlens.data.source import Block, Progress, mapped
+from eigenlens.data.table import Files
 from eigenlens.errors import UnavailableError
-from eigenlens.result.choice import counts
-from eigenlens.result.diagnostics import diagnose
-from eigenlens.result.document import Grid, Section
-from eigenlens.result.result import PCAResult
-from eigenlens.result.scoring import Projector
-from eigenlens.result.summary import (
+from eigenlens.io.writing import write_rows
+from eigenlens.model.diagnostics import diagnose
+from eigenlens.model.result import PCAResult
+from eigenlens.model.retention import counts
+from eigenlens.model.scoring import Projector
+from eigenlens.present.document import Grid, Section
+from eigenlens.present.summary import (
     MAP_VARIABLES,
     MOST_COMPONENTS,
     MOST_VARIABLES,
@@ -24,9 +27,6 @@ from eigenlens.result.summary import (
     meaning,
     number,
 )
-from eigenlens.sources.outputs import each_block
-from eigenlens.sources.source import Block, Progress, mapped
-from eigenlens.sources.table import Files, open_table
 
 _FOR_JSON = (
     *("eigenvalues", "singular_values", "spectrum", "variance", "eigenvectors", "loadings"),
@@ -37,30 +37,32 @@ _MOST_SHEET_VARIABLES = 250  # in a square matrix, which nobody reads beyond tha
 
 
 def write_scores(fit: PCAResult, data: Files, path: Path, progress: Progress | None) -> None:
-    projector, names = fit._projector, fit._model.names
-    if fit._model.options.missing == "drop":  # the rows that were left out keep their place, empty
-        projector = Projector(projector.filler, projector.weights, gaps="skip")
+    projector, names = fit.projector, fit.model.names
+    if (
+        fit.model.estimation.missing == "drop"
+    ):  # the rows that were left out keep their place, empty
+        projector = Projector(projector.imputer, projector.weights, gaps="skip")
 
     def scored(block: Block) -> Any:
         return beside(block, dict(zip(names, mapped(projector, block).T, strict=True)))
 
-    source = open_table(for_output(data, fit._model.roles, path), fit._new_rows).source
+    source = fit.model.open(for_output(data, fit.model.schema, path)).source
     source.progress, source.passes = progress, 1
-    files.write_rows(path, each_block(source, scored))
+    write_rows(path, each_block(source, scored))
 
 
 def as_json(fit: PCAResult, sure: Any) -> dict[str, Any]:
     """From the model's arrays, which spares the command the import of pandas."""
-    model = fit._model
+    model = fit.model
     content = {
         "n_rows": model.n_rows,
         "variables": fit.variables,
         "n_components": model.k,
         "components": model.names,
         "options": {
-            name: value for name, value in model.options._asdict().items() if name != "scores"
+            name: value for name, value in model.options.saved().items() if name != "scores"
         },
-        "not_fitted": {str(name): why for name, why in model.roles.unfitted},
+        "not_fitted": {str(c.name): c.phrase() for c in model.schema.unfitted},
         "notes": fit.notes,
         "solver": fit.solver._asdict(),
         "choose_components": counts(model, MAP_VARIABLES),
@@ -75,8 +77,11 @@ def as_json(fit: PCAResult, sure: Any) -> dict[str, Any]:
         content |= {name: getattr(model, name) for name in ("matrix", "reproduced", "residuals")}
         content |= {"rmsr": fit.rmsr, "off_diagonal_fit": fit.off_diagonal_fit}
         content["adequacy"] = diagnose(model)._asdict()
-    if fit._described is not None:
-        content["supplementary"] = {"numbers": model.roles.numbers, **vars(fit._described)}
+    if fit.supplementary_tables is not None:
+        content["supplementary"] = {
+            "numbers": model.schema.numbers,
+            **vars(fit.supplementary_tables),
+        }
     return content if sure is None else content | {"bootstrap": sure._asdict()}
 
 
@@ -84,9 +89,9 @@ def sheets(fit: PCAResult, sure: Any) -> dict[str, Any]:
     """The workbook: what a reader wants first, then the tables to look things up in."""
     import pandas as pd
 
-    from eigenlens.result.questions import adequacy, choose_components
+    from eigenlens.model.questions import adequacy, choose_components
 
-    model, book = fit._model, {}
+    model, book = fit.model, {}
 
     def add(name: str, caption: str, table: Any) -> None:
         book[name] = pd.DataFrame(table).copy()
@@ -94,7 +99,7 @@ def sheets(fit: PCAResult, sure: Any) -> dict[str, Any]:
 
     lines = [("Analysis", headline(model)), ("Kept", kept(model))]
     lines += [
-        ("Component", meaning(model, j, None, fit._described, width=200))
+        ("Component", meaning(model, j, None, fit.supplementary_tables, width=200))
         for j in range(min(model.k, 20))
     ]
     lines += [("Note", note) for note in fit.notes]
@@ -139,7 +144,7 @@ def sheets(fit: PCAResult, sure: Any) -> dict[str, Any]:
     if model.has_matrix and model.p <= _MOST_SHEET_VARIABLES:
         add("Matrix", "The matrix analysed", fit.matrix)
         add("Residuals", "What the kept components leave of the matrix", fit.residuals)
-    if fit._described is not None:
+    if fit.supplementary_tables is not None:
         for name, table in fit.supplementary._asdict().items():
             if len(table):
                 table.index = [
@@ -158,7 +163,7 @@ def sheets(fit: PCAResult, sure: Any) -> dict[str, Any]:
 def stability_sections(fit: PCAResult, sure: Any) -> list[Section]:
     if sure is None:
         return []
-    model = fit._model
+    model = fit.model
     shown, scale = range(min(model.k, MOST_COMPONENTS)), model.eigenvalues[0]
     low, high = sure.eigenvalues_low.to_numpy(), sure.eigenvalues_high.to_numpy()
     components = [

@@ -7,18 +7,19 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from eigenlens import files
 from eigenlens.cli import exports, shared
+from eigenlens.data.inference import find
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.table import Files, Table, open_table
 from eigenlens.errors import InputError
-from eigenlens.fit.analysis import analyse, analyse_matrix
+from eigenlens.fit.from_matrix import pca_from_matrix
 from eigenlens.fit.matrices import is_matrix
+from eigenlens.fit.pipeline import pca
+from eigenlens.io.spreadsheet import write_workbook
+from eigenlens.model.result import PCAResult
 from eigenlens.names import listing, quoted
-from eigenlens.options import Options, checked, whole_number
-from eigenlens.result.document import as_text
-from eigenlens.result.result import PCAResult
-from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.roles import Request, find
-from eigenlens.sources.table import Files, Table, open_table
+from eigenlens.options import Options, declarations, whole_number
+from eigenlens.present.document import as_text
 
 _SCALES = {"standard": True, "pareto": "pareto", "none": False}
 _DATA_SUFFIXES = (
@@ -45,7 +46,7 @@ def run(flags: SimpleNamespace) -> None:
     _check_flags(flags, data)
     with ExitStack() as stack:
         progress = stack.enter_context(shared.progress())
-        table = None if flags.matrix else _opened(flags, data, stack)
+        table = None if flags.matrix else _opened(flags, options, data, stack)
         if table is None or is_matrix(table):
             fit, rows = _of_matrix(flags, options, data, table is not None), None
         else:
@@ -53,7 +54,7 @@ def run(flags: SimpleNamespace) -> None:
             fit, rows = _of_table(flags, options, table), data
         sure = None
         if flags.bootstrap is not None:
-            from eigenlens.resampling import bootstrap
+            from eigenlens.fit.bootstrap import bootstrap
 
             sure = bootstrap(fit, rows, draws=flags.bootstrap, seed=options.seed)
         if flags.scores:
@@ -72,10 +73,14 @@ def _options(flags: SimpleNamespace) -> Options:
         )
     if flags.no_scale and flags.scale not in (None, "none"):
         raise InputError(f"--no-scale does not combine with --scale {flags.scale}. Leave one out.")
-    given = {name: getattr(flags, name) for name in Options._fields if name != "scores"}
+    given = {
+        name: getattr(flags, name)
+        for name in declarations(Options)
+        if hasattr(flags, name) and name != "scores"
+    }
     given["scale"] = False if flags.no_scale else _SCALES[flags.scale or "standard"]
     given["n_components"] = _count(flags.n_components)
-    return checked(flags.weights is not None, **given)
+    return Options(**given)
 
 
 def _count(text: str) -> int | float | str | None:
@@ -109,7 +114,7 @@ def _check_flags(flags: SimpleNamespace, data: Files) -> None:
             )
 
 
-def _opened(flags: SimpleNamespace, data: Files, stack: ExitStack) -> Table:
+def _opened(flags: SimpleNamespace, options: Options, data: Files, stack: ExitStack) -> Table:
     if flags.scheduler and not flags.transpose and "-" not in flags.paths:
         from eigenlens.cli.cluster import connected
 
@@ -120,7 +125,7 @@ def _opened(flags: SimpleNamespace, data: Files, stack: ExitStack) -> Table:
             "--scheduler does not combine with --transpose or standard input, as each worker "
             "reads rows from files of its own. Leave one out."
         )
-    return open_table(data, Request(flags.id, flags.exclude, flags.supplementary, flags.weights))
+    return open_table(data, options)
 
 
 def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResult:
@@ -129,11 +134,22 @@ def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResu
             "--n-obs is for a matrix, and this is a table of rows. Add --matrix, or leave it out."
         )
     if flags.color:
-        find(flags.color, [*table.roles.variables, *dict(table.roles.unfitted)], "--color")
+        find(
+            flags.color,
+            [*table.schema.variables, *(c.name for c in table.schema.unfitted)],
+            "--color",
+        )
     maps = bool(flags.figures or flags.report)
     # Scores of a streamed file would take another pass, and memory that grows with the rows.
     scores = isinstance(table.source, MemorySource)
-    return analyse(table, options._replace(scores=scores), maps)
+    return pca(
+        table,
+        **vars(
+            replace(
+                options, scores=scores, second_axis=maps, progress=table.source.progress or False
+            )
+        ),
+    )
 
 
 def _of_matrix(flags: SimpleNamespace, options: Options, data: Files, found: bool) -> PCAResult:
@@ -145,27 +161,23 @@ def _of_matrix(flags: SimpleNamespace, options: Options, data: Files, found: boo
         raise InputError(
             f"--{given[0]} does not combine with a matrix, which has no rows. Leave it out."
         )
-    file = data.opened
-    notes = ("The table is symmetric, so it was taken as a matrix and not as rows.",) * found
-    if isinstance(file, files.ArrayFile):
-        values: Any = file.values
-    else:
-        import polars as pl
-
-        values = pl.concat(batch.frame for batch in file.batches())
-        if flags.exclude:
-            variables = values.columns[values.width - values.height :]  # after any labels
-            names = [find(name, variables, "exclude") for name in flags.exclude]
-            values = values[[name for name in values.columns if name not in names]]
-            values = values.filter([name not in names for name in variables])
-    return analyse_matrix(values, options, flags.n_obs, (*notes, *file.notes))
+    return pca_from_matrix(
+        data.reopened(text=()),
+        options.n_components,
+        n_obs=flags.n_obs,
+        scale=options.scale,
+        rotate=options.rotate,
+        kaiser_normalize=options.kaiser_normalize,
+        exclude=options.exclude,
+        seed=options.seed,
+    )
 
 
 def _write(flags: SimpleNamespace, fit: PCAResult, rows: Files | None, sure: Any) -> None:
     if flags.save:
         fit.save(flags.save)
     if flags.tables:
-        files.write_workbook(flags.tables, exports.sheets(fit, sure))
+        write_workbook(flags.tables, exports.sheets(fit, sure))
     if flags.figures or flags.report:
         shared.load_matplotlib()
     if flags.figures:

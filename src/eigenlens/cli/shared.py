@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens import files
+from eigenlens.data.progress import progress_bar
+from eigenlens.data.schema import Schema
+from eigenlens.data.source import Block, Progress
+from eigenlens.data.table import Files
 from eigenlens.errors import InputError
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.paths import check_output, expand
 from eigenlens.names import quoted
-from eigenlens.sources.progress import progress_bar
-from eigenlens.sources.roles import Roles
-from eigenlens.sources.source import Block, Progress
-from eigenlens.sources.table import Files
 
 _SUFFIXES = {
     "scores": (".csv", ".tsv", ".parquet", ".xlsx"),
@@ -31,24 +32,24 @@ _SUFFIXES = {
 def input_of(flags: SimpleNamespace, text: Iterable[Any]) -> Files:
     """The files, with the columns in `text` read as typed."""
     names = ("sheet", "encoding", "transpose", "delimiter", "decimal", "header")
-    options = files.ReadOptions(
+    options = ReadOptions(
         **{name: getattr(flags, name) for name in names},
         na=flags.na,
         matrix=getattr(flags, "matrix", False),
         text=tuple(str(name) for name in text if name is not None),
     )
-    return Files(files.expand(flags.paths), options)
+    return Files(expand(flags.paths), options)
 
 
-def for_output(data: Files, roles: Roles, path: Path) -> Files:
+def for_output(data: Files, schema: Schema, path: Path) -> Files:
     """The files as they are read to be written back beside their scores."""
     columns, text = data.columns(), data.options.text
     if (
-        path.suffix.lower() in (".csv", ".tsv") and roles.width is None
+        path.suffix.lower() in (".csv", ".tsv") and schema.width is None
     ):  # every digit as it was typed
-        text = tuple(set(columns) - set(map(str, roles.variables)))
+        text = tuple(set(columns) - set(map(str, schema.variables)))
     # Rows without names can be matched by their place alone, so an empty one must keep it.
-    return data.reopened(text=text, keep_empty=roles.row_names not in columns)
+    return data.reopened(text=text, keep_empty=schema.row_names not in columns)
 
 
 def check_outputs(flags: SimpleNamespace, inputs: Iterable[Any]) -> None:
@@ -56,7 +57,7 @@ def check_outputs(flags: SimpleNamespace, inputs: Iterable[Any]) -> None:
     taken: dict[Any, str] = {}
     for name, suffixes in _SUFFIXES.items():
         if (path := getattr(flags, name, None)) is not None:
-            files.check_output(path, list(inputs), suffixes)
+            check_output(path, list(inputs), suffixes)
             if (other := taken.setdefault(path.resolve(), name)) != name:
                 raise InputError(
                     f"--{other} and --{name} both name {quoted(str(path))}. Give each its own file."

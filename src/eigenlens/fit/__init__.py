@@ -1,5 +1,5 @@
-"""From data and options to a result.
+"""From data and options to a result. `pipeline.pca` is the whole algorithm, top to bottom.
 
-`api` checks and opens, `routes` picks the way, `estimation` and `whole` find the components,
-`keep` chooses and rotates them, and `analysis` joins these and scores the rows.
+`estimators` chooses among `pearson`, `pairwise`, `imputed`, `ordinal` and `robust`, each of which
+gives an `Estimate` of the matrix to analyse.
 """

@@ -5,16 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.data.adapters import as_piece
+from eigenlens.data.frames import NUMERIC, Frame
+from eigenlens.data.inference import find
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.outputs import row_index
+from eigenlens.data.reading import to_pandas
+from eigenlens.data.storage import Floats, dense_copy
+from eigenlens.data.table import Files, Table, is_path
 from eigenlens.errors import InputError
-from eigenlens.files import Change
-from eigenlens.names import counted, listing, quoted
-from eigenlens.solvers.moments import is_above
-from eigenlens.sources.binding import as_piece
-from eigenlens.sources.frames import NUMERIC, Frame
-from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.outputs import row_index
-from eigenlens.sources.storage import Floats, dense_copy
-from eigenlens.sources.table import Table
+from eigenlens.io.arrays import ArrayFile
+from eigenlens.io.options import ReadOptions
+from eigenlens.notes import Note, as_note
+from eigenlens.stats.missing import repair
 
 Names = Sequence[Any]
 
@@ -28,7 +31,11 @@ def matrix_labels(data: Any) -> tuple[Floats, Names, Names | None]:
     labelled = len(names) == len(piece) + 1 or (bool(types) and types[0] not in NUMERIC)
     columns = list(range(labelled, len(names)))
     if text := [names[j] for j in columns if types[j] not in NUMERIC]:
-        raise InputError(f"A matrix holds numbers, but {listing(text)} holds text. Correct it.")
+        raise InputError(
+            "matrix-text",
+            "A matrix holds numbers, but {names:list} holds text. Correct it.",
+            names=text,
+        )
     index = piece.index()
     rows = piece.cells(0) if labelled else None if index is None else index.tolist()
     return dense_copy(piece.numbers(columns)), names[labelled:], rows
@@ -39,16 +46,16 @@ def is_matrix(table: Table) -> bool:
 
     Columns that are not fitted may be among those labels.
     """
-    source, roles = table.source, table.roles
-    p = len(roles.variables)
+    source, schema = table.source, table.schema
+    p = len(schema.variables)
     if not isinstance(source, MemorySource) or not 1 < p <= source.n_rows <= p + len(
-        roles.unfitted
+        schema.unfitted
     ):
         return False
-    block, names = source.block, list(map(str, roles.variables))
+    block, names = source.block, list(map(str, schema.variables))
     if names == list(map(str, range(p))):
         return False  # an array, in which nothing says that rows and columns are the same things
-    rows = list(map(str, row_index(block.side, roles.row_names, len(block))))
+    rows = list(map(str, row_index(block.side, schema.row_names, len(block))))
     labelled = set(names) <= set(rows)
     if not (labelled or source.n_rows == p > 2):
         return False
@@ -70,59 +77,78 @@ def _asymmetry(matrix: Floats) -> Floats:
         return np.asarray(np.abs(matrix - matrix.T) / deviations / deviations[:, None])
 
 
-def checked_matrix(data: Any) -> tuple[Floats, Names, list[str]]:
+def refuse_matrix(table: Table) -> None:
+    if is_matrix(table):
+        raise InputError(
+            "table-is-matrix",
+            "The table is symmetric, so it is a correlation or covariance matrix and not rows of "
+            "data. `Pass it to pca_from_matrix//Add --matrix`.",
+        )
+
+
+def open_matrix(data: Any, exclude: Names = ()) -> tuple[Floats, Names, tuple[Note, ...]]:
     """A valid covariance matrix, its variables, and notes. One triangle is enough."""
-    matrix, names, rows = matrix_labels(data)
+    notes: tuple[Note, ...] = ()
+    data = Files(data, ReadOptions(matrix=True)) if is_path(data) else data
+    if isinstance(data, Files):
+        file = data.opened
+        notes = () if data.options.matrix else (Note("taken-as-matrix"),)
+        data = file.values if isinstance(file, ArrayFile) else to_pandas(file, matrix=True)
+        notes += tuple(map(as_note, file.notes))
+    matrix, names = _square(*matrix_labels(data))
+    if exclude:
+        unwanted = {find(name, names, "exclude") for name in exclude}
+        wanted = [j for j, name in enumerate(names) if name not in unwanted]
+        matrix, names = matrix[np.ix_(wanted, wanted)], [names[j] for j in wanted]
+    _check_cells(matrix, names)
+    matrix, lowest = repair(matrix / 2 + matrix.T / 2)
+    if lowest < -0.01 * len(matrix) ** 0.5:  # more than rounding to two decimals explains
+        raise InputError(
+            "matrix-invalid",
+            "The matrix is not a valid covariance or correlation matrix: its correlations have "
+            "the eigenvalue {lowest:.3g}, and none can be negative. Check its cells and signs.",
+            lowest=lowest,
+        )
+    return matrix, names, (*notes, Note("matrix-repaired", lowest=lowest)) if lowest else notes
+
+
+def _square(matrix: Floats, names: Names, rows: Names | None) -> tuple[Floats, Names]:
+    """With its rows in the order of its columns, and an empty triangle filled."""
     if matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise InputError(
-            f"The matrix has {counted(matrix.shape[0], 'row')} and "
-            f"{counted(matrix.shape[1], 'column')}, and must be square. "
-            "Fit a table of rows as a table."
+            "matrix-not-square",
+            "The matrix has {rows:count row} and {columns:count column}, and must be square. "
+            "Fit a table of rows as a table.",
+            rows=matrix.shape[0],
+            columns=matrix.shape[1],
         )
     if len(set(names)) < len(names):
-        raise InputError("Some columns of the matrix have the same name. Rename them.")
+        raise InputError(
+            "matrix-names-repeat", "Some columns of the matrix have the same name. Rename them."
+        )
     if rows is not None and sorted(map(str, rows)) == sorted(map(str, names)):
         place = {str(name): i for i, name in enumerate(rows)}
         matrix = matrix[[place[str(name)] for name in names]]
-    matrix = _mirrored(matrix)
+    return _mirrored(matrix), names
 
+
+def _check_cells(matrix: Floats, names: Names) -> None:
     def refuse(bad: Any, what: str, remedy: str) -> None:
-        if bad.any():
-            i, j = np.argwhere(bad)[0]
-            cell = f"row {quoted(names[i])}, column {quoted(names[j])} is {matrix[i, j]:g}"
-            raise InputError(f"The matrix {what}: {cell}{remedy.format(matrix[j, i])}")
+        for i, j in np.argwhere(bad)[:1]:
+            raise InputError(
+                "matrix-cell",
+                "The matrix {what}: row {row:quoted}, column {column:quoted} is {value:g}" + remedy,
+                what=what,
+                row=names[i],
+                column=names[j],
+                value=matrix[i, j],
+                mirror=matrix[j, i],
+            )
 
     invalid = "is not a valid covariance or correlation matrix"
     refuse(~np.isfinite(matrix), "is incomplete", ". Give that cell a finite value.")
-    refuse(_asymmetry(matrix) > 1e-6, "is not symmetric", ", and its mirror is {:g}. Correct one.")
+    asymmetric = _asymmetry(matrix) > 1e-6
+    refuse(asymmetric, "is not symmetric", ", and its mirror is {mirror:g}. Correct one.")
     refuse(np.diag(matrix.diagonal() < 0), invalid, ", a negative variance. Correct it.")
     bound = np.outer(*[np.sqrt(matrix.diagonal())] * 2) * (1 + 1e-6)
     refuse(np.abs(matrix) > bound, invalid, ", which means a correlation beyond ±1. Correct it.")
-    matrix, notes = repaired(
-        matrix / 2 + matrix.T / 2,
-        "The matrix",
-        "as its rounding can explain",
-        0.01 * len(matrix) ** 0.5,
-    )
-    return matrix, names, notes
-
-
-def repaired(
-    matrix: Floats, subject: str, cause: str, most: float = np.inf
-) -> tuple[Floats, list[str]]:
-    """The matrix without negative eigenvalues. It is refused if one is below -`most`."""
-    if is_above(matrix, -1e-12 * matrix.diagonal()):  # the usual case, and cheap to see
-        return matrix, []
-    from eigenlens.stats.missing import repair
-
-    matrix, lowest = repair(matrix)
-    if lowest < -most:
-        raise InputError(
-            f"{subject} is not a valid covariance or correlation matrix: its correlations have "
-            f"the eigenvalue {lowest:.3g}, and none can be negative. Check its cells and signs."
-        )
-    note = (
-        f"{subject} was not valid (not positive semidefinite: an eigenvalue of {lowest:.3g}), "
-        f"{cause}. It was repaired to a nearby one that is."
-    )
-    return matrix, [Change(note)] if lowest else []

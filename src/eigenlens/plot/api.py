@@ -4,11 +4,11 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from eigenlens.model.result import PCAResult
 from eigenlens.plot import maps, spectrum, unusual, variables
-from eigenlens.plot.cloud import Cloud, gather
 from eigenlens.plot.coloring import Coloring, coloring, variables_for
 from eigenlens.plot.plane import Plane, place_of
-from eigenlens.result.result import PCAResult
+from eigenlens.plot.row_sample import RowSample, gather
 
 
 def scree(fit: PCAResult, ax: Axes | None = None) -> Axes:
@@ -22,7 +22,7 @@ def scree(fit: PCAResult, ax: Axes | None = None) -> Axes:
     >>> el.plot.scree(fit).get_ylabel()
     'Percent of variance'
     """
-    return spectrum.scree(ax, fit._model)
+    return spectrum.scree(ax, fit.model)
 
 
 def biplot(
@@ -73,8 +73,8 @@ def scores(
 
 def _map_of_rows(
     fit: PCAResult, components: Any, color: Any, data: Any
-) -> tuple[Plane, Cloud, Coloring]:
-    plane, model = Plane.of(fit, components), fit._model
+) -> tuple[Plane, RowSample, Coloring]:
+    plane, model = Plane.of(fit, components), fit.model
     cloud = gather(fit, data, components=max(plane.pair) + 1, variables=variables_for(model, color))
     return plane, cloud, coloring(model, cloud, color)
 
@@ -103,7 +103,7 @@ def loadings(fit: PCAResult, ax: Axes | None = None) -> Axes:
     >>> len(el.plot.loadings(fit).get_yticklabels())
     10
     """
-    return variables.loadings(ax, fit._model)
+    return variables.loadings(ax, fit.model)
 
 
 def contributions(fit: PCAResult, ax: Axes | None = None, *, component: int = 1) -> Axes:
@@ -114,7 +114,7 @@ def contributions(fit: PCAResult, ax: Axes | None = None, *, component: int = 1)
     >>> el.plot.contributions(fit, component=2).get_yticklabels()[0].get_text()
     'Pole.vault'
     """
-    return variables.contributions(ax, fit._model, place_of(component, fit.n_components))
+    return variables.contributions(ax, fit.model, place_of(component, fit.n_components))
 
 
 def residuals(fit: PCAResult, ax: Axes | None = None) -> Axes:
@@ -125,7 +125,7 @@ def residuals(fit: PCAResult, ax: Axes | None = None) -> Axes:
     >>> len(el.plot.residuals(fit).get_yticklabels())
     9
     """
-    return variables.residuals(ax, fit._model)
+    return variables.residuals(ax, fit.model)
 
 
 def outliers(
@@ -149,4 +149,4 @@ def outliers(
     >>> "SEBRLE: Discus" in [text.get_text() for text in ax.texts]
     True
     """
-    return unusual.outliers(ax, fit._model, gather(fit, data, level=level, fitted=fitted))
+    return unusual.outliers(ax, fit.model, gather(fit, data, level=level, fitted=fitted))

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.patches import FancyArrowPatch
 
+from eigenlens.data.storage import Floats
 from eigenlens.plot.canvas import INK, MEDIUM, RED, shown
-from eigenlens.plot.cloud import largest
 from eigenlens.plot.labels import Labels
-from eigenlens.sources.storage import Floats
+from eigenlens.plot.row_sample import largest
 
 MANY = 40
 LETTER = 0.066  # inches, on average

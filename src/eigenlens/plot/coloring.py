@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.data.frames import NUMERIC, Frame, PandasFrame
+from eigenlens.data.inference import find
+from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
+from eigenlens.model.model import Model
+from eigenlens.model.supplementary import NO_LEVEL
 from eigenlens.names import quoted
 from eigenlens.plot.canvas import COLORS
-from eigenlens.plot.cloud import Cloud
-from eigenlens.result.model import Model
-from eigenlens.result.supplementary import NO_LEVEL
-from eigenlens.sources.frames import NUMERIC, Frame, PandasFrame
-from eigenlens.sources.roles import find
-from eigenlens.sources.storage import Floats
+from eigenlens.plot.row_sample import RowSample
 
 FEW_LEVELS = len(COLORS)
 MOST_LEVELS = 100
@@ -74,17 +74,17 @@ def variables_for(model: Model, color: Any) -> list[int]:
     """The place of the fitted variable that `color` names, if it names one."""
     if not _is_name(color):
         return []
-    return [j for j, name in enumerate(model.roles.variables) if str(name) == str(color)][:1]
+    return [j for j, name in enumerate(model.variables) if str(name) == str(color)][:1]
 
 
-def coloring(model: Model, cloud: Cloud, color: Any) -> Coloring:
+def coloring(model: Model, cloud: RowSample, color: Any) -> Coloring:
     """From a column's name or a vector; None picks the first few groups, and False nothing."""
     side = cloud.side
     beside = [] if side is None else side.names()
     if color is False:
         return None
     if color is None or color is True:
-        for name in model.roles.groups:
+        for name in model.schema.groups:
             if side is not None and name in beside:
                 groups = _groups(str(name), *side.codes(beside.index(name)))
                 if 1 < len(groups.levels) <= min(FEW_LEVELS, cloud.n / 2):
@@ -92,9 +92,9 @@ def coloring(model: Model, cloud: Cloud, color: Any) -> Coloring:
         return None
     if not _is_name(color):
         return _of_vector(cloud, color)
-    name = find(color, [*beside, *model.roles.variables], "color")
+    name = find(color, [*beside, *model.variables], "color")
     if side is not None and name in beside:
-        return of_column(side, beside.index(name), name in model.roles.groups)
+        return of_column(side, beside.index(name), name in model.schema.groups)
     if name not in cloud.variables:
         raise InputError(
             f"color names the variable {quoted(name)}, whose values a fit does not keep. "
@@ -103,7 +103,7 @@ def coloring(model: Model, cloud: Cloud, color: Any) -> Coloring:
     return Numbers(str(name), cloud.values[:, list(cloud.variables).index(name)])
 
 
-def _of_vector(cloud: Cloud, vector: Any) -> Coloring:
+def _of_vector(cloud: RowSample, vector: Any) -> Coloring:
     import pandas as pd
 
     if np.ndim(vector) != 1 or len(vector) not in (cloud.length, cloud.n):

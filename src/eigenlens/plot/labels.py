@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.text import Text
 
+from eigenlens.data.storage import Floats
 from eigenlens.plot.canvas import MUTED, SMALL, BeforeDrawing, verbatim
-from eigenlens.sources.storage import Floats
 
 # A label may stand in any of these directions from its point, at any of these gaps, in points.
 _ANGLES, _GAPS = (

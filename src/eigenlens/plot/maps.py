@@ -9,12 +9,12 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 
 from eigenlens.plot.arrows import MANY, Arrows, strongest
 from eigenlens.plot.canvas import INK, MUTED, Caption, color_bar, on_two_lines, round_down, shown
-from eigenlens.plot.cloud import Cloud, largest
 from eigenlens.plot.coloring import Coloring
 from eigenlens.plot.labels import Labels, RimLabels
 from eigenlens.plot.order import positions_in_order
 from eigenlens.plot.plane import WIDTH, Plane
 from eigenlens.plot.points import Points
+from eigenlens.plot.row_sample import RowSample, largest
 
 ARROWS = 12
 _QUALITY = LinearSegmentedColormap.from_list("quality", ["#b9d0e6", "#4a86bd", "#0b2a52"])
@@ -23,14 +23,18 @@ _ROOM = 220  # the letters that fit among the arrows in it
 _TALL_LABELS = 14  # the labels of two lines that fit down one side of it
 
 
-def scores(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellipses: Any) -> Axes:
+def scores(
+    ax: Axes | None, plane: Plane, cloud: RowSample, colors: Coloring, ellipses: Any
+) -> Axes:
     points = Points.of(cloud, cloud.scores[:, plane.pair], colors, ellipses)
     ax = plane.frame(ax, points.extent)
     Caption(ax, [*plane.remarks(), *points.draw(Labels(ax), named=10)])
     return ax
 
 
-def biplot(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellipses: Any) -> Axes:
+def biplot(
+    ax: Axes | None, plane: Plane, cloud: RowSample, colors: Coloring, ellipses: Any
+) -> Axes:
     model, rotated = plane.model, plane.model.rotation is not None
     values = cloud.scores[:, plane.pair] / (np.sqrt(model.variances[plane.pair]) if rotated else 1)
     points = Points.of(cloud, values, colors, ellipses)
@@ -60,7 +64,7 @@ def biplot(ax: Axes | None, plane: Plane, cloud: Cloud, colors: Coloring, ellips
 
 
 def circle(ax: Axes | None, plane: Plane) -> Axes:
-    model, described = plane.model, plane.fit._described
+    model, described = plane.model, plane.fit.supplementary_tables
     own = model.correlations[:, plane.pair]
     phi = model.component_correlations[np.ix_(plane.pair, plane.pair)]
     quality = np.sum(own * np.linalg.solve(phi, own.T).T, axis=1)  # R² on the two components
@@ -69,7 +73,7 @@ def circle(ax: Axes | None, plane: Plane) -> Axes:
     extra = np.empty((0, model.k)) if described is None else described.correlations
     extra = np.nan_to_num(extra[:, plane.pair])
     others = largest(np.linalg.norm(extra, axis=1), ARROWS)
-    names = [model.labels[j] for j in chosen], [model.roles.numbers[j] for j in others]
+    names = [model.labels[j] for j in chosen], [model.schema.numbers[j] for j in others]
     letters = [len(shown(name)) + 2 for each in names for name in each]
     crowded = sum(letters) > _ROOM and not plane.flat
     label = on_two_lines if crowded and len(letters) <= _TALL_LABELS else shown

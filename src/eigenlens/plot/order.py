@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from eigenlens.result.model import Model
-from eigenlens.sources.storage import Floats
+from eigenlens.data.storage import Floats
+from eigenlens.model.model import Model
 
 _LEAST = 40  # fewer can each have a row of their own
 _NUMBER = re.compile(r"\D*?(-?\d+(?:\.\d+)?)\D*")
@@ -28,7 +28,7 @@ def positions_in_order(model: Model) -> Floats | None:
 
 
 def named_positions(model: Model) -> Floats | None:
-    found = [_NUMBER.fullmatch(str(name)) for name in model.roles.variables]
+    found = [_NUMBER.fullmatch(str(name)) for name in model.variables]
     numbers = np.array([float(match[1]) if match else np.nan for match in found])
     steps = np.diff(numbers)
     return numbers if np.all(steps > 0) or np.all(steps < 0) else None

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
+from eigenlens.model.model import Model
+from eigenlens.model.result import PCAResult
 from eigenlens.names import counted, quoted
 from eigenlens.plot.canvas import FAINT, axes
-from eigenlens.plot.cloud import mapped_fit
-from eigenlens.result.model import Model
-from eigenlens.result.result import PCAResult
-from eigenlens.sources.storage import Floats
+from eigenlens.plot.row_sample import mapped_fit
 
 WIDTH = 5.2  # inches
 
@@ -45,7 +45,7 @@ class Plane(NamedTuple):
 
     @property
     def model(self) -> Model:
-        return self.fit._model
+        return self.fit.model
 
     @property
     def flat(self) -> bool:

@@ -8,13 +8,13 @@ from matplotlib.colors import LinearSegmentedColormap, LogNorm, Normalize, to_rg
 from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
+from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
 from eigenlens.plot.canvas import FAINT, INK, MUTED, PLAIN, SMALL, color_bar, legend, shown
-from eigenlens.plot.cloud import Cloud, largest
 from eigenlens.plot.coloring import Coloring, Groups, Numbers, look
 from eigenlens.plot.labels import Labels
-from eigenlens.sources.storage import Floats
+from eigenlens.plot.row_sample import RowSample, largest
 
 ALL_NAMED = 40
 DENSE = 2000
@@ -27,7 +27,7 @@ _ELLIPSES = {
 
 
 class Points(NamedTuple):
-    cloud: Cloud
+    cloud: RowSample
     places: Floats  # (m, 2)
     colors: Coloring
     flat: bool
@@ -35,7 +35,7 @@ class Points(NamedTuple):
     ellipses: Any
 
     @classmethod
-    def of(cls, cloud: Cloud, scores: Floats, colors: Coloring, ellipses: Any) -> "Points":
+    def of(cls, cloud: RowSample, scores: Floats, colors: Coloring, ellipses: Any) -> "Points":
         """From scores (m, 2). Scores (m, 1) go against the percent of their group below them."""
         if ellipses not in (None, False, *_ELLIPSES):
             raise InputError(f"ellipses cannot be {quoted(ellipses)}. Give 'rows', 'mean' or None.")

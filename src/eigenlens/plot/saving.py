@@ -9,17 +9,16 @@ from typing import Any
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 
-from eigenlens import files
 from eigenlens.errors import EigenlensWarning, InputError
-from eigenlens.files.paths import PathLike
+from eigenlens.io.paths import PathLike, atomic, check_output
+from eigenlens.model.result import PCAResult
+from eigenlens.model.rows import Rows
 from eigenlens.names import listing, printable, quoted
 from eigenlens.plot import maps, spectrum, unusual, variables
 from eigenlens.plot.canvas import Sheet
-from eigenlens.plot.cloud import Cloud, gather
 from eigenlens.plot.coloring import Coloring, coloring, variables_for
 from eigenlens.plot.plane import Plane
-from eigenlens.result.result import PCAResult
-from eigenlens.result.rows import Rows
+from eigenlens.plot.row_sample import RowSample, gather
 
 LEVEL = 0.99
 _OPTIONAL = ("biplot", "scores", "residuals", "outliers")  # figures that some fits do not have
@@ -32,17 +31,17 @@ _METADATA: dict[str, dict[str, None]] = {
 }
 
 
-def rows_of(fit: PCAResult, data: Any, level: float = LEVEL, **options: Any) -> Cloud | None:
+def rows_of(fit: PCAResult, data: Any, level: float = LEVEL, **options: Any) -> RowSample | None:
     """The rows to draw, judged if the fit can judge, or None if there are none."""
-    if data is None and not isinstance(fit._rows, Rows):
+    if data is None and not isinstance(fit.rows, Rows):
         return None
-    judges = fit._model.options.correlation == "pearson"
+    judges = fit.model.options.correlation == "pearson"
     return gather(fit, data, level=level if judges else None, **options)
 
 
-def drawings(fit: PCAResult, cloud: Cloud | None, colors: Coloring) -> dict[str, Drawing]:
+def drawings(fit: PCAResult, cloud: RowSample | None, colors: Coloring) -> dict[str, Drawing]:
     """By name, the figures that this fit and these rows allow."""
-    model, plane = fit._model, Plane.of(fit)
+    model, plane = fit.model, Plane.of(fit)
     found: dict[str, Drawing] = {"scree": partial(spectrum.scree, model=model)}
     if cloud is not None:
         rows: dict[str, Any] = {"plane": plane, "cloud": cloud, "colors": colors}
@@ -53,7 +52,7 @@ def drawings(fit: PCAResult, cloud: Cloud | None, colors: Coloring) -> dict[str,
     found["contributions"] = partial(variables.contributions, model=model, j=0)
     if model.has_matrix and model.discarded:
         found["residuals"] = partial(variables.residuals, model=model)
-    if cloud is not None and cloud.judge is not None:
+    if cloud is not None and cloud.scorer is not None:
         found["outliers"] = partial(unusual.outliers, model=model, cloud=cloud)
     return found
 
@@ -95,8 +94,8 @@ def save_figures(
     """
     if format not in _METADATA:
         raise InputError(f"format cannot be {quoted(format)}. Choose from {listing([*_METADATA])}.")
-    cloud = rows_of(fit, data, variables=variables_for(fit._model, color), fitted=None)
-    colors = None if cloud is None else coloring(fit._model, cloud, color)
+    cloud = rows_of(fit, data, variables=variables_for(fit.model, color), fitted=None)
+    colors = None if cloud is None else coloring(fit.model, cloud, color)
     folder = Path(folder).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -106,8 +105,8 @@ def save_figures(
         ) from None
     paths = []
     for name, drawing in drawings(fit, cloud, colors).items():
-        paths.append(files.check_output(folder / f"{name}.{format}"))
-        with files.atomic(paths[-1]) as draft:
+        paths.append(check_output(folder / f"{name}.{format}"))
+        with atomic(paths[-1]) as draft:
             write(sheet(drawing), draft, format)
     others = (folder / f"{name}.{format}" for name in _OPTIONAL)
     if stale := [path.name for path in others if path not in paths and path.exists()]:

@@ -7,6 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D
 
+from eigenlens.model.model import Model
+from eigenlens.model.retention import noise_line
 from eigenlens.plot.canvas import (
     BLUE,
     INK,
@@ -20,9 +22,7 @@ from eigenlens.plot.canvas import (
     legend,
 )
 from eigenlens.plot.labels import Labels
-from eigenlens.result.choice import noise_line
-from eigenlens.result.model import Model
-from eigenlens.result.summary import kept
+from eigenlens.present.summary import kept
 
 _LEFT_OUT = "#c3d3e3"
 _FEW, _MOST = 15, 50  # bars
@@ -57,7 +57,7 @@ def scree(ax: Axes | None, model: Model) -> Axes:
 
     remarks = [
         f"{kept(model)}.",
-        f"The first {count} of {model.most:,} are shown." * (count < model.most),
+        f"The first {count} of {model.max_rank:,} are shown." * (count < model.max_rank),
         "Bars are the components before rotation." * (model.rotation is not None),
     ]
     Caption(ax, remarks, key)

@@ -7,23 +7,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, StrMethodFormatter
 
+from eigenlens.data.storage import Floats
+from eigenlens.model.model import Model
+from eigenlens.model.outliers import NO_Q
 from eigenlens.names import counted
 from eigenlens.plot.canvas import INK, MUTED, PLAIN, RED, SMALL, Caption, axes, shown
-from eigenlens.plot.cloud import Cloud, largest
 from eigenlens.plot.labels import Labels
 from eigenlens.plot.points import DENSE, mark_style
-from eigenlens.result.model import Model
-from eigenlens.result.outliers import NO_Q
-from eigenlens.sources.storage import Floats
+from eigenlens.plot.row_sample import RowSample, largest
 
 _NAMED = 6
 
 
-def by_chance(cloud: Cloud) -> str:
+def by_chance(cloud: RowSample) -> str:
     """How many rows are flagged, beside how many clean ones would be."""
     level = cloud.level
-    assert cloud.judge is not None and level is not None
-    expected = cloud.n * (1 - level ** (1 if np.isnan(cloud.judge.q_limit) else 2))
+    assert cloud.scorer is not None and level is not None
+    expected = cloud.n * (1 - level ** (1 if np.isnan(cloud.scorer.q_limit) else 2))
     about = f"about {expected:,.0f}" if expected >= 0.95 else "fewer than one"
     count = f"{cloud.flagged:,}" if cloud.flagged else "None"
     rows = counted(cloud.n, "row" if cloud.fitted else "new row")
@@ -33,20 +33,20 @@ def by_chance(cloud: Cloud) -> str:
     )
 
 
-def outliers(ax: Axes | None, model: Model, cloud: Cloud) -> Axes:
-    judge, level = cloud.judge, cloud.level
-    assert judge is not None and level is not None
+def outliers(ax: Axes | None, model: Model, cloud: RowSample) -> Axes:
+    scorer, level = cloud.scorer, cloud.level
+    assert scorer is not None and level is not None
     ax = axes(ax, 5.2, 3.7)
     t2 = f"Hotelling's T², within {counted(model.k, 'component')}"
-    if has_q := not np.isnan(judge.q_limit):
-        points, limits = cloud.measures[:, :2], {"x": judge.t2_limit, "y": judge.q_limit}
+    if has_q := not np.isnan(scorer.q_limit):
+        points, limits = cloud.measures[:, :2], {"x": scorer.t2_limit, "y": scorer.q_limit}
         ax.set(xlabel=t2, ylabel="Q, the squared distance from them")
     else:
-        points, limits = np.c_[cloud.positions, cloud.measures[:, 0]], {"y": judge.t2_limit}
+        points, limits = np.c_[cloud.positions, cloud.measures[:, 0]], {"y": scorer.t2_limit}
         ax.set(xlabel="Row", ylabel=t2, xlim=(-0.5 - cloud.length / 50, 1.02 * cloud.length))
         ax.locator_params("x", integer=True)
     squeezed = [_scale(ax, x, points[:, "xy".index(x)].max(), at) for x, at in limits.items()]
-    flagged, visible = judge.flagged(cloud.measures), _distinct(ax, points)
+    flagged, visible = scorer.flagged(cloud.measures), _distinct(ax, points)
     mark: dict[str, Any] = mark_style(len(visible)) | {"clip_on": False, "in_layout": False}
     ax.scatter(*points[visible[~flagged[visible]]].T, color=PLAIN, **mark)
     ax.scatter(*points[visible[flagged[visible]]].T, color=RED, marker="D", **mark)

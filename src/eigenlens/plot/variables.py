@@ -7,7 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from eigenlens.data.storage import Floats
 from eigenlens.errors import UnavailableError
+from eigenlens.model.model import Model
 from eigenlens.names import counted
 from eigenlens.plot.canvas import (
     BLUE,
@@ -28,11 +30,9 @@ from eigenlens.plot.canvas import (
     shown,
     verbatim,
 )
-from eigenlens.plot.cloud import largest
 from eigenlens.plot.order import named_positions, positions_in_order
-from eigenlens.result.model import Model
-from eigenlens.result.summary import SALIENT, block_order, number
-from eigenlens.sources.storage import Floats
+from eigenlens.plot.row_sample import largest
+from eigenlens.present.summary import SALIENT, block_order, number
 
 MOST_ROWS = 40
 _MOST_COLUMNS, _MOST_LINES, _MOST_BARS = 10, 4, 20

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
+from eigenlens.model.model import Model
+from eigenlens.model.result import PCAResult
 from eigenlens.plot.canvas import COLORS, shown
-from eigenlens.plot.cloud import Cloud, largest
 from eigenlens.plot.coloring import Coloring, Groups, Numbers, of_column
 from eigenlens.plot.plane import Plane
 from eigenlens.plot.points import outermost
+from eigenlens.plot.row_sample import RowSample, largest
 from eigenlens.report.markup import asset
-from eigenlens.result.model import Model
-from eigenlens.result.result import PCAResult
-from eigenlens.sources.storage import Floats
 
 # These keep the file under 10 MB, of which Plotly takes half.
 COMPONENTS, _ROWS, _COLUMNS, _CELLS = 10, 4000, 100, 200_000
@@ -36,7 +36,7 @@ def library() -> bytes:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
 
 
-def content(fit: PCAResult, cloud: Cloud, first: Coloring) -> str:
+def content(fit: PCAResult, cloud: RowSample, first: Coloring) -> str:
     """The pickers, the place of the map, and its numbers as JSON."""
     plane = Plane.of(fit)
     scores = cloud.scores[:, :COMPONENTS]
@@ -44,10 +44,10 @@ def content(fit: PCAResult, cloud: Cloud, first: Coloring) -> str:
     rows = cloud.sample(min(_ROWS, _CELLS // (COMPONENTS + beside + len(cloud.variables))))
     if len(rows) < cloud.n:
         rows = np.union1d(rows, outermost(scores, 50))
-        rows = rows if cloud.judge is None else np.union1d(rows, cloud.worst(100))
+        rows = rows if cloud.scorer is None else np.union1d(rows, cloud.worst(100))
     some = cloud.only(rows)
     colors = [] if first is None else [_of_rows(first, rows)]
-    colors += [each for each in _columns(fit._model, some) if not first or each.name != first.name]
+    colors += [each for each in _columns(fit.model, some) if not first or each.name != first.name]
     numbers = {
         "names": [shown(name, 40) for name in cloud.names(rows)],
         "named": cloud.named,
@@ -72,15 +72,15 @@ def _of_rows(colors: Groups | Numbers, rows: Any) -> Groups | Numbers:
     return colors._replace(values=colors.values[rows])
 
 
-def _columns(model: Model, cloud: Cloud) -> list[Groups | Numbers]:
+def _columns(model: Model, cloud: RowSample) -> list[Groups | Numbers]:
     found: list[Groups | Numbers] = []
     if cloud.side is not None:
         for j, name in enumerate(cloud.side.names()[:_COLUMNS]):
             if name != cloud.row_names:
                 with suppress(InputError):  # too many different values to colour by
-                    found.append(of_column(cloud.side, j, name in model.roles.groups))
+                    found.append(of_column(cloud.side, j, name in model.schema.groups))
     found += map(Numbers, map(str, cloud.variables), cloud.values.T)
-    if cloud.judge is not None:
+    if cloud.scorer is not None:
         found.append(Groups("Unusual rows", (cloud.severity > 1).astype(int), ["usual", "flagged"]))
     return found
 

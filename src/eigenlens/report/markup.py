@@ -5,7 +5,7 @@ from importlib.resources import files
 from string import Template
 
 from eigenlens import __version__
-from eigenlens.result.document import Grid, Items, part_html
+from eigenlens.present.document import Grid, Items, part_html
 
 
 def parts(*pieces: str | Grid | Items) -> str:

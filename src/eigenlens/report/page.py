@@ -12,28 +12,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eigenlens import files
+from eigenlens.data.inference import find
+from eigenlens.data.table import is_path
 from eigenlens.errors import EigenlensWarning, InputError
-from eigenlens.files.paths import PathLike
+from eigenlens.io.paths import PathLike, atomic, check_output, expand
+from eigenlens.model.diagnostics import Diagnostics, diagnose
+from eigenlens.model.result import PCAResult
+from eigenlens.model.rows import Rows
 from eigenlens.names import counted
-from eigenlens.plot.cloud import Cloud
 from eigenlens.plot.coloring import coloring, variables_for
 from eigenlens.plot.points import ALL_NAMED
+from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.saving import LEVEL, drawings, rows_of
 from eigenlens.plot.unusual import by_chance
+from eigenlens.present import summary
+from eigenlens.present.document import Items
 from eigenlens.report import explorer, markup, prose, tables
 from eigenlens.report.gallery import figure
 from eigenlens.report.markup import block, copyable, folded, parts
-from eigenlens.result import summary
-from eigenlens.result.diagnostics import Diagnostics, diagnose
-from eigenlens.result.document import Items
-from eigenlens.result.result import PCAResult
-from eigenlens.result.rows import Rows
-from eigenlens.sources.roles import find
-from eigenlens.sources.table import is_path
 
 if TYPE_CHECKING:
-    from eigenlens.resampling import Bootstrap
+    from eigenlens.fit.bootstrap import Bootstrap
 
 _COMPONENTS, _VARIABLES = 12, 200  # the most that are described or tabled
 _DRAWS = 200
@@ -75,8 +74,8 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     el.write_report(fit, f"{folder}/report.html", "examples/decathlon.csv")
     """
-    model = fit._model
-    files.check_output(path, files.expand(data) if is_path(data) else ())
+    model = fit.model
+    check_output(path, expand(data) if is_path(data) else ())
     if applied and data is None:
         raise InputError("A report of new rows needs those rows. Give them as data.")
     cloud = rows_of(
@@ -103,7 +102,9 @@ def write_report(
     live = None if cloud is None else explorer.content(fit, cloud, colors)
     chapters = {
         "The answer": block("pair", block("lead", parts(*prose.answer(fit))), gallery[opening]),
-        "Check first": block("notes", parts(Items(fit._remarks))) if fit._remarks else "",
+        "Check first": block("notes", parts(Items(list(map(str, fit.remarks)))))
+        if fit.remarks
+        else "",
         "Data used": _data_used(fit, found, cloud),
         "How many components": _how_many(fit, gallery),
         "What they mean": _meanings(fit, stability),
@@ -122,17 +123,21 @@ def write_report(
         first = {name: chapters.pop(name) for name in ("Unusual rows", "Maps")}
         chapters = first | {"The model": chapters.pop("The answer")} | chapters
     page = markup.page(title, headline, chapters, explorer.library() if live else b"")
-    with files.atomic(path) as draft, draft.open("wb") as file:
+    with atomic(path) as draft, draft.open("wb") as file:
         file.writelines(page)
 
 
-def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | None:
+def _quick_bootstrap(fit: PCAResult, data: Any, cloud: RowSample) -> Bootstrap | None:
     """Only of a small table, whose every draw is one plain fit."""
-    model, options = fit._model, fit._model.options
-    plain = options.correlation == "pearson" and options.missing != "impute" and not options.robust
+    model, options = fit.model, fit.model.options
+    plain = (
+        options.correlation == "pearson"
+        and model.estimation.missing != "impute"
+        and not options.robust
+    )
     if not (plain and cloud.n * model.p <= 100_000 and model.p <= 60 and model.k <= _COMPONENTS):
         return None
-    from eigenlens.resampling import resampled
+    from eigenlens.fit.bootstrap import resampled
 
     with warnings.catch_warnings(action="ignore", category=EigenlensWarning):  # it states its draws
         try:
@@ -141,26 +146,28 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: Cloud) -> Bootstrap | Non
             return None
 
 
-def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: Cloud | None) -> str:
-    model = fit._model
+def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: RowSample | None) -> str:
+    model = fit.model
     gaps = prose.gaps(model, cloud)
     words = parts(f"{summary.headline(model)}.", *summary.unfitted(model), gaps)
     columns = parts(*tables.columns(model, found, cloud, _VARIABLES))
-    if model.p + len(model.roles.unfitted) > 32:
+    if model.p + len(model.schema.unfitted) > 32:
         columns = folded("Each column", columns)
     return block("pair", block("", words, parts(*prose.adequacy(found))), block("worded", columns))
 
 
 def _how_many(fit: PCAResult, gallery: dict[str, str]) -> str:
-    model = fit._model
+    model = fit.model
     rules = block("worded", parts(f"{summary.kept(model)}.", tables.rules(model)))
     return block("pair", block("", rules, parts(summary.variance_grid(model))), gallery["scree"])
 
 
 def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
-    model, count = fit._model, min(fit.n_components, _COMPONENTS)
-    rows = fit._rows if isinstance(fit._rows, Rows) else None
-    meaning = partial(summary.meaning, rows=rows, described=fit._described, width=prose.NAME_WIDTH)
+    model, count = fit.model, min(fit.n_components, _COMPONENTS)
+    rows = fit.rows if isinstance(fit.rows, Rows) else None
+    meaning = partial(
+        summary.meaning, rows=rows, described=fit.supplementary_tables, width=prose.NAME_WIDTH
+    )
     return parts(
         Items([meaning(model, j) for j in range(count)]),
         f"These are the first {count} of {model.k:,}." * (count < model.k),
@@ -169,8 +176,8 @@ def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
 
 
 def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | None) -> str:
-    model, count = fit._model, min(fit.n_components, _COMPONENTS)
-    title, pieces = summary.loadings_section(model, count, _VARIABLES, model.roles.variables)
+    model, count = fit.model, min(fit.n_components, _COMPONENTS)
+    title, pieces = summary.loadings_section(model, count, _VARIABLES, model.variables)
     rest = _ALL_LOADINGS * (model.p > _VARIABLES or count < model.k)
     table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0]))
     table += parts(pieces[1], rest, *pieces[2:], _KEY)
@@ -186,17 +193,17 @@ def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | No
     return block("flow", block("", table), heat, residuals) + intervals
 
 
-def _unusual(fit: PCAResult, gallery: dict[str, str], cloud: Cloud | None, caused: bool) -> str:
+def _unusual(fit: PCAResult, gallery: dict[str, str], cloud: RowSample | None, caused: bool) -> str:
     if cloud is None:
         return parts(_NO_ROWS)
-    if cloud.judge is None:
+    if cloud.scorer is None:
         return parts("Rows are judged only by a fit of Pearson's correlations or of covariances.")
     words = block("lead", parts(by_chance(cloud))) + parts(
         "T² is how far a row lies from the centre, within the kept components."
-        + " Q is how badly they fit it." * (not np.isnan(cloud.judge.q_limit)),
+        + " Q is how badly they fit it." * (not np.isnan(cloud.scorer.q_limit)),
         f"{counted(cloud.length - cloud.n, 'row')} could not be scored."
         * (caused and cloud.n < cloud.length),
-        prose.new_gaps(fit._model, cloud) if not cloud.fitted and np.any(cloud.gaps) else "",
+        prose.new_gaps(fit.model, cloud) if not cloud.fitted and np.any(cloud.gaps) else "",
     )
-    table = parts(*tables.unusual(fit._model, cloud, caused))
+    table = parts(*tables.unusual(fit.model, cloud, caused))
     return block("pair", block("worded" * caused, words, table), gallery["outliers"])

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens import __version__
+from eigenlens.model.diagnostics import Diagnostics
+from eigenlens.model.model import Model
+from eigenlens.model.result import PCAResult
+from eigenlens.model.retention import counts, resolved
 from eigenlens.names import counted, quoted
-from eigenlens.plot.cloud import Cloud, largest
-from eigenlens.result import summary
-from eigenlens.result.choice import counts, resolved
-from eigenlens.result.diagnostics import Diagnostics
-from eigenlens.result.model import Model
-from eigenlens.result.result import PCAResult
+from eigenlens.plot.row_sample import RowSample, largest
+from eigenlens.present import summary
 
 if TYPE_CHECKING:
-    from eigenlens.resampling import Bootstrap
+    from eigenlens.fit.bootstrap import Bootstrap
 
 NAME_WIDTH = 80
 _KMO_WORDS = {0.9: "excellent", 0.8: "good", 0.7: "fair", 0.6: "modest", 0.5: "poor", 0: "too low"}
@@ -29,7 +29,7 @@ _GAPS = {
 
 def answer(fit: PCAResult) -> list[str]:
     """Three to five sentences."""
-    model = fit._model
+    model = fit.model
     share = model.eigenvalues.sum() / model.total
     sentences = [
         f"{counted(model.k, 'component')} {'holds' if model.k == 1 else 'hold'} {share:.1%} of the "
@@ -64,26 +64,26 @@ def _choice(model: Model) -> str:
         return f"Enough components were kept to reach {100 * choice:g}% of the variance"
     if not isinstance(choice, str):
         return "The number of components was set in advance"
-    if model.answer:
+    if model.rule_count:
         return f"The number of components was chosen by {summary.RULE_NAMES[choice]}"
     return f"One component was kept, though {summary.RULE_NAMES[choice]} supports none"
 
 
-def gaps(model: Model, cloud: Cloud | None) -> str:
+def gaps(model: Model, cloud: RowSample | None) -> str:
     """What the fit did about gaps, and those of any new rows."""
     if model.from_matrix:
         return ""
-    own = _GAPS.get(model.options.missing, "No values were missing.")
+    own = _GAPS.get(str(model.estimation.missing), "No values were missing.")
     if cloud is None or cloud.fitted:
         return own
     return f"In the fitted rows, {own[0].lower()}{own[1:]} {new_gaps(model, cloud)}"
 
 
-def new_gaps(model: Model, cloud: Cloud) -> str:
+def new_gaps(model: Model, cloud: RowSample) -> str:
     if not (total := int(cloud.gaps.sum())):
         return "The new rows have no gaps."
     most = [j for j in largest(cloud.gaps, 8) if cloud.gaps[j]]
-    where = [f"{cloud.gaps[j]:,} in {quoted(model.roles.variables[j])}" for j in most]
+    where = [f"{cloud.gaps[j]:,} in {quoted(model.variables[j])}" for j in most]
     if rest := total - int(cloud.gaps[most].sum()):
         where.append(f"{rest:,} in other variables")
     return (
@@ -121,10 +121,10 @@ def adequacy(found: Diagnostics | None) -> list[str]:
 
 
 def methods(
-    fit: PCAResult, found: Diagnostics | None, cloud: Cloud | None, stability: Bootstrap | None
+    fit: PCAResult, found: Diagnostics | None, cloud: RowSample | None, stability: Bootstrap | None
 ) -> str:
     """A paragraph to paste into a paper."""
-    model, options = fit._model, fit._model.options
+    model, options = fit.model, fit.model.options
     what = counted(model.p, "variable")
     if model.from_matrix:
         what = f"the matrix of {what}"
@@ -136,7 +136,7 @@ def methods(
         f"({summary.scaling_words(model)}) was run with eigenlens {__version__}, "
         f"seed {options.seed}.",
         "Variances used the divisor n." * (options.ddof == 0),
-        "Rows were weighted." * (model.weights is not None or model.roles.weights is not None),
+        "Rows were weighted." * (model.weights is not None or model.schema.weights is not None),
         gaps(model, cloud),
     ]
     if found is not None and np.isfinite(found.bartlett[2]):
@@ -157,8 +157,10 @@ def methods(
             f"Stability was measured by Tucker's congruence over {stability.draws:,} bootstrap "
             "samples of the rows."
         )
-    if cloud is not None and cloud.judge and cloud.level:
-        measures = "Hotelling's T²" + " and the squared residual Q" * bool(cloud.judge.q_limit >= 0)
+    if cloud is not None and cloud.scorer and cloud.level:
+        measures = "Hotelling's T²" + " and the squared residual Q" * bool(
+            cloud.scorer.q_limit >= 0
+        )
         sentences.append(
             f"{'Rows' if cloud.fitted else 'New rows'} were screened by {measures}, "
             f"at the {100 * cloud.level:g}% level."

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eigenlens.model.diagnostics import Diagnostics
+from eigenlens.model.model import Model
+from eigenlens.model.retention import counts, resolved
 from eigenlens.names import is_unnamed, printable
-from eigenlens.plot.cloud import Cloud
-from eigenlens.result.choice import counts, resolved
-from eigenlens.result.diagnostics import Diagnostics
-from eigenlens.result.document import Grid
-from eigenlens.result.model import Model
-from eigenlens.result.summary import MAP_VARIABLES, RULE_NAMES, block_order, number
+from eigenlens.plot.row_sample import RowSample
+from eigenlens.present.document import Grid
+from eigenlens.present.summary import MAP_VARIABLES, RULE_NAMES, block_order, number
 
 if TYPE_CHECKING:
-    from eigenlens.resampling import Bootstrap
+    from eigenlens.fit.bootstrap import Bootstrap
 
 _WORST = 25
 _RULE_TESTS = {
@@ -34,10 +34,10 @@ def _figure(value: float) -> str:
 
 
 def columns(
-    model: Model, found: Diagnostics | None, cloud: Cloud | None, most: int
+    model: Model, found: Diagnostics | None, cloud: RowSample | None, most: int
 ) -> list[Grid | str]:
     """Each column's role, and what is known of the fitted ones."""
-    roles, (means, deviations, _) = model.roles, model.scaling
+    schema, (means, deviations, _) = model.schema, model.scaling
     known = {} if model.from_matrix else {"Mean": means, "Deviation": deviations}
     cells = {name: [_figure(x) for x in values[:most]] for name, values in known.items()}
     if cloud is not None and cloud.fitted and np.any(cloud.gaps):
@@ -50,17 +50,17 @@ def columns(
             "fitted" if model.deviations[j] else "constant",
             *(c[j] for c in cells.values()),
         ]
-        for j, name in enumerate(roles.variables[:most])
+        for j, name in enumerate(schema.variables[:most])
     ]
     body += [
         [
-            "(unnamed)" if is_unnamed(name) else str(name),
-            why.removeprefix("is "),
+            "(unnamed)" if is_unnamed(column.name) else str(column.name),
+            column.phrase().removeprefix("is "),
             *[""] * len(cells),
         ]
-        for name, why in roles.unfitted[:most]
+        for column in schema.unfitted[:most]
     ]
-    every = model.p + len(roles.unfitted)
+    every = model.p + len(schema.unfitted)
     rest = f"These are {len(body)} of {every:,} columns." * (len(body) < every)
     return [Grid(["Column", "Role", *cells], body), rest]
 
@@ -113,7 +113,7 @@ def intervals(model: Model, sure: Bootstrap, count: int) -> Grid:
     scale = np.abs(model.loadings).max()
     body = [
         [
-            str(model.roles.variables[i]),
+            str(model.variables[i]),
             *("{} [{}, {}]".format(*(number(x, scale, 2) for x in three)) for three in values[i]),
         ]
         for i in block_order(model.standard_loadings[:, :count])
@@ -121,13 +121,13 @@ def intervals(model: Model, sure: Bootstrap, count: int) -> Grid:
     return Grid(["", *model.names[:count]], body)
 
 
-def unusual(model: Model, cloud: Cloud, caused: bool) -> list[Grid | str]:
+def unusual(model: Model, cloud: RowSample, caused: bool) -> list[Grid | str]:
     """The worst of the flagged rows."""
-    assert cloud.judge is not None
+    assert cloud.scorer is not None
     rows = cloud.worst(_WORST)
     if not len(rows):
         return []
-    limits = np.array([cloud.judge.t2_limit, cloud.judge.q_limit])
+    limits = np.array([cloud.scorer.t2_limit, cloud.scorer.q_limit])
     defined = np.flatnonzero(~np.isnan(limits))
     header = [
         "Row",
@@ -138,7 +138,7 @@ def unusual(model: Model, cloud: Cloud, caused: bool) -> list[Grid | str]:
     for name, measures in zip(cloud.names(rows), cloud.measures[rows], strict=True):
         cause = []
         if caused:
-            cause = [printable(model.roles.variables[int(measures[2])], 60)]
+            cause = [printable(model.variables[int(measures[2])], 60)]
             cause += map(_figure, measures[3:])
         body.append([printable(name, 60), *cause, *map(_figure, measures[defined])])
     footer = [["Limit", *[""] * 3 * caused, *map(_figure, limits[defined])]]

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.fit.estimation import Estimation
-from eigenlens.result.model import Model, Solver
-from eigenlens.solvers.scaling import Scaling
-from eigenlens.sources.storage import Floats
+from eigenlens.data.storage import Floats
+from eigenlens.fit.estimate import Specification
+from eigenlens.linalg.moments import Moments
+from eigenlens.linalg.scaling import Scaling
+from eigenlens.model.estimation import Estimation
+from eigenlens.model.model import Model, Solver
 
 
 def attributes(model: Model, k: int) -> dict[str, Any]:
@@ -32,15 +34,24 @@ def attributes(model: Model, k: int) -> dict[str, Any]:
     }
 
 
-def without_variance(estimation: Estimation) -> Model:
+def without_variance(moments: Moments, spec: Specification) -> Model:
     """A model of no components, for rows that are all alike. scikit-learn accepts those."""
-    assert estimation.moments is not None
-    moments, p = estimation.moments, len(estimation.roles.variables)
+    p = len(spec.variables)
     means = (moments.origin + moments.offset) * (1 if moments.unit is None else moments.unit)
     flat, n = Scaling(means, np.zeros(p), np.zeros(p)), moments.totals.rows
     route = Solver("none", "float64", "nothing varies", 0)
     return Model(
-        estimation.options, estimation.roles, flat, n, n, 0, np.empty(0), np.empty((p, 0)), 0, route
+        spec.options,
+        spec.schema,
+        flat,
+        Estimation(),
+        n,
+        n,
+        0,
+        np.empty(0),
+        np.empty((p, 0)),
+        0,
+        route,
     )
 
 

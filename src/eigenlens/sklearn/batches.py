@@ -5,15 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.errors import InputError
-from eigenlens.fit.estimation import Estimation
-from eigenlens.result.model import Model
-from eigenlens.solvers.measure import moments_of
-from eigenlens.solvers.moments import Moments
-from eigenlens.solvers.once import extended
-from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.source import Block, Source
-from eigenlens.sources.storage import (
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.source import Block, Source
+from eigenlens.data.storage import (
     Array,
     Precision,
     is_sparse,
@@ -22,7 +16,13 @@ from eigenlens.sources.storage import (
     stored_cells,
     to_host,
 )
-from eigenlens.sources.stream import BLOCK_CELLS, HELD_CELLS
+from eigenlens.data.stream import BLOCK_CELLS, HELD_CELLS
+from eigenlens.errors import InputError
+from eigenlens.fit.estimate import Estimate, Specification
+from eigenlens.fit.pearson import pearson, pearson_without_rows
+from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.moments import Moments
+from eigenlens.linalg.one_pass import extended
 
 
 class Batches:
@@ -79,14 +79,17 @@ class Batches:
             self._merge(self._held_rows())
             self._held, self._held_cells = [], 0
 
-    def model(self, estimation: Estimation) -> Model:
+    def column_moments(self) -> Moments:
+        return self._moments or moments_of(self._held_rows(), np.float64, cross=False)
+
+    def estimate(self, spec: Specification) -> Estimate:
         if self._moments is None and (
             self.rows <= self.p or self._held_cells < self.p**2 > BLOCK_CELLS
         ):
-            return estimation.pearson(self._held_rows())
+            return pearson(self._held_rows(), spec)
         self._flush()
         assert self._moments is not None
-        return estimation.of_moments(deepcopy(self._moments), self.precision)
+        return pearson_without_rows(deepcopy(self._moments), self.precision, spec)
 
     def __getstate__(self) -> dict[str, Any]:
         """Rows go into a pickle only while they are fewer than the features."""

@@ -1,6 +1,5 @@
 """The two estimators. They keep scikit-learn's parameters, and fit and project with the core."""
 
-from collections.abc import Callable
 from copy import copy
 from numbers import Integral
 from typing import Any, Self
@@ -10,23 +9,25 @@ from sklearn import decomposition, get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from eigenlens.data.frames import as_frame
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.schema import Schema
+from eigenlens.data.source import RowKernel, Source
+from eigenlens.data.storage import Precision, is_sparse, like, on_device, to_host
+from eigenlens.data.stream import HELD_CELLS
+from eigenlens.data.table import Table, is_dask, open_table
 from eigenlens.errors import InputError
 from eigenlens.fit.checks import NoVarianceError
-from eigenlens.fit.estimation import Estimation
+from eigenlens.fit.estimate import Specification
+from eigenlens.fit.pearson import pearson
+from eigenlens.fit.selection import solve
+from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.scaling import Scaling
+from eigenlens.linalg.tiles import tiles
+from eigenlens.model.scoring import Imputer, Projector, Reconstructor
 from eigenlens.options import Options
-from eigenlens.result.model import Model
-from eigenlens.result.scoring import Filler, Projector, Restorer
 from eigenlens.sklearn.attributes import attributes, minka_count, without_variance
 from eigenlens.sklearn.batches import Batches
-from eigenlens.solvers.scaling import Scaling
-from eigenlens.solvers.tiles import tiles
-from eigenlens.sources.frames import as_frame
-from eigenlens.sources.memory import MemorySource
-from eigenlens.sources.roles import Roles
-from eigenlens.sources.source import RowKernel
-from eigenlens.sources.storage import Precision, is_sparse, like, on_device, to_host
-from eigenlens.sources.stream import HELD_CELLS
-from eigenlens.sources.table import Table, is_dask, open_table
 
 _PLAIN = frozenset([int, float, bool, str, type(None)])
 _passed: set[tuple[Any, ...]] = set()
@@ -58,8 +59,8 @@ def _opened(X: Any) -> Table:
     """Every column is a variable, whatever its name."""
     names = getattr(X, "column_names", None) or getattr(X, "columns", None)
     if names is None:
-        return open_table(X, Roles(range(X.shape[1]), X.shape[1]))
-    return open_table(X, Roles(list(names), len(names)))
+        return open_table(X, Schema(range(X.shape[1]), X.shape[1]))
+    return open_table(X, Schema(list(names), len(names)))
 
 
 def _mapped(table: Table, kernel: RowKernel, width: int) -> Any:
@@ -115,7 +116,7 @@ class _Core(TransformerMixin):
 
     def _attributes(
         self,
-        solve: Callable[[Estimation], Model],
+        rows: Source | Batches,
         count: Any,
         p: int,
         precision: Precision,
@@ -126,11 +127,18 @@ class _Core(TransformerMixin):
         asked = min(float(count) + 1e-11, 1.0) if share else None if count in (None, "mle") else 1
         options = Options(asked, scale=False, missing="raise", seed=seed)
         least = max(int(count), 1) if isinstance(count, Integral) else 1
-        estimation = Estimation(options, Roles(range(p), p), least, complete=False)
+        spec = Specification(options, Schema(range(p), p), least, keep_matrix=False)
         try:
-            model = solve(estimation)
+            model = solve(
+                rows.estimate(spec) if isinstance(rows, Batches) else pearson(rows, spec), spec
+            )
         except NoVarianceError:
-            model = without_variance(estimation)
+            moments = (
+                rows.column_moments()
+                if isinstance(rows, Batches)
+                else moments_of(rows, np.float64, cross=False)
+            )
+            model = without_variance(moments, spec)
         n = int(model.n_rows or 0)
         self._check_count(count, n, p)
         if count == "mle":
@@ -163,8 +171,8 @@ class _Core(TransformerMixin):
         scaling = Scaling(
             to_host(self.mean_).astype(np.float64), self._scaling.deviations, np.ones(len(axes))
         )
-        filler = Filler(scaling, axes, roots[roots > 0] ** 2, 0)
-        return _mapped(table, Projector(filler, weights, gaps="raise"), len(roots))
+        imputer = Imputer(scaling, axes, roots[roots > 0] ** 2, 0)
+        return _mapped(table, Projector(imputer, weights, gaps="raise"), len(roots))
 
     def transform(self, X: Any) -> Any:
         """The scores (n_samples, n_components) of X (n_samples, n_features); lazy for Dask."""
@@ -188,7 +196,7 @@ class _Core(TransformerMixin):
             raise InputError(
                 f"X has {table.source.n_columns} columns, for {len(weights)} components."
             )
-        rows = _mapped(table, Restorer(weights, to_host(self.mean_)), weights.shape[1])
+        rows = _mapped(table, Reconstructor(weights, to_host(self.mean_)), weights.shape[1])
         return rows[0] if alone else rows
 
     def get_covariance(self) -> Any:
@@ -244,7 +252,7 @@ class PCA(_Core, decomposition.PCA):
         self._check_count(self.n_components, source.n_rows, source.n_columns)
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
         found = self._attributes(
-            lambda estimation: estimation.pearson(source),
+            source,
             self.n_components,
             source.n_columns,
             source.precision,
@@ -290,10 +298,10 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
         batches = Batches(p, source.precision)
         if p * p > HELD_CELLS < (source.n_rows or p) * p * (source.density or 1):
             self._batches = None  # too wide to go on from, but not to fit
-            found = self._found(lambda estimation: estimation.pearson(source), batches)
+            found = self._found(source, batches)
         else:
             batches.add(source)
-            self._batches, found = batches, self._found(batches.model, batches)
+            self._batches, found = batches, self._found(batches, batches)
         self.__dict__.update(found, n_samples_seen_=found["_rows"])
         return self
 
@@ -315,8 +323,8 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
         self._batches, self.n_samples_seen_ = batches, batches.rows
         return self
 
-    def _found(self, solve: Callable[[Estimation], Model], batches: Batches) -> dict[str, Any]:
-        found = self._attributes(solve, self.n_components, batches.p, batches.precision)
+    def _found(self, rows: Source | Batches, batches: Batches) -> dict[str, Any]:
+        found = self._attributes(rows, self.n_components, batches.p, batches.precision)
         return found | {"var_": found["_scaling"].deviations ** 2 * (1 - 1 / found["_rows"])}
 
     def __getattr__(self, name: str) -> Any:
@@ -324,7 +332,7 @@ class IncrementalPCA(_Core, decomposition.IncrementalPCA):
         if name not in _DEFERRED or batches is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         if batches.attributes is None:
-            batches.attributes = self._found(batches.model, batches)
+            batches.attributes = self._found(batches, batches)
         return batches.attributes[name]
 
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eigenlens.linalg.moments import is_above
+
 _BATCH_CELLS = 2**17
 
 
@@ -13,6 +15,8 @@ def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     Negative eigenvalues of the correlations are set to zero. A matrix that has none beyond
     rounding is returned as it is, with 0.0.
     """
+    if is_above(matrix, -1e-12 * matrix.diagonal()):  # the usual case, and cheap to see
+        return matrix, 0.0
     deviations = np.sqrt(matrix.diagonal())
     units = np.where(deviations > 0, deviations, 1)
     correlation = matrix / units / units[:, None]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenlens.sources.threads import in_order
+from eigenlens.data.threads import in_order
 
 _BATCH_CELLS = 2**16
 

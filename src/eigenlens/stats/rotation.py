@@ -11,9 +11,9 @@ from math import ceil
 
 import numpy as np
 
+from eigenlens.data.threads import in_order, thread_count
 from eigenlens.errors import ConvergenceError, InputError
 from eigenlens.names import quoted, suggestion
-from eigenlens.sources.threads import in_order, thread_count
 from eigenlens.stats.descent import Point, minimise
 
 # Squared patterns (b, p, k) to the criterion's values (b,) and its derivatives in them (b, p, k).

@@ -1,0 +1,220 @@
+"""A table on Dask's workers. Kernels go to the rows, and only their results come back."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.adapters import as_piece, bind, locator, schema_of
+from eigenlens.data.file_table import open_files
+from eigenlens.data.frames import PandasFrame, PolarsFrame
+from eigenlens.data.inference import SAMPLE_ROWS, needs_looking_at
+from eigenlens.data.schema import Schema
+from eigenlens.data.source import Block, Locator, RowKernel, Source, T, mapped, row_number
+from eigenlens.data.storage import Array, Precision, is_sparse, precision
+from eigenlens.data.threads import blas_held
+from eigenlens.errors import InputError, require
+from eigenlens.io.arrays import ArrayFile
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.paths import expand
+from eigenlens.options import Options
+
+_FAN_IN = 8  # results merged by one task
+_PASS_COST = 2e-9  # seconds a cell, as a partition may have to be loaded or computed again
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Where a partition lies in the table. `start` is NaN if the lengths before it are unknown."""
+
+    number: int
+    start: float = np.nan
+
+    def __call__(self, within: Locator, row: int) -> str:
+        if np.isnan(self.start):
+            return f"partition {self.number}, {within(row)}"
+        return row_number(int(self.start) + row)
+
+
+@dataclass(frozen=True)
+class _FilePart:
+    path: Any
+    options: ReadOptions
+
+
+@dataclass(frozen=True)
+class _Visit:
+    """A kernel on its way to the workers, as one node of the graph however many tasks use it."""
+
+    schema: Schema
+    kernel: Callable[[Block], Any]
+
+    def over(self, part: Any, place: _Place, weights: Any = None) -> Iterator[Any]:
+        if isinstance(part, _FilePart):
+            batches = _opened(part).batches()
+            pieces: Iterable[Any] = ((PolarsFrame(b.frame), b.locate) for b in batches)
+        else:
+            piece = as_piece(part)
+            pieces = [(piece, partial(place, locator(piece)))]
+        for piece, locate in pieces:
+            if len(block := bind(piece, self.schema, locate, weights)):
+                yield self.kernel(block)
+
+
+def _opened(part: _FilePart) -> Any:
+    file = open_files(part.path, part.options)
+    if isinstance(file, ArrayFile):
+        raise InputError(f"Workers read tables such as CSV and Parquet, not {file.label}.")
+    return file
+
+
+def _merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
+    """Merge the results that are there: an empty partition has none."""
+    present = (result for result in results if result is not None)
+    first = next(present, None)
+    return None if first is None else reduce(merge, present, first)
+
+
+def _folded(visit: _Visit, merge: Callable[[T, T], T], *partition: Any) -> T | None:
+    return _merged(merge, visit.over(*partition))
+
+
+def _frame_rows(
+    part: Any, visit: _Visit, empty: Array, names: Any, partition_info: Any = None
+) -> Any:
+    place = _Place(partition_info["number"] if partition_info else 0)
+    return PandasFrame(part).like(next(visit.over(part, place), empty), names)
+
+
+def _array_rows(
+    part: Any,
+    weights: Any = None,
+    *,
+    visit: _Visit,
+    empty: Array,
+    places: Any,
+    block_id: Any = (0,),
+) -> Any:
+    weights = None if weights is None else weights[:, 0]
+    return next(visit.over(part, places[block_id[0]], weights), empty)
+
+
+class DaskSource(Source):
+    pass_cost = _PASS_COST
+    lazy = True
+
+    def __init__(self, data: Any, request: Options | Schema, weights: Any) -> None:
+        self._dask = require("dask", "dask")
+        self.notes: Sequence[str] = ()
+        self.is_frame = hasattr(data, "map_partitions")
+        if hasattr(data, "chunks"):
+            top = self._open_array(data)
+        else:
+            top = self._open_frame(data, request) if self.is_frame else self._open_files(data)
+            self._places = [_Place(number) for number in range(len(self._parts))]
+        self.schema = schema_of(top, request, locator(top))
+        values = bind(top, self.schema.for_new_rows, row_number).values
+        self.n_columns, self.precision = values.shape[1], precision(values)
+        if is_sparse(values):
+            self.density = 0.05  # a guess for the plan: counting would take a pass
+        self._weights = self._split(weights)
+
+    def _open_array(self, data: Any) -> Any:
+        if data.ndim != 2 or np.isnan(data.shape[1]):
+            raise InputError(
+                f"The Dask array has the shape {data.shape}. PCA needs two dimensions and a known "
+                "number of columns: call compute_chunk_sizes() if that is unknown."
+            )
+        self.data = data.rechunk({1: -1}) if data.numblocks[1] > 1 else data
+        self._parts = list(self.data.to_delayed().ravel())
+        starts = accumulate(self.data.chunks[0][:-1], initial=0)
+        self._places = [_Place(number, start) for number, start in enumerate(starts)]
+        self.n_rows = None if np.isnan(data.shape[0]) else int(data.shape[0])
+        top = np.zeros((0, data.shape[1]), data.dtype)
+        if hasattr(data._meta, "tocsr"):
+            from scipy.sparse import csr_array
+
+            return csr_array(top.shape, dtype=data.dtype)
+        return as_piece(top)
+
+    def _open_frame(self, data: Any, request: Options | Schema) -> Any:
+        self.data, self._parts = data, data.to_delayed()
+        if isinstance(request, Options):
+            # Only the columns whose cells decide their role are looked at, so no variable travels.
+            kinds = zip(data.columns, PandasFrame(data._meta).types(), strict=True)
+            seen = [name for name, kind in kinds if needs_looking_at(name, kind)]
+            tops = data[seen].map_partitions(_top)
+            for count in (1, 20, data.npartitions) if seen else ():
+                top = tops.partitions[:count].compute().head(SAMPLE_ROWS)
+                if len(top) >= (SAMPLE_ROWS if count == 1 else 1):
+                    numbers = {name: 0.0 for name in data.columns if name not in seen}
+                    return PandasFrame(top.reindex(columns=data.columns).fillna(numbers))
+        return PandasFrame(data._meta)
+
+    def _open_files(self, data: Any) -> Any:
+        parts = [_FilePart(path.resolve(), data.options) for path in expand(data.paths)]
+        self._parts = [self._dask.delayed(part, traverse=False) for part in parts]
+        first = _opened(parts[0])
+        top = PolarsFrame(next(first.batches()).frame.head(SAMPLE_ROWS))
+        self.notes = first.notes
+        return top
+
+    def _split(self, weights: Any) -> Any:
+        if weights is None:
+            return None
+        if self.n_rows is None or np.shape(weights) != (self.n_rows,):
+            raise InputError(
+                "With Dask, weights is a column's name, or a vector as long as an array whose "
+                "length is known."
+            )
+        array = require("dask.array", "dask")
+        return array.asarray(weights).rechunk((self.data.chunks[0],))
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        delayed = self._dask.delayed
+        visit = delayed(_Visit(self.schema, kernel), traverse=False)
+        each = [None] * len(self._parts) if self._weights is None else self._weights.to_delayed()
+        level = [
+            delayed(_folded)(visit, merge, part, delayed(place, traverse=False), weights)
+            for part, place, weights in zip(self._parts, self._places, each, strict=True)
+        ]
+        # The tree is fixed, so the bits do not depend on which worker is first.
+        while len(level) > 1:
+            groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
+            level = [delayed(_merged)(merge, group) for group in groups]
+        with blas_held():  # for a scheduler whose threads are in this process
+            (result,) = self._reported((root.compute() for root in level), lambda _: 1.0)
+        if result is None:
+            raise InputError("The table has no rows: every partition is empty.")
+        return result
+
+    def lazily(self, kernel: RowKernel, names: Sequence[Hashable], dtype: Precision) -> Any:
+        """The kernel's results as a Dask array, or as a frame with these column names."""
+        visit = _Visit(self.schema, partial(mapped, kernel))
+        empty = np.zeros((0, len(names)), dtype)
+        if self.is_frame:
+            meta = PandasFrame(self.data._meta).like(empty, names)
+            rows = partial(_frame_rows, visit=visit, empty=empty, names=list(names))
+            return self.data.map_partitions(rows, meta=meta)
+        rows = partial(_array_rows, visit=visit, empty=empty, places=self._places)
+        chunks = (self.data.chunks[0], (len(names),))
+        weights = () if self._weights is None else (self._weights[:, None],)
+        return self.data.map_blocks(rows, *weights, chunks=chunks, meta=empty)
+
+    def lazy_frame(self, kernel: RowKernel, width: int, present: Callable[[Any, Any], Any]) -> Any:
+        """A Dask frame of `present(results, index)` for each partition."""
+        results = self.lazily(kernel, range(width), np.float64)
+        if not self.is_frame:
+            results = require("dask.dataframe", "dask").from_dask_array(results)
+        return results.map_partitions(_presented, present, meta=_presented(results._meta, present))
+
+
+def _presented(part: Any, present: Callable[[Any, Any], Any]) -> Any:
+    return present(part.to_numpy(), part.index)
+
+
+def _top(part: Any) -> Any:
+    return part.head(SAMPLE_ROWS)

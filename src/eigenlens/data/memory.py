@@ -1,0 +1,98 @@
+"""A table in memory, or mapped into it: read at will, by rows or by columns, on threads."""
+
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from math import ceil
+
+import numpy as np
+
+from eigenlens.data.source import Block, RowKernel, Source, T, mapped
+from eigenlens.data.storage import (
+    Array,
+    Precision,
+    column_range,
+    is_sparse,
+    materialised,
+    on_device,
+    precision,
+    stored_cells,
+)
+from eigenlens.data.threads import Results, in_order, reduced, thread_count
+
+_CELL_WORK = 30  # what reading a cell costs, in floating-point operations
+_THREADED_WORK = 4e7  # below this, starting threads costs more than they save
+_MATRIX_WORK = 1500
+_PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part
+
+
+class MemorySource(Source):
+    n_rows: int
+    in_memory = True
+
+    def __init__(self, block: Block, threaded: bool = True) -> None:
+        self.block, self._threaded = block, threaded and not on_device(block.values)
+        self.n_rows, self.n_columns = block.values.shape
+        self.precision = precision(block.values)
+        self.cells = stored_cells(block.values)
+        if is_sparse(block.values):
+            self.density = self.cells / max(self.n_rows * self.n_columns, 1)
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        if self._is_one_part(work):
+            return kernel(self.block)
+        part = self.block.between
+        return reduced(merge, self._in_parts(lambda *rows: kernel(part(*rows)), self.n_rows, work))
+
+    def each(self, kernel: Callable[[Block, slice], T], work: float) -> Results[T]:
+        """The kernel's result for each block, in order. It is also told which rows it has."""
+        return self._in_parts(
+            lambda start, stop: kernel(self.block.between(start, stop), slice(start, stop)),
+            self.n_rows,
+            work,
+        )
+
+    def each_by_columns(self, kernel: Callable[[Array, slice], T], work: float) -> Results[T]:
+        """The same for ranges of columns."""
+        values = self._columnar
+        return self._in_parts(
+            lambda start, stop: kernel(column_range(values, start, stop), slice(start, stop)),
+            self.n_columns,
+            work,
+        )
+
+    def map(self, kernel: RowKernel, width: int, dtype: Precision, work: float) -> Array:
+        """The kernel's `width` numbers for each row."""
+        if self._is_one_part(work):
+            return mapped(kernel, self.block)
+        results = np.empty((self.n_rows, width), dtype)
+
+        def write(block: Block, rows: slice) -> None:
+            start = rows.start
+            for piece in kernel(block):
+                results[start : start + len(piece)] = piece
+                start += len(piece)
+
+        list(self.each(write, min(work, _MATRIX_WORK)))
+        return results
+
+    @cached_property
+    def _columnar(self) -> Array:
+        values = self.block.values
+        return values.tocsc() if is_sparse(values) else materialised(values)
+
+    def _is_one_part(self, work: float) -> bool:
+        return not self._threaded or self.cells * (work + _CELL_WORK) < _THREADED_WORK
+
+    def _in_parts(self, run: Callable[[int, int], T], length: int, work: float) -> Results[T]:
+        if self._is_one_part(work):
+            return (run(*span) for span in [(0, length)])
+        total = self.cells * (work + _CELL_WORK)
+        # BLAS splits a large cross-product well, and then one copy of it serves all threads.
+        by_blas = work > _MATRIX_WORK
+        threads, total = (1, total / thread_count() / 4) if by_blas else (thread_count(), total)
+        parts = min(threads * ceil(total / threads / _PART_WORK), length)
+        edges = [length * part // parts for part in range(parts + 1)]
+        spans = pairwise(edges)
+        results = (run(*s) for s in spans) if by_blas else in_order(lambda s: run(*s), spans)
+        return self._reported(results, lambda count: count / parts)

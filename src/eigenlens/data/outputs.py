@@ -1,0 +1,108 @@
+"""Results for each row, in the kind of container that the rows came in."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.data.adapters import as_rows
+from eigenlens.data.frames import Frame
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.schema import Schema
+from eigenlens.data.source import Block, RowKernel, Source, T, mapped
+from eigenlens.data.storage import Array, Floats, Precision, stacked, to_host
+from eigenlens.data.stream import BLOCK_CELLS, StreamSource
+from eigenlens.data.table import Table, is_blocks, is_path
+from eigenlens.data.threads import in_order
+from eigenlens.names import is_unnamed
+
+_MOST_SIDE_COLUMNS = 30
+
+
+class Collected(NamedTuple):
+    """A kernel's results for all the rows, and what else is known of each."""
+
+    values: Array
+    weights: Floats | None
+    side: Frame | None
+
+
+def collect(
+    table: Table, kernel: RowKernel, width: int, dtype: Precision, work: float
+) -> Collected:
+    """Map a kernel over a table in memory or a stream. The result holds none of the user's data."""
+    source = table.source
+    if isinstance(source, MemorySource):
+        values = source.map(kernel, width, dtype, work)
+        return _described(values, source.block, table.schema)
+    assert isinstance(source, StreamSource)
+    parts = list(source.each(lambda block: _described(mapped(kernel, block), block, table.schema)))
+    values, weights, sides = zip(*parts, strict=True)
+    return Collected(
+        stacked(list(values)),
+        None if weights[0] is None else np.concatenate(weights),
+        None if sides[0] is None else sides[0].followed_by(sides[1:]),
+    )
+
+
+def each_block(source: Source, kernel: Callable[[Block], T]) -> Iterable[T]:
+    """The kernel's result for each block of a table in memory or a stream, in order."""
+    if isinstance(source, StreamSource):
+        return source.each(kernel)
+    assert isinstance(source, MemorySource)
+    step = max(BLOCK_CELLS * source.n_rows // max(source.cells, 1), 1)
+    starts = range(0, source.n_rows, step)
+    return in_order(lambda start: kernel(source.block.between(start, start + step)), starts)
+
+
+def _described(values: Array, block: Block, schema: Schema) -> Collected:
+    side = block.side
+    if side is not None:
+        needed = {schema.row_names, *schema.groups, *schema.numbers}
+        names = enumerate(side.names())
+        side = side.columns([j for j, name in names if j < _MOST_SIDE_COLUMNS or name in needed])
+        side = side.owned()
+    return Collected(values, None if block.weights is None else block.weights.copy(), side)
+
+
+def row_index(side: Frame | None, row_names: Hashable, n_rows: int) -> Any:
+    """The rows' labels: the frame's own index, unless that only counts and a column names them."""
+    import pandas as pd
+
+    index = None if side is None else side.index()
+    counts = index is None or (index.name is None and index.equals(pd.RangeIndex(n_rows)))
+    if side is not None and counts and row_names in (names := side.names()):
+        column = names.index(row_names)
+        labels = side.cells(column) if index is None else side.native.iloc[:, column].array
+        return pd.Index(labels, name=None if is_unnamed(row_names) else row_names)
+    return pd.RangeIndex(n_rows) if index is None else index
+
+
+def map_like(
+    data: Any, opener: Callable[[Any], Table], kernel: RowKernel, names: Sequence[Hashable]
+) -> Any:
+    """The kernel's results, one column for each name, in the kind of `data`."""
+    if type(data) is not np.ndarray and is_blocks(data):
+        blocks = (map_like(block, opener, kernel, names) for block in data)
+        return list(blocks) if isinstance(data, list | tuple) else blocks
+    data, alone = as_rows(data)
+    table = opener(data)
+    source, frame = table.source, table.frame
+    if hasattr(source, "lazily"):
+        return source.lazily(kernel, names, source.precision)
+    work = 2 * len(names)
+    if source.n_rows == 0:
+        values, side = np.zeros((0, len(names)), source.precision), frame
+    elif isinstance(source, MemorySource):
+        values, side = source.map(kernel, len(names), source.precision, work), source.block.side
+    else:
+        values, _, side = collect(table, kernel, len(names), source.precision, work)
+    if frame is None and not is_path(data):
+        return values[0, :] if alone else values
+    if frame is not None and frame.index() is None:
+        return frame.like(values, names)
+    import pandas as pd
+
+    index = row_index(side, table.schema.row_names, values.shape[0])
+    result = pd.DataFrame(to_host(values), index=index, columns=names, copy=False)
+    return result.iloc[0] if alone else result

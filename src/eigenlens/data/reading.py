@@ -1,0 +1,117 @@
+"""An opened file as a pandas frame, without the PyArrow that Polars would use to make one."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+import polars as pl
+
+from eigenlens.data.file_table import FileTable, open_files
+from eigenlens.io.arrays import ArrayFile
+from eigenlens.io.layout import default_names
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.paths import Paths
+from eigenlens.notes import as_note, warn_of_changes
+
+
+def read(
+    path: Paths,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    na: str | float | Iterable[str | float] = (),
+    transpose: bool = False,
+    matrix: bool = False,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    text: str | Iterable[str] = (),
+) -> pd.DataFrame:
+    """Read a table as the command does: as it was saved, or with an error that says why not.
+
+    Parameters
+    ----------
+    path : path, glob pattern or list of them
+        Delimited text (also compressed), a workbook, Parquet, Arrow, an SPSS, Stata or SAS file,
+        or an array. Several files with the same columns are one table. "-" is standard input.
+    sheet : str, optional
+        The sheet of a workbook. By default the first that holds a table of numbers.
+    encoding : str, optional
+        Of text that is not UTF-8, UTF-16 or Windows-1252.
+    na : str, number or list of them
+        More codes for a missing value, such as -99.
+    transpose : bool
+        Whether the file has a sample in each column and a variable in each row.
+    matrix : bool
+        Whether it is a correlation or covariance matrix, of which a triangle is enough.
+    delimiter, decimal : str, optional
+        The separator of fields and the decimal mark, where the file leaves them in doubt.
+    header : bool, optional
+        Whether the first row names the columns, where the file leaves it in doubt.
+    text : str or list of str
+        Columns to keep as text, whatever they hold.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Every column: numbers as floats with NaN for gaps, and text as strings. A matrix has its
+        labels as index and columns. ``.attrs["notes"]`` lists what was skipped or converted, and
+        any of that which alters the answer is also an `EigenlensWarning`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import eigenlens as el
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "towns.csv")
+    ...     _ = path.write_text("Town;Area;Forest\\nAlt;1.204,5;31%\\nNeu;87,25;n/a\\n")
+    ...     table = el.read(path)
+    >>> table
+      Town     Area  Forest
+    0  Alt  1204.50    31.0
+    1  Neu    87.25     NaN
+    >>> table.attrs["notes"][-1]
+    "Read 'n/a' as missing."
+    """
+    options = ReadOptions(
+        sheet, encoding, _texts(na), transpose, matrix, delimiter, decimal, header, _texts(text)
+    )
+    table = open_files(path, options)
+    frame = to_pandas(table, matrix)
+    frame.attrs["notes"] = [str(note) for note in table.notes]
+    warn_of_changes(map(as_note, table.notes))
+    return frame
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(map(str, values if several else [values]))  # type: ignore[call-overload]
+
+
+def to_pandas(table: FileTable | ArrayFile, matrix: bool) -> pd.DataFrame:
+    """All rows and columns. A matrix gets its labels as the index."""
+    if isinstance(table, FileTable):
+        frame = _converted(pl.concat([batch.frame for batch in table.batches()], rechunk=False))
+        first = frame.columns[0]
+        if matrix and not pd.api.types.is_numeric_dtype(frame[first]):
+            frame = frame.set_index(first).rename_axis(None)
+    else:
+        values = table.values.toarray() if hasattr(table.values, "toarray") else table.values
+        columns = table.columns or default_names(values.shape[1])
+        frame = pd.DataFrame(values, columns=columns, copy=True)
+        if table.annotations is not None and not matrix:
+            frame = pd.concat([_converted(table.annotations), frame], axis=1)
+    if matrix and isinstance(frame.index, pd.RangeIndex) and len(frame) == frame.shape[1]:
+        frame.index = frame.columns
+    return frame
+
+
+def _converted(frame: pl.DataFrame) -> pd.DataFrame:
+    columns = frame.get_columns()
+    floats = [column.name for column in columns if column.dtype == pl.Float64]
+    # Integers are labels, and with a gap among them NumPy would round them to floats.
+    columns = [c.cast(pl.String) if c.dtype.is_integer() else c for c in columns]
+    rest = {c.name: c.to_numpy(writable=True) for c in columns if c.dtype != pl.Float64}
+    # One block for the floats: pandas takes a long time over each column given alone.
+    values = frame[floats].to_numpy(writable=True).reshape(frame.height, len(floats))
+    both = [pd.DataFrame(values, columns=floats, copy=False), pd.DataFrame(rest)]
+    return pd.concat(both, axis=1)[frame.columns] if rest else both[0]

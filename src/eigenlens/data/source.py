@@ -1,0 +1,113 @@
+"""A block of rows, and the contract of every source of them."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.data.frames import Frame
+from eigenlens.data.storage import Array, Floats, Precision, row_range, select_rows, stacked
+from eigenlens.data.threads import Results
+from eigenlens.names import quoted
+
+T = TypeVar("T")
+Locator = Callable[[int], str]
+Progress = Callable[[int, float | None], None]
+"""Told the number of a pass over the rows, from 1, and the share of it done, if that is known."""
+
+
+def row_number(row: int) -> str:
+    return f"row {row} (counting from 0)"
+
+
+def shifted(locate: Locator, rows: Any, row: int) -> str:
+    return locate(int(rows[row]))
+
+
+@dataclass(slots=True)
+class Block:
+    """Some rows of a table."""
+
+    values: Array  # (m, p)
+    variables: Sequence[Any]
+    weights: Floats | None = None
+    side: Frame | None = None  # the columns that are not fitted
+    locate: Locator = row_number
+
+    def __len__(self) -> int:
+        return int(self.values.shape[0])
+
+    def cell(self, row: int, column: int) -> str:
+        """Where a cell is, in the user's terms."""
+        return f"{self.locate(row)}, column {quoted(self.variables[column])}"
+
+    def between(self, start: int, stop: int) -> "Block":
+        if start == 0 and stop >= len(self):
+            return self
+        return self._with(row_range(self.values, start, stop), slice(start, stop))
+
+    def only(self, rows: NDArray[np.intp]) -> "Block":
+        return self if len(rows) == len(self) else self._with(select_rows(self.values, rows), rows)
+
+    def _with(self, values: Array, rows: slice | NDArray[np.intp]) -> "Block":
+        return Block(
+            values,
+            self.variables,
+            None if self.weights is None else self.weights[rows],
+            None if self.side is None else self.side.rows(rows),
+            partial(
+                shifted, self.locate, range(len(self))[rows] if isinstance(rows, slice) else rows
+            ),
+        )
+
+
+RowKernel = Callable[[Block], Iterator[Array]]
+"""Yields a row of results for each row of a block, in consecutive pieces."""
+
+
+def mapped(kernel: RowKernel, block: Block) -> Array:
+    return stacked(list(kernel(block)))
+
+
+class Source:
+    """Visits the blocks of one table. Kernels are pure, and never see an empty block."""
+
+    n_rows: int | None = None  # None until a pass has counted them
+    n_columns: int
+    precision: Precision
+    density: float | None = None  # the share of cells stored, if the blocks are sparse
+    rereadable = True
+    in_memory = False  # so it can also be read by columns
+    lazy = False  # results for its rows stay where the rows are, until they are computed
+    uniform = True  # all its blocks are known to have one precision
+    pass_cost = 0.0  # seconds a cell to read it once more, beyond the memory traffic
+    progress: Progress | None = None
+    passes = 0
+    left_out = 0  # rows of the table that this source skips
+
+    @abstractmethod
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        """Merge the kernel's results in a fixed order. `work` is its arithmetic for each cell."""
+
+    def _reported(self, results: Results[T], done: Callable[[int], float | None]) -> Results[T]:
+        """Pass the results through, and tell `progress` the share that `done` gives for each."""
+        self.passes += 1
+        with closing(results):
+            for count, result in enumerate(results, 1):
+                if self.progress:
+                    self.progress(self.passes, done(count))
+                yield result
+
+
+class Relay(Source):
+    """A source that does something more on its way through the blocks of another."""
+
+    def __init__(self, inner: Source) -> None:
+        self.inner = inner
+        for name in ("n_columns", "precision", "density", "rereadable", "uniform", "pass_cost"):
+            setattr(self, name, getattr(inner, name))

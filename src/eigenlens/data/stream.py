@@ -1,0 +1,118 @@
+"""A table that arrives a block at a time: from a file, a list or an iterator."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate, chain
+
+import numpy as np
+
+from eigenlens.data.source import Block, Locator, Source, T
+from eigenlens.data.storage import is_sparse, precision, stacked, stored_cells
+from eigenlens.data.threads import Results, in_order, reduced
+from eigenlens.errors import InputError
+
+BLOCK_CELLS = 1 << 19  # smaller blocks are joined, since each costs a fixed amount of Python
+SMALL_CELLS = 1 << 22  # a table up to this size is simply held in memory
+HELD_CELLS = 1 << 28  # 2 GiB of float64: the most that is held of a table wider than it is long
+
+
+def joined(blocks: list[Block]) -> Block:
+    """Consecutive blocks as one."""
+    first = blocks[0]
+    if len(blocks) == 1:
+        return first
+    starts = [0, *accumulate(map(len, blocks))]
+    weights = [block.weights for block in blocks if block.weights is not None]
+    sides = [block.side for block in blocks if block.side is not None]
+    return Block(
+        stacked([block.values for block in blocks]),
+        first.variables,
+        np.concatenate(weights) if weights else None,
+        sides[0].followed_by(sides[1:]) if sides else None,
+        partial(_locate_among, starts, [block.locate for block in blocks]),
+    )
+
+
+def _locate_among(starts: list[int], locators: list[Locator], row: int) -> str:
+    which = bisect_right(starts, row) - 1
+    return locators[which](row - starts[which])
+
+
+def first_rows(blocks: Iterator[Block]) -> tuple[list[Block], bool]:
+    """Blocks for as long as they are few or smaller than their covariance, and if that was all."""
+    held: list[Block] = []
+    cells = 0
+    for block in blocks:
+        held.append(block)
+        cells += stored_cells(block.values)
+        if cells > min(max(SMALL_CELLS, block.values.shape[1] ** 2), HELD_CELLS):
+            return held, False
+    return held, True
+
+
+class StreamSource(Source):
+    """`read` starts a pass. The first has begun: it gave `head`, and `rest` is still to come."""
+
+    uniform = False
+
+    def __init__(
+        self,
+        head: list[Block],
+        rest: Iterator[Block],
+        read: Callable[[], Iterator[Block]],
+        share_read: Callable[[], float | None] = lambda: None,
+    ) -> None:
+        values = head[0].values
+        self.n_columns, self.precision = values.shape[1], precision(values)
+        if is_sparse(values):
+            cells = sum(stored_cells(block.values) for block in head)
+            self.density = cells / (sum(map(len, head)) * self.n_columns)
+        self._begun = [chain(_emptying(head), rest)]
+        self._read, self._share_read = read, share_read
+
+    def blocks(self) -> Iterator[Block]:
+        """One pass over the rows."""
+        blocks = self._begun.pop() if self._begun else self._read()
+        rows = 0
+        for block in blocks:
+            rows += len(block)
+            if len(block):
+                yield block
+        if self.n_rows not in (None, rows):
+            raise InputError(
+                f"The data gave {self.n_rows:,} rows when first read and {rows:,} when read "
+                "again. Keep it unchanged during the fit, or pass it as an iterator."
+            )
+        self.n_rows = rows
+
+    def each(self, kernel: Callable[[Block], T], rows: int = 1) -> Results[T]:
+        """The kernel's result for each block of at least `rows` rows, in order."""
+        results = in_order(kernel, _coalesced(self.blocks(), rows))
+        return self._reported(results, lambda _: self._share_read())
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        # A result is about `work` rows' worth of numbers, and merging should not cost as much.
+        rows = min(2 * work, HELD_CELLS / 16 / self.n_columns)
+        return reduced(merge, self.each(kernel, int(rows)))
+
+
+def _emptying(blocks: list[Block]) -> Iterator[Block]:
+    """Yield the blocks, and let go of each."""
+    blocks.reverse()
+    while blocks:
+        yield blocks.pop()
+
+
+def _coalesced(blocks: Iterator[Block], least_rows: int) -> Iterator[Block]:
+    held: list[Block] = []
+    rows = cells = 0
+    for block in blocks:
+        held.append(block)
+        rows += len(block)
+        cells += stored_cells(block.values)
+        if cells >= BLOCK_CELLS and rows >= least_rows:
+            yield joined(held)
+            held, rows, cells = [], 0, 0
+    if held:
+        yield joined(held)

@@ -1,0 +1,192 @@
+"""Rows that sum up the others: totals, subtotals, and statistics under the table.
+
+A row's label or its size makes it a suspect, which is cheap to see. Only then is the file read
+once more, and the row is left out if the arithmetic agrees.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from copy import copy
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from eigenlens.io.raw import Batch
+
+_TOTAL = r"(sub-?)?(total[es]?|totaal|totalt|sum|summe|gesamt\w*|zwischensumme|合计|合計|итого)"
+_LABELS = {
+    "sum": rf"(.+ )?{_TOTAL}([ :].*)?",
+    "mean": r"mean|average|avg|mittelwert|moyenne|media|média|promedio|gemiddelde|平均值?",
+    "deviation": r"s\.?d|st(an)?d(ard)?[. _]*(dev(iation)?)?|st[. ]*dev|stabw|écart.type",
+    "least": r"min(imum)?",
+    "greatest": r"max(imum)?",
+    "other": r"n|count|median|range|var(iance)?|sem?|cv|rsd|iqr|q[13]|(25|50|75)%",
+}
+_PATTERNS = {kind: rf"(?i)^({pattern})\.?( ?\(.*\))?:?$" for kind, pattern in _LABELS.items()}
+_ANY_LABEL = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
+_MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its column
+
+
+class _Suspect(NamedTuple):
+    position: int
+    kind: str | None  # what its label calls it
+    values: np.ndarray
+    section: np.ndarray  # the sums of the ordinary rows since the last suspect
+    section_rows: int
+
+
+class TotalRows:
+    """Filters the batches of one file, which `again` reads anew."""
+
+    def __init__(
+        self, schema: dict[str, pl.DataType], again: Callable[[], Iterable[Batch]]
+    ) -> None:
+        self.found: list[int] | None = None  # the positions left out, once they have been sought
+        self._again, self._large = again, np.empty(0)
+        self._texts = [name for name, dtype in schema.items() if dtype == pl.String][:3]
+        self._numbers = [name for name, dtype in schema.items() if dtype.is_float()]
+
+    def __call__(self, batch: Batch) -> Batch:
+        if self.found is None and self._numbers and self._suspects(batch).any():
+            with np.errstate(all="ignore"):
+                self.found = self._search()
+        if not self.found:
+            return batch
+        kept = ~np.isin(batch.positions, self.found)
+        positions = np.asarray(batch.positions)[kept].tolist()
+        return Batch(batch.frame.filter(kept), batch.place, positions)
+
+    def _suspects(self, batch: Batch) -> np.ndarray:
+        columns = batch.frame[self._numbers[:8]]
+        if not self._large.size:  # a total is the largest, and no small part of the first rows' sum
+            values = columns.to_numpy()
+            with np.errstate(all="ignore"):
+                largest = np.fmax.reduce(np.abs(values))
+                self._large = np.fmax(0.99 * largest, abs(np.nansum(values, 0)) / 4)
+        votes = np.zeros(columns.height, np.int8)
+        for column, large in zip(columns, self._large, strict=True):
+            votes += np.abs(column.to_numpy()) > large
+        suspects = 2 * votes > columns.width
+        for name in self._texts:
+            labels = batch.frame[name].alias("")
+            rows = labels.str.contains(_ANY_LABEL).arg_true()
+            if len(rows):  # only totals come more than once; otherwise "SD" is South Dakota
+                named = labels.gather(rows)
+                rows = rows.filter(named.is_unique() | named.str.contains(_PATTERNS["sum"]))
+                suspects[rows.to_numpy()] = True
+        return suspects
+
+    def _search(self) -> list[int]:
+        ordinary = _Statistics(len(self._numbers))
+        suspects: list[_Suspect] = []
+        remarks: list[int] = []  # the rows without numbers after the last suspect or sample
+        last_sample, before, rows_before = 0, ordinary.sum, 0
+        for batch in self._again():
+            values = batch.frame[self._numbers].to_numpy().astype(np.float64)
+            positions, marked = np.asarray(batch.positions), self._suspects(batch)
+            if len(suspects) + marked.sum() > _MOST_SUSPECTS:
+                return []
+            start, empty = 0, np.isnan(values).all(axis=1)
+            for row in np.flatnonzero(marked).tolist():
+                ordinary.add(values[start:row])
+                kind = _kind(batch.frame[name][row] for name in self._texts)
+                section = (ordinary.sum - before, ordinary.rows - rows_before)
+                suspects.append(_Suspect(int(positions[row]), kind, values[row].copy(), *section))
+                start, before, rows_before = row + 1, ordinary.sum, ordinary.rows
+            ordinary.add(values[start:])
+            last_sample = positions[~marked & ~empty].max(initial=last_sample)
+            remarks = [at for at in (*remarks, *positions[empty].tolist()) if at > last_sample]
+        found = _subtotals(suspects)
+        suspects = [each for each in suspects if each.position not in found]
+        if foot := _foot(suspects, ordinary, last_sample):
+            found += foot
+        else:
+            found += _grand_total(suspects, ordinary)
+        end = min((at for at in found if at > last_sample), default=np.inf)
+        return sorted({*found, *(at for at in remarks if at > end)})
+
+
+class _Statistics:
+    """Of each column, over the rows added so far."""
+
+    def __init__(self, width: int) -> None:
+        self.rows = 0
+        self.count, self.sum, self.squares = np.zeros((3, width))
+        self.least, self.greatest = np.full((2, width), np.nan)
+
+    def add(self, values: np.ndarray) -> None:
+        self.rows += len(values)
+        self.count = self.count + (~np.isnan(values)).sum(axis=0)
+        self.sum = self.sum + np.nansum(values, axis=0)
+        self.squares = self.squares + np.nansum(values**2, axis=0)
+        self.least = np.fmin(self.least, np.fmin.reduce(values, initial=np.nan))
+        self.greatest = np.fmax(self.greatest, np.fmax.reduce(values, initial=np.nan))
+
+    def along_with(self, suspects: list[_Suspect]) -> "_Statistics":
+        whole = copy(self)
+        whole.add(np.reshape([each.values for each in suspects], (-1, len(self.sum))))
+        return whole
+
+    def confirms(self, row: _Suspect) -> bool:
+        """Whether most of a row's numbers are what its label says."""
+        if row.kind is None:
+            beyond = (row.values > self.greatest) | (row.values < self.least)
+            agrees = np.count_nonzero(beyond & np.isclose(row.values, self.sum, rtol=0.01))
+            return self.rows >= 5 and int(agrees) >= max(2, 0.7 * _stated(row))
+        mean = self.sum / self.count
+        squares = self.squares - self.sum * mean
+        meant = {
+            "sum": [self.sum, mean],  # a row of totals averages its rates
+            "mean": [mean, self.sum],
+            "deviation": [np.sqrt(squares / (self.count - ddof)) for ddof in (0, 1)],
+            "least": [self.least],
+            "greatest": [self.greatest],
+        }.get(row.kind, [row.values])
+        return self.rows >= 2 and _agree(row, np.array(meant), share=0.5)
+
+
+def _kind(labels: Iterable[str | None]) -> str | None:
+    texts = list(filter(None, labels))
+    kinds = (kind for kind, form in _PATTERNS.items() if any(re.match(form, t) for t in texts))
+    return next(kinds, None)
+
+
+def _stated(row: _Suspect) -> int:
+    return int(np.count_nonzero(~np.isnan(row.values)))
+
+
+def _agree(row: _Suspect, meant: np.ndarray, share: float) -> bool:
+    """Whether a share of the row's numbers are among those meant, allowing for rounding."""
+    rounded = np.concatenate([meant, meant.round(1), meant.round(2)])
+    agrees = np.isclose(row.values, rounded, rtol=0.01, atol=0).any(axis=0)
+    return bool(agrees.sum() >= max(1, share * _stated(row)))
+
+
+def _subtotals(suspects: list[_Suspect]) -> list[int]:
+    """The totals of the sections above them, if several are, and nearly all that are called so."""
+    named = [each for each in suspects if each.kind == "sum" and each.section_rows]
+    right = [each for each in named if _agree(each, each.section[None], share=0.7)]
+    convincing = sum(each.section_rows > 1 for each in right) > 1 and len(right) > 0.8 * len(named)
+    return [each.position for each in right] * convincing
+
+
+def _foot(suspects: list[_Suspect], ordinary: _Statistics, last_sample: int) -> list[int]:
+    """The longest run of last rows that all describe the rows above, one beyond coincidence."""
+    for start in range(max(len(suspects) - 20, 0), len(suspects)):
+        run = [each for each in suspects[start:] if _stated(each)]
+        telling = any(each.kind in (None, "sum", "mean", "deviation") for each in run)
+        if telling and suspects[start].position > last_sample:
+            above = ordinary.along_with(suspects[:start])
+            if all(map(above.confirms, run)):
+                return [each.position for each in run]
+    return []
+
+
+def _grand_total(suspects: list[_Suspect], ordinary: _Statistics) -> list[int]:
+    """A row that is the sum of all the others, wherever it stands."""
+    if not suspects:
+        return []
+    top = max(suspects, key=lambda each: np.nansum(abs(each.values)))
+    others = ordinary.along_with([each for each in suspects if each is not top])
+    return [top.position] * others.confirms(top._replace(kind=None))

@@ -1,0 +1,87 @@
+"""What every estimator is given, and what it returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.data.schema import Schema
+from eigenlens.data.storage import Precision
+from eigenlens.fit import checks
+from eigenlens.linalg.eigenpairs import EigenRequest
+from eigenlens.linalg.moments import Moments
+from eigenlens.linalg.scaling import Scaling, standardise
+from eigenlens.linalg.solve import Solution
+from eigenlens.model.estimation import Estimation
+from eigenlens.notes import Note
+from eigenlens.options import Options
+
+
+class Specification(NamedTuple):
+    """What is asked of one fit."""
+
+    options: Options
+    schema: Schema
+    min_components: int = 1  # to solve for, though the options may keep fewer
+    keep_matrix: bool = True  # and the spectrum, where they are small
+
+    @classmethod
+    def of(cls, options: Options, schema: Schema) -> "Specification":
+        second_axis = options.second_axis or isinstance(options.n_components, str)
+        return cls(options.without_data(), schema, 2 if second_axis else 1)
+
+    @property
+    def variables(self) -> Sequence[Any]:
+        """The names of the fitted variables."""
+        return self.schema.variables
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The covariance matrix of the standardised variables, which need not have been formed."""
+
+    scaling: Scaling
+    n_rows: int | None
+    n_effective: float | None
+    max_rank: int
+    total: float  # its trace
+    precision: Precision  # of the input
+    eigensolver: Callable[[EigenRequest], Solution]
+    estimation: Estimation
+    notes: tuple[Note, ...] = ()
+
+    def noting(self, *notes: Note, **estimation: Any) -> "Estimate":
+        """With these notes before its own, and these facts of how it was estimated."""
+        return replace(
+            self, notes=(*notes, *self.notes), estimation=self.estimation._replace(**estimation)
+        )
+
+
+def estimate_from(
+    moments: Moments,
+    precision: Precision,
+    spec: Specification,
+    eigensolver: Callable[[Moments, Scaling, EigenRequest], Solution],
+) -> Estimate:
+    """Check a table's moments and standardise its variables, as every estimator must."""
+    options, totals = spec.options, moments.totals
+    checks.check_totals(totals, options)
+    checks.check_count(options, totals.counted, len(spec.variables))
+    moments = moments if options.center else moments.about_zero()
+    scaling = standardise(moments, options, precision)
+    notes = checks.constant_notes(scaling, spec.variables)
+    varying = int(np.count_nonzero(scaling.multipliers))
+    # A matrix that is no product of rows can have a rank above their number.
+    is_product = not moments.pairwise and options.correlation != "polychoric"
+    return Estimate(
+        scaling,
+        totals.rows,
+        totals.effective,
+        min(totals.counted - options.center, varying) if is_product else varying,
+        float(varying if options.scale is True else scaling.variances.sum()),
+        precision,
+        lambda request: eigensolver(moments, scaling, request),
+        Estimation(),
+        notes,
+    )

@@ -1,0 +1,52 @@
+"""pca: open, estimate, solve, select, rotate and score."""
+
+from dataclasses import replace
+from typing import Any
+
+from eigenlens.data.progress import reporting
+from eigenlens.data.table import open_table
+from eigenlens.fit.estimate import Specification
+from eigenlens.fit.estimators import estimate_covariance, load_if_needed
+from eigenlens.fit.keywords import with_keywords_of
+from eigenlens.fit.matrices import refuse_matrix
+from eigenlens.fit.rotation import rotate
+from eigenlens.fit.scoring import score, with_group_sums
+from eigenlens.fit.selection import select, solve
+from eigenlens.fit.suspects import suspect_values
+from eigenlens.model.result import PCAResult
+from eigenlens.notes import as_note, warn_of_changes
+from eigenlens.options import Options
+
+
+@with_keywords_of(Options)
+def pca(data: Any, options: Options) -> PCAResult:
+    """Principal component analysis of a table, standardised unless told otherwise.
+
+    Parameters
+    ----------
+    data : (n, p) table
+        A NumPy array; a pandas, Polars or Arrow table; a SciPy sparse matrix; a path; an iterable
+        of row blocks; a Dask array or frame; or a PyTorch or CuPy array. It is never changed.
+    {options}
+
+    Examples
+    --------
+    >>> import eigenlens as el
+    >>> fit = el.pca("examples/decathlon.csv", "kaiser", supplementary=["Rank", "Points"])
+    >>> fit.eigenvalues.round(4).tolist()
+    [3.75, 1.7452, 1.5178, 1.0322]
+    """
+    table = open_table(data, options)
+    refuse_matrix(table)
+    with reporting(table.source, options.progress):
+        load_if_needed(table, options)
+        spec = Specification.of(options, table.schema)
+        source = with_group_sums(table, options)
+        estimate = estimate_covariance(source, spec)
+        solved = solve(estimate, spec)
+        notes = (*map(as_note, (*table.notes, *suspect_values(table, solved))), *solved.notes)
+        weights = None if table.weights is None else table.weights.copy()
+        solved = replace(solved, notes=notes, weights=weights)
+        model = rotate(select(solved))
+        warn_of_changes(model.notes)
+        return score(model, solved, table, source)

@@ -1,0 +1,88 @@
+"""From an estimate to its eigenpairs, and from those to the components that the options keep."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.fit.estimate import Estimate, Specification
+from eigenlens.linalg.eigenpairs import EigenRequest
+from eigenlens.linalg.plan import COMPLETE
+from eigenlens.linalg.precision import TOLERANCE
+from eigenlens.model.model import Model, Solver
+from eigenlens.model.retention import map_count, resolved, rule_of
+from eigenlens.notes import Note
+from eigenlens.options import Options
+
+
+def planned_count(options: Options, p: int) -> int | None:
+    """How many components the solver must find, if that is known beforehand."""
+    choice = options.n_components
+    if choice == "map" and p > COMPLETE:
+        raise InputError(
+            "map-too-wide",
+            "`n_components=map` needs the whole matrix, which is kept for up to {limit:,} "
+            "variables, and there are {p:,}. Use `n_components=parallel`, or a count.",
+            limit=COMPLETE,
+            p=p,
+        )
+    return p if choice in (None, "map") else choice if isinstance(choice, int) else None
+
+
+def solve(estimate: Estimate, spec: Specification) -> Model:
+    """The unrotated model, with at least the components that `select` will keep."""
+    solution = estimate.eigensolver(_request(estimate, spec))
+    pairs, plan = solution.pairs, solution.plan
+    residual = np.nan if pairs.residual is None else pairs.residual
+    return Model(
+        options=spec.options,
+        schema=spec.schema,
+        scaling=estimate.scaling,
+        estimation=estimate.estimation,
+        n_rows=estimate.n_rows,
+        n_effective=estimate.n_effective,
+        max_rank=estimate.max_rank,
+        eigenvalues=pairs.values,
+        axes=pairs.vectors,
+        total=estimate.total,
+        route=Solver(plan.route, plan.dtype.__name__, plan.reason, residual),
+        notes=estimate.notes,
+        known_spectrum=pairs.spectrum,
+        known_matrix=solution.matrix,
+        r_factor=solution.r_factor,
+        tail=pairs.tail,
+    )
+
+
+def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
+    options, n = spec.options, estimate.n_effective
+    choice, tol = resolved(options, n), options.tol or TOLERANCE[estimate.precision]
+    request = EigenRequest(estimate.max_rank, estimate.total, tol, options.seed)
+    if choice is None or choice == "map":
+        return request
+    if isinstance(choice, int):
+        return request._replace(least=spec.min_components, k=choice)
+    rule = rule_of(choice, n, int(np.count_nonzero(estimate.scaling.multipliers)), options.seed)
+    return request._replace(least=spec.min_components, rule=rule)
+
+
+def select(solved: Model) -> Model:
+    """The model with the components that its options keep."""
+    choice = resolved(solved.options, solved.n_effective)
+    if choice is None:
+        return solved
+    if not isinstance(choice, int):
+        count = _rule_count(solved, choice)
+        return replace(solved.leading(count or 1), rule_count=count)
+    model = solved.leading(choice)
+    return model.noting(Note("low-rank", rank=model.k, asked=choice)) if model.k < choice else model
+
+
+def _rule_count(solved: Model, choice: float | str) -> int | None:
+    if choice == "map":
+        return map_count(solved.correlation_matrix)
+    if choice == "parallel" and solved.n_effective is None:
+        return None
+    rule = rule_of(choice, solved.n_effective, solved.varying, solved.options.seed)
+    values = solved.eigenvalues if solved.known_spectrum is None else solved.known_spectrum
+    return min(rule(values / solved.total), solved.k)

@@ -1,0 +1,42 @@
+"""A'(AQ) for a sparse A in one sweep over its rows, where numba is installed."""
+
+from functools import cache
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.storage import Array, Floats, is_sparse
+
+WIDTH = 16  # vectors at a time: in float32, one cache line for each column
+WORTHWHILE_CELLS = 8_000_000  # fewer stored cells do not repay the half second that numba loads in
+
+
+@cache
+def available() -> bool:
+    return find_spec("numba") is not None
+
+
+def suits(tile: Array) -> bool:
+    return is_sparse(tile) and tile.format == "csr"
+
+
+def product(
+    tile: Array, vectors: Array, shift: Array, weights: Floats | None
+) -> tuple[Array, Array]:
+    """tile' B and B, for B = weights * (tile vectors - shift) with WIDTH columns."""
+    from eigenlens.linalg.compiled import sweep
+
+    m = tile.shape[0]
+    aligned, image, scores = _zeros(vectors), _zeros(vectors), np.tile(-shift, (m, 1))
+    aligned[:] = vectors
+    weights = (np.ones(m) if weights is None else weights).astype(vectors.dtype)
+    sweep(tile.data, tile.indices, tile.indptr, aligned, weights, scores, image)
+    return image, scores
+
+
+def _zeros(like: Array) -> Any:
+    """Starting on a cache line, so that no row straddles two."""
+    spare = np.zeros(like.size + 64, like.dtype)
+    start = -spare.ctypes.data % 64 // spare.itemsize
+    return spare[start : start + like.size].reshape(like.shape)

@@ -1,0 +1,188 @@
+"""A few eigenpairs by block Lanczos, with full reorthogonalisation and thick restarts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import ceil, inf
+
+import numpy as np
+
+from eigenlens.data.storage import Floats, Precision
+from eigenlens.errors import ConvergenceError
+from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
+from eigenlens.linalg.krylov import Krylov
+from eigenlens.linalg.moments import EPS, TRUSTED_SPAN
+from eigenlens.linalg.operator import SymmetricOperator
+from eigenlens.linalg.scaling import EPSILON
+
+FIRST_GOAL = 8  # eigenpairs to find before a rule is first asked
+_MOST_PASSES = 3000
+
+Budget = Callable[[int], float]
+"""From a count of eigenpairs to the passes that cost as much as a direct route."""
+
+
+class TooSlowError(ConvergenceError):
+    """Lanczos would now take longer than its budget."""
+
+    def __init__(self) -> None:
+        super().__init__("lanczos-too-slow", "Lanczos would take longer than a direct route.")
+
+
+def unlimited(goal: int) -> float:
+    return inf
+
+
+def capacity(goal: int, block: int) -> int:
+    """How many vectors the basis holds before a restart."""
+    return goal + max(2 * goal, 14 * block)
+
+
+def least_passes(goal: int, block: int) -> float:
+    """What a well-separated spectrum takes."""
+    return 2.4 * goal / block + 6
+
+
+def lanczos(
+    side: SymmetricOperator, wanted: EigenRequest, dtype: Precision, block: int, budget: Budget
+) -> Eigenpairs:
+    """The leading eigenpairs, each with a residual of at most `tol` λ.
+
+    Eigenvalues too far below the first to be seen beside it are found in further rounds, with the
+    earlier ones taken out. In float32 there is one round, and the caller checks its span.
+    """
+    rng = np.random.default_rng(wanted.seed)
+    known, found, residual = np.empty(0), np.empty((side.size, 0)), 0.0
+    while True:
+        search = _Round(side, wanted, dtype, known, found)
+        krylov = Krylov(search.times, side.size, block, dtype, rng)
+        k, values, coordinates, residuals = search.converge(krylov, budget)
+        if _may_miss_copies(values[:k], block, wanted):
+            block *= 2
+            continue
+        sound = k if dtype is np.float32 else search.count_sound(values[:k])
+        known = np.concatenate([known, values[:sound]])
+        found = np.hstack([found, search.outside(krylov.vectors(coordinates[:, :sound]))])
+        rounding = EPSILON[dtype] * search.magnitude(values[0])
+        relative = (residuals[:sound] + rounding) / np.maximum(values[:sound], 1e-300)
+        residual = float(relative.max(initial=residual))
+        if sound in (0, k):
+            break
+    count = wanted.among(known)
+    # The next Ritz value has not converged, and lies a little below its eigenvalue.
+    following = [*known[count:], min(1.15 * values[min(k, len(values) - 1)], known[-1])][0]
+    known, found = known[:count], found[:, :count]
+    rest = rest_of(krylov, found, max(wanted.total - known.sum(), 0), following, wanted)
+    return Eigenpairs(known, found, None, rest, residual)
+
+
+def rest_of(
+    krylov: Krylov, found: Floats, total: float, largest: float, wanted: EigenRequest
+) -> SpectrumTail:
+    squares = krylov.square_sum_beyond(found, total) / wanted.total**2
+    return SpectrumTail(float(total) / wanted.total, float(largest) / wanted.total, squares)
+
+
+def _may_miss_copies(values: Floats, block: int, wanted: EigenRequest) -> bool:
+    """A block sees only `block` copies of an eigenvalue, and its residuals do not show that."""
+    if len(values) < block:
+        return False
+    first, last = values[: len(values) - block + 1], values[block - 1 :]
+    agree = (first > values[0] / TRUSTED_SPAN[np.float64]) & (last > first * (1 - 4 * wanted.tol))
+    if wanted.rule is None:  # more copies matter only where they would displace a smaller value
+        agree &= values[-1] < last * (1 - wanted.tol / 1e3)
+    return bool(agree.any())
+
+
+@dataclass
+class _Round:
+    """The search among the eigenpairs that are not yet `known` and `found`."""
+
+    side: SymmetricOperator
+    wanted: EigenRequest
+    dtype: Precision
+    known: Floats
+    found: Floats
+
+    def outside(self, vectors: Floats) -> Floats:
+        for _ in range(2 if len(self.known) else 0):
+            vectors = vectors - self.found @ (self.found.T @ vectors)
+        return vectors
+
+    def times(self, vectors: Floats) -> Floats:
+        return self.outside(self.side.times(self.outside(vectors), self.dtype))
+
+    def magnitude(self, top: float) -> float:
+        """What a product's rounding scales with, where this round's largest eigenvalue is `top`."""
+        return float(np.sqrt(abs(top) * self.known[0])) if len(self.known) else abs(top)
+
+    def count_sound(self, values: Floats) -> int:
+        """How many stand clear of this round's rounding, and of zero."""
+        floor = min(self.magnitude(values[0]) / TRUSTED_SPAN[np.float64], abs(values[0]) / 100)
+        return int(np.count_nonzero(values > max(floor, (16 * EPS) ** 2 * self.wanted.total)))
+
+    def converge(self, krylov: Krylov, budget: Budget) -> tuple[int, Floats, Floats, Floats]:
+        """How many are wanted, and `krylov.ritz()` once those have converged."""
+        rule, block, most = self.wanted.rule, krylov.block, self.wanted.max_rank - len(self.known)
+        goal = min(FIRST_GOAL, most) if rule else self._count(np.empty(0))
+        history: list[tuple[int, float]] = []
+        check = 0
+        for passes in range(1, _MOST_PASSES):
+            room = capacity(goal, block)
+            krylov.extend(min(room, krylov.size))
+            whole = krylov.used == krylov.size
+            full = krylov.used + block > room and room + block <= krylov.size
+            if not (whole or full or (krylov.used >= goal and passes >= check)):
+                continue
+            values, coordinates, residuals = krylov.ritz()
+            goal = most if whole and rule else goal
+            k = max(self._count(values[:goal]), 1)
+            needed = min(k + 1, goal) if rule else k
+            behind = np.log(
+                np.max(residuals[:needed] / self._allowed(values, needed, block)) + 1e-300
+            )
+            # A rule that keeps all that it has seen will only keep more as the values rise.
+            if rule and k >= goal < most and (behind <= 0 or krylov.used >= 3 * goal):
+                if least_passes(k, block) > budget(k) + passes:
+                    raise TooSlowError
+                goal, history = min(max(2 * goal, min(k + 1, 4 * goal)), most), []
+                continue
+            if behind <= 0:
+                return k, values, coordinates, residuals
+            history.append((passes, behind))
+            # With no eigenvalue far above the mean, all are crowded, and slow to tell apart.
+            crowded = (
+                passes > 1 and not len(self.known) and values[0] * most < 5 * self.wanted.total
+            )
+            remaining = _forecast(history, least_passes(needed, block) + 32 * crowded)
+            if max(remaining, passes / 2) > budget(goal):
+                raise TooSlowError
+            check = passes + int(min(remaining, passes) / 2)
+            if full:
+                keep = goal + (room - goal) // 3
+                krylov.restart(values[:keep], coordinates[:, :keep])
+        raise ConvergenceError(
+            f"Lanczos did not reach tol={self.wanted.tol:g} in {_MOST_PASSES} passes. "
+            'Raise tol, ask for fewer components, or use solver="eigen".'
+        )
+
+    def _count(self, values: Floats) -> int:
+        return self.wanted.among(np.concatenate([self.known, values])) - len(self.known)
+
+    def _allowed(self, values: Floats, count: int, block: int) -> Floats:
+        """The residual that each pair may have. Its eigenvalue is off by about residual² / gap."""
+        top, tol = np.abs(values[:count]), self.wanted.tol
+        gap = np.maximum(top - values[min(count + block, len(values)) - 1], 0)
+        error = top * (tol / 10 if self.dtype is np.float32 else tol / 1000)
+        allowed = np.minimum(tol * top, np.maximum(np.sqrt(error * gap), error))
+        return np.maximum(allowed, 4 * EPSILON[self.dtype] * self.magnitude(top[0]) + 1e-300)
+
+
+def _forecast(history: list[tuple[int, float]], least: float) -> float:
+    """The passes still to come, from how the logarithm of the worst residual has been falling."""
+    now, behind = history[-1]
+    earlier = [(then, was) for then, was in history if then <= now - max(2, now // 3)]
+    if not earlier or now < 0.6 * least:
+        return max(least - now, 1)
+    then, was = earlier[-1]
+    # Convergence speeds up as neighbours are resolved, so the recent rate is a pessimist's.
+    return ceil(0.6 * behind / max((was - behind) / (now - then), 0.15))

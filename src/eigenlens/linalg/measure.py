@@ -1,0 +1,236 @@
+"""The first pass: the moments of one block, exact however far from zero its columns lie.
+
+Bad cells show in the sums, so only then are they looked for.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from math import isfinite
+
+import numpy as np
+
+from eigenlens.data.source import Block, Source
+from eigenlens.data.storage import (
+    Array,
+    Floats,
+    Precision,
+    is_sparse,
+    namespace,
+    precision,
+    to_host,
+)
+from eigenlens.errors import InputError
+from eigenlens.linalg import tiles as tiling
+from eigenlens.linalg.moments import Moments, merge, power_of_two, totals_of
+from eigenlens.linalg.pairwise import about_pairs, gappy_pilot
+from eigenlens.linalg.tiles import (
+    column_squares,
+    column_sums,
+    cross_product,
+    dense_tiles,
+    rescaled,
+    sampled,
+    summed,
+    tiles,
+)
+
+_BYTE_COLUMNS = 64  # on fewer, short tiles cost more than float32 saves
+_FAR = 3.0  # deviations by which a pilot may miss the mean
+# How many deviations from zero a mean may lie and need no origin: for squares, and for products.
+_SLACK = {np.float32: (4.0, 1.0), np.float64: (100.0, 8.0)}
+_SAFE = {np.float32: 1e10, np.float64: 1e100}  # magnitudes whose squares are in range, with room
+
+
+class GapError(InputError):
+    """A gap turned up in a pass that has no way to treat it."""
+
+
+def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = False) -> Moments:
+    """The moments of a whole table, in one pass; without `cross`, of each column alone."""
+    kernel = partial(measure, dtype=dtype, cross=cross, pairwise=pairwise)
+    return source.fold(kernel, merge, source.n_columns if cross else 4)
+
+
+def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
+    """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
+    values = block.values
+    in_bytes = isinstance(values, np.ndarray) and values.itemsize == 1 and block.weights is None
+    if in_bytes and cross and values.shape[1] >= _BYTE_COLUMNS:
+        return _of_bytes(block)
+    with np.errstate(all="ignore"):
+        slack = _SLACK[dtype][cross]
+        origin = _pilot(block.values, dtype, slack)
+        if isfinite(origin @ origin):
+            moments = _about(block, origin, dtype, cross)
+            if _is_near(moments, slack + _FAR, _SAFE[dtype]):
+                return moments
+        return _carefully(block, cross, pairwise)
+
+
+def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
+    """An origin near the mean of a few rows, or zero where that is near enough."""
+    n = values.shape[0]
+    if n <= 64 and isinstance(values, np.ndarray) and dtype is np.float64:
+        return values[0].astype(np.float64)  # one of so few rows is never far from their mean
+    sample = sampled(values)
+    xp = namespace(sample)
+    sample = xp.astype(sample, xp.float32 if precision(sample) is np.float32 else xp.float64)
+    steps = sample - sample[:1, :]
+    mean = to_host(sample[0, :] + xp.mean(steps, axis=0)).astype(np.float64)
+    spread = 1.25 * to_host(xp.mean(xp.abs(steps - xp.mean(steps, axis=0)), axis=0))
+    needed = ~(np.abs(mean) <= slack * spread)
+    if is_sparse(values):
+        mean *= needed & (np.count_nonzero(sample, axis=0) == len(sample))
+    elif not needed.any() and values.dtype == sample.dtype and precision(values) is dtype:
+        return np.zeros_like(mean)
+    if dtype is np.float32:
+        # On a coarse grid, whole numbers stay whole, and their products exact.
+        grid = power_of_two(spread / 2).astype(np.float64)
+        mean = np.where(spread > 0, np.round(mean / grid) * grid, mean)
+        return mean.astype(precision(values)).astype(np.float64)
+    return mean
+
+
+def _sums(block: Block, origin: Floats, dtype: Precision, cross: bool) -> tuple[Floats, Floats]:
+    """Σw(x - origin), and its weighted squares or all its products."""
+    values, p = block.values, len(origin)
+    few = type(values) is np.ndarray and values.size <= tiling.FEW_CELLS
+    if few and cross and block.weights is None:
+        tile = values - origin
+        return np.add.reduce(tile), tile.T @ tile
+    sums = squares = None
+    roots = None if block.weights is None else np.sqrt(block.weights)
+    for rows, tile in tiles(
+        block.values, origin if np.count_nonzero(origin) else None, dtype, p if cross else 1
+    ):
+        weights = None if roots is None else roots[rows]
+        tile = tile if weights is None else rescaled(tile, rows=weights)
+        sums = summed(sums, column_sums(tile, weights))
+        squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
+    assert sums is not None
+    return sums, to_host(squares)
+
+
+def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
+    sums, squares = _sums(block, origin, dtype, cross)
+    totals = totals_of(block)
+    offset = sums / (totals.weight or 1)
+    matrix = None
+    if cross:
+        matrix = squares
+        for start in range(0, len(origin), 256):  # in strips, to spare a second matrix
+            matrix[start : start + 256] -= sums[start : start + 256, None] * offset
+        squares = matrix.diagonal().copy()
+    else:
+        squares -= sums * offset
+    return Moments(totals, *totals[1:], origin, offset, squares, matrix)
+
+
+def _of_bytes(block: Block) -> Moments:
+    """Pixels and flags, at the speed of float32: 1024 products of up to 128² add up exactly."""
+    n, p = block.values.shape
+    middle, sums, cross = np.full(p, 128.0 * (block.values.dtype.kind == "u")), None, None
+    for start in range(0, n, 1024):
+        tile = np.subtract(block.values[start : start + 1024], middle[0], dtype=np.float32)
+        sums, cross = summed(sums, column_sums(tile)), summed(cross, cross_product(tile))
+    assert sums is not None and cross is not None
+    step = np.round(sums / n)  # whole numbers still, so moving the origin is exact too
+    cross -= np.outer(sums, step)
+    sums -= n * step
+    cross -= np.outer(step, sums) + np.outer(sums / n, sums)
+    return Moments(
+        totals_of(block), n, n, n, middle + step, sums / n, cross.diagonal().copy(), cross
+    )
+
+
+def _is_near(moments: Moments, limit: float, safe: float) -> bool:
+    """Whether the origin was within `limit` deviations, and no square left the range of floats."""
+    squares = moments.squares
+    lowest = squares.min()
+    if lowest < 0:
+        return False
+    if not safe**-2 < lowest <= squares.max() < safe**2 and _extreme(moments, safe):
+        return False
+    cancelled = moments.offset * moments.offset / (squares + 1e-300) * moments.weight
+    moments.reach = float(np.add.reduce(cancelled))
+    return bool(moments.reach <= limit**2 or cancelled.max() <= limit**2)
+
+
+def _extreme(moments: Moments, safe: float) -> bool:
+    size = np.abs(moments.origin) + np.abs(moments.offset) + np.sqrt(np.abs(moments.squares))
+    return not np.all((size < safe) & ((size > 1 / safe) | (size == 0)))
+
+
+def first_cell(block: Block, wanted: str) -> tuple[int, int] | None:
+    """The row and column of the first cell that is `wanted`: "isinf" or "isnan"."""
+    for rows, tile in tiles(block.values, None, precision(block.values), 1):
+        if is_sparse(tile):
+            if getattr(np, wanted)(tile.data).any():
+                cells = tile.tocoo()
+                found = getattr(np, wanted)(cells.data)
+                row, column = min(zip(cells.row[found], cells.col[found], strict=True))
+                return rows.start + int(row), int(column)
+        elif (xp := namespace(tile)).any(found := getattr(xp, wanted)(tile)):
+            row, column = (int(index[0]) for index in xp.nonzero(found))
+            return rows.start + row, column
+    return None
+
+
+def refuse_infinity(block: Block) -> None:
+    if cell := first_cell(block, "isinf"):
+        raise InputError(
+            f"The cell at {block.cell(*cell)} is infinite. Correct it, or leave it empty as a gap."
+        )
+
+
+def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
+    """The slow way, in float64, for gaps, extreme magnitudes, and a pilot that missed."""
+    gap = first_cell(block, "isnan")
+    if gap and not (pairwise and cross):
+        refuse_infinity(block)
+        raise GapError(
+            f"The cell at {block.cell(*gap)} is empty (NaN). Fill it, or choose how to treat gaps: "
+            'missing="pairwise", "impute" or "drop".'
+        )
+    about = about_pairs if gap else _about
+    origin = gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
+    moments = about(block, np.nan_to_num(origin, posinf=0, neginf=0), np.float64, cross)
+    for _ in range(8):
+        own = moments.by_column()
+        if _is_near(own, _FAR, _SAFE[np.float64]):
+            moments.reach = own.reach
+            return moments
+        if _extreme(own, _SAFE[np.float64]):
+            refuse_infinity(block)
+            if 0 < moments.totals.counted < len(block):  # rows of no weight must not set the units
+                counted = block.only(np.flatnonzero(np.asarray(block.weights)))
+                return replace(_carefully(counted, cross, pairwise), totals=moments.totals)
+            if ((unit := _units(block)) != 1).any():
+                return reduce(merge, _in_units(block, unit, cross, pairwise))
+        far = own.offset**2 * own.weight > own.squares  # so over half filled, if it is sparse
+        origin = np.where(far, own.origin + own.offset, own.origin)
+        if np.array_equal(origin, own.origin):
+            break
+        moments = about(block, origin, np.float64, cross)
+    moments.squares = np.maximum(moments.squares, 0)
+    return moments
+
+
+def _units(block: Block) -> Floats:
+    """A power of two near each column's largest magnitude."""
+    size = np.zeros(len(block.variables))
+    for _, tile in dense_tiles(block.values, None):
+        xp = namespace(tile)
+        cells = xp.where(xp.isnan(tile), xp.zeros_like(tile), xp.abs(tile))
+        size = np.maximum(size, to_host(xp.max(cells, axis=0)))
+    return np.where(size > 0, power_of_two(np.maximum(size, np.finfo(np.float64).tiny)), 1)
+
+
+def _in_units(block: Block, unit: Floats, cross: bool, pairwise: bool) -> Iterator[Moments]:
+    for rows, tile in tiles(block.values, None, np.float64, 1):
+        part = replace(
+            block.between(rows.start, rows.stop), values=rescaled(tile, columns=1 / unit)
+        )
+        moments = _carefully(part, cross, pairwise)
+        yield replace(moments, unit=unit if moments.unit is None else unit * moments.unit)

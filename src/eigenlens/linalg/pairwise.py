@@ -1,0 +1,74 @@
+"""The moments of a block with gaps: for each pair of columns, over the rows that have both."""
+
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.source import Block
+from eigenlens.data.storage import (
+    Floats,
+    Precision,
+    like,
+    namespace,
+    to_host,
+)
+from eigenlens.linalg.moments import Moments, ratio, totals_of
+from eigenlens.linalg.tiles import (
+    column_sums,
+    dense_tiles,
+    sampled,
+    summed,
+)
+
+
+def gappy_pilot(block: Block) -> Floats:
+    """The mean of the cells that a few rows have."""
+    sample = sampled(block.values)
+    xp = namespace(sample)
+    there = ~xp.isnan(sample)
+    sums = to_host(xp.sum(xp.where(there, sample, xp.zeros_like(sample)), axis=0))
+    return np.asarray(ratio(sums, to_host(xp.sum(xp.astype(there, xp.int32), axis=0))), np.float64)
+
+
+def about_pairs(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
+    """The moments of each pair of columns over the rows that have both."""
+    totals: list[Any] = [None] * 6
+    seen = None
+    for rows, tile in dense_tiles(block.values, origin, len(origin)):
+        xp = namespace(tile)
+        absent = xp.isnan(tile)
+        there = xp.astype(~absent, tile.dtype)
+        tile = xp.where(absent, xp.zeros_like(tile[:1, :1]), tile)
+        seen = summed(seen, column_sums(there))
+        if block.weights is None:
+            terms = [there.T @ there, there.T @ tile, there.T @ (tile * tile), tile.T @ tile]
+        else:
+            w = like(tile, block.weights[rows, None])
+            shares, counts = there * w, there * xp.sign(w)
+            terms = [
+                shares.T @ there,
+                shares.T @ tile,
+                shares.T @ (tile * tile),
+                (tile * w).T @ tile,
+            ]
+            terms += [shares.T @ shares, counts.T @ counts]
+        totals = [summed(total, term) for total, term in zip(totals, terms, strict=False)]
+    totals = [to_host(total) for total in totals]
+    weight, sums, squares, products = totals[:4]
+    weight_square, counted = totals[4:] or (weight, weight)
+    offset = ratio(sums, weight)
+    squares -= sums * offset
+    products -= sums.T * offset
+    assert seen is not None
+    gaps = len(block) - seen.astype(np.int64)
+    return Moments(
+        totals_of(block),
+        counted,
+        weight,
+        weight_square,
+        origin,
+        offset,
+        squares,
+        products,
+        gaps=gaps,
+    )

@@ -1,0 +1,242 @@
+"""The standardised table Z, with C = Z'Z, as the solvers see it. No copy of Z is ever made."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
+from operator import add
+
+import numpy as np
+
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.source import Block, Source, T
+from eigenlens.data.storage import Array, Floats, Precision, like, to_host
+from eigenlens.data.threads import Results, reduced
+from eigenlens.linalg import fused
+from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.operator import Formed, SymmetricOperator
+from eigenlens.linalg.scaling import Scaling, matrix_of
+from eigenlens.linalg.tiles import (
+    column_squares,
+    column_sums,
+    cross_product,
+    dense_tiles,
+    gathered,
+    rescaled,
+    summed,
+    tiles,
+    times,
+)
+from eigenlens.options import Options
+
+SLACK = 8.0  # deviations of mean that a product with a few vectors can cancel, in either precision
+
+Sums = tuple[Floats, ...]
+
+
+def _add(a: Sums, b: Sums) -> Sums:
+    return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+class _View(SymmetricOperator):
+    def __init__(self, source: Source, scaling: Scaling, divisor: float) -> None:
+        self.source, self.scaling, self.divisor = source, scaling, divisor
+        self._formed: dict[Precision, Formed] = {}
+
+    @cached_property
+    def factors(self) -> Floats:
+        return self.scaling.multipliers / np.sqrt(self.divisor)
+
+    def formed(self, dtype: Precision) -> Formed:
+        if np.float64 in self._formed:
+            return self._formed[np.float64]
+        if dtype not in self._formed:
+            self._formed.clear()
+            self._formed[dtype] = self._form(dtype)
+        return self._formed[dtype]
+
+    def times(self, vectors: Floats, dtype: Precision) -> Floats:
+        return self._product(vectors, dtype, inner=False)[0]
+
+    def along(self, vectors: Floats) -> tuple[Floats, Floats]:
+        image, inner = self._product(vectors, np.float64, inner=True)
+        return image, inner
+
+    def _centring(self, dtype: Precision, slack: float) -> tuple[Floats | None, Floats]:
+        single = dtype is np.float32 and self.source.precision is np.float32
+        return self.scaling.centring(slack, self.source.density is not None, single)
+
+    @abstractmethod
+    def _form(self, dtype: Precision) -> Formed: ...
+
+    @abstractmethod
+    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums: ...
+
+
+@dataclass(frozen=True)
+class _RowProduct:
+    """For A = x - origin and B = A vectors - shift: A'wB, Σ wB and, if `inner`, B'wB."""
+
+    origin: Floats | None
+    vectors: Floats
+    shift: Floats
+    dtype: Precision
+    inner: bool
+    compiled: bool
+
+    def __call__(self, block: Block) -> Sums:
+        image = sums = inner = vectors = shift = None
+        for rows, tile in tiles(block.values, self.origin, self.dtype, self.vectors.shape[1]):
+            if vectors is None:
+                vectors, shift = like(tile, self.vectors), like(tile, self.shift)
+            weights = None if block.weights is None else block.weights[rows]
+            if self.compiled and fused.suits(tile):
+                term, weighted = fused.product(tile, vectors, shift, weights)
+            else:
+                scores = times(tile, vectors) - shift
+                weighted = rescaled(scores, rows=weights)
+                term = gathered(tile, weighted)
+            image, sums = summed(image, term), summed(sums, column_sums(weighted))
+            if self.inner:
+                inner = summed(inner, scores.T @ weighted)
+        return tuple(to_host(total) for total in (image, sums, inner) if total is not None)
+
+
+class CovarianceOperator(_View):
+    """Z'Z, the covariances of the variables, from blocks of rows."""
+
+    def __init__(
+        self, source: Source, scaling: Scaling, divisor: float, options: Options, compiled: bool
+    ) -> None:
+        super().__init__(source, scaling, divisor)
+        self.size, self.options, self.compiled = source.n_columns, options, compiled
+
+    def know(self, dtype: Precision, matrix: Floats, reach: float) -> Formed:
+        """Take the matrix from a pass that has been made. `reach` is that of its moments."""
+        reach = reach * matrix.diagonal().max() if reach > 1e-3 else 0.0
+        self._formed[dtype] = Formed(matrix, reach)
+        return self._formed[dtype]
+
+    def _form(self, dtype: Precision) -> Formed:
+        moments = moments_of(self.source, dtype, cross=True)
+        moments = moments if self.options.center else moments.about_zero()
+        return self.know(dtype, matrix_of(moments, self.scaling, self.options), moments.reach)
+
+    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
+        origin, offset = self._centring(dtype, 0 if inner else SLACK)
+        vectors = np.multiply(vectors, self.factors[:, None], order="C")
+        compiled = self.compiled and not inner and vectors.shape[1] == fused.WIDTH
+        kernel = _RowProduct(origin, vectors, offset @ vectors, dtype, inner, compiled)
+        image, sums, *rest = self.source.fold(kernel, _add, 4 * vectors.shape[1])
+        image = (image - offset[:, None] * sums) * self.factors[:, None]
+        return image, *rest
+
+    def missed(self, axes: Floats) -> float:
+        """The variance outside orthonormal axes, from each row's own residual."""
+        kernel = partial(_missed, self.scaling.means, self.factors, axes)
+        return self.source.fold(kernel, add, 4 * axes.shape[1])
+
+
+def _missed(means: Floats, factors: Floats, axes: Floats, block: Block) -> float:
+    total = 0.0
+    for rows, tile in dense_tiles(block.values, means, axes.shape[1]):
+        roots = None if block.weights is None else np.sqrt(block.weights[rows])
+        z = rescaled(tile, roots, factors)
+        total += column_squares(z - z @ like(z, axes) @ like(z, axes).T).sum()
+    return total
+
+
+_Slabs = Iterable[tuple[Array, Floats]]
+"""Ranges of columns, each as a tile with its factors. The rows are yet to be centred."""
+
+
+class GramOperator(_View):
+    """ZZ', the Gram matrix of the rows, from ranges of columns. It has the same eigenvalues.
+
+    Centring projects the rows, so it is done to the short factor of a product, and not the long.
+    """
+
+    source: MemorySource
+
+    def __init__(
+        self, source: MemorySource, scaling: Scaling, divisor: float, center: bool
+    ) -> None:
+        super().__init__(source, scaling, divisor)
+        self.size = source.n_rows
+        weights = np.ones(self.size) if source.block.weights is None else source.block.weights
+        self.roots, self.shares = np.sqrt(weights)[:, None], center * weights / weights.sum()
+
+    def _fold(
+        self, kernel: Callable[[_Slabs], T], dtype: Precision, slack: float, results: int
+    ) -> Results[T]:
+        origin = self._centring(dtype, slack)[0]
+
+        def part(values: Array, columns: slice) -> T:
+            own, factors = None if origin is None else origin[columns], self.factors[columns]
+            spans = tiles(values, own, dtype, results, axis=1)
+            return kernel((tile, factors[at]) for at, tile in spans)
+
+        return self.source.each_by_columns(part, results)
+
+    def _centred(self, rows: Floats) -> Floats:
+        """Less their mean, and weighted: in place."""
+        rows -= self.shares @ rows
+        rows *= self.roots
+        return rows
+
+    def _contrasts(self, vectors: Floats) -> Floats:
+        """The transpose of `_centred`."""
+        weighted = np.multiply(vectors, self.roots, order="C")
+        return weighted - self.shares[:, None] * weighted.sum(axis=0)
+
+    def _form(self, dtype: Precision) -> Formed:
+        def kernel(slabs: _Slabs) -> Floats:
+            products = None
+            for tile, factors in slabs:
+                tile = tile if uniform else rescaled(tile, columns=factors)
+                products = summed(products, cross_product(tile.T))
+            return to_host(products)
+
+        uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
+        slack = SLACK if dtype is np.float64 else 1
+        gram = reduced(add, self._fold(kernel, dtype, slack, self.size))
+        if uniform:
+            gram *= self.factors[0] ** 2
+        self._centred(self._centred(gram).T)
+        offset = self._centring(dtype, slack)[1] * self.factors
+        return Formed(gram, float(offset @ offset * np.sum(self.roots**2)))
+
+    def transposed_times(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
+        """Z' times (n, b) vectors."""
+        contrasts = self._contrasts(vectors)
+
+        def kernel(slabs: _Slabs) -> list[Floats]:
+            return [to_host(_loadings(*slab, contrasts)) for slab in slabs]
+
+        parts = self._fold(kernel, dtype, 0 if exact else SLACK, vectors.shape[1])
+        return np.concatenate(list(chain.from_iterable(parts)), dtype=np.float64)
+
+    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
+        contrasts = self._contrasts(vectors)
+
+        def kernel(slabs: _Slabs) -> Sums:
+            image = squares = None
+            for tile, factors in slabs:
+                loadings = _loadings(tile, factors, contrasts)
+                if inner:
+                    squares = summed(squares, loadings.T @ loadings)
+                loadings *= like(loadings, factors[:, None])
+                image = summed(image, times(tile, loadings))
+            return tuple(to_host(total) for total in (image, squares) if total is not None)
+
+        image, *rest = reduced(
+            _add, self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1])
+        )
+        return self._centred(image), *rest
+
+
+def _loadings(tile: Array, factors: Floats, contrasts: Floats) -> Array:
+    loadings = gathered(tile, like(tile, contrasts))
+    loadings *= like(loadings, factors[:, None])
+    return loadings

@@ -1,0 +1,236 @@
+"""Arithmetic on a few rows at a time, while they are in cache. Only this file knows the storage.
+
+A tile is `values - origin`. The origin lies near the mean, so that little cancels when the rest of
+the mean is taken off a product afterwards.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eigenlens.data.storage import (
+    Array,
+    Floats,
+    Lazy,
+    Precision,
+    column_range,
+    is_sparse,
+    like,
+    namespace,
+    on_device,
+    precision,
+    row_range,
+    stored_cells,
+    take_rows,
+    to_host,
+)
+from eigenlens.linalg import strips
+
+FEW_CELLS = 20_000  # so few that the count of calls matters, and not the work
+TILE_BYTES = 1 << 21
+_LARGEST_TILE_BYTES = 1 << 24
+_DEVICE_TILE_BYTES = 1 << 28
+_SPARSE_TILE_CELLS = 1 << 21
+# The most rows whose terms a library may add one by one, as float32 drifts over more.
+_SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
+_GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
+FILLED = 0.06  # above this share of cells, a dense cross-product beats a sparse one
+
+
+def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
+    """Rows to a tile: a cacheful, or more where a tile costs `results` numbers for each column."""
+    n, p = values.shape[axis], values.shape[1 - axis]
+    if n * p <= FEW_CELLS:
+        return int(n)
+    if is_sparse(values):
+        cells = max(values.nnz, 1) / n  # to a row
+        rows = min(_SPARSE_TILE_CELLS / cells, _SPARSE_SUM)
+        return int(max(rows, 4 * results * p / cells)) + 1
+    row_bytes = p * (4 if dtype is np.float32 else 8)
+    if on_device(values):
+        return int(max(_DEVICE_TILE_BYTES // row_bytes, 1))
+    # A frame or a column-major array is read in runs as long as the tile, and short runs are slow.
+    across = isinstance(values, Lazy) or values.strides[axis] < values.strides[1 - axis]
+    wanted = max(8 * results, 4096 if across else 256 if results > 1 and strips.available() else 1)
+    affordable = max(_LARGEST_TILE_BYTES // row_bytes, results // 2, 16)
+    step = int(max(TILE_BYTES // row_bytes, min(wanted, affordable)))
+    return step - step % 32 or step  # BLAS is slow on a ragged edge
+
+
+def tiles(
+    values: Array, origin: Floats | None, dtype: Precision, results: int, axis: int = 0
+) -> Iterator[tuple[slice, Array]]:
+    """Each range of rows (or columns) with its tile: valid until the next, and only to be read."""
+    n, step = values.shape[axis], _step(values, dtype, results, axis)
+    if origin is not None and dtype is np.float32 and precision(values) is np.float32:
+        origin = origin.astype(np.float32)
+    buffer = None
+    for start in range(0, n, step):
+        span = slice(start, min(start + step, n))
+        if isinstance(values, Lazy):
+            part = values.take(span)
+        else:
+            part = (column_range if axis else row_range)(values, start, span.stop)
+        shift = origin[span] if axis and origin is not None else origin
+        if not isinstance(part, np.ndarray):
+            yield span, (_sparse_tile if is_sparse(part) else _device_tile)(part, shift, dtype)
+        elif shift is None and part.dtype == dtype and _suits_blas(part):
+            yield span, part
+        else:
+            if buffer is None or buffer.shape != part.shape:
+                buffer = np.empty_like(part, dtype, subok=False)
+            if shift is None:
+                np.copyto(buffer, part, casting="unsafe")
+            else:
+                np.subtract(part, shift, out=buffer, casting="unsafe")
+            yield span, buffer
+
+
+def dense_tiles(
+    values: Array, origin: Floats | None, results: int = 1
+) -> Iterator[tuple[slice, Array]]:
+    """`tiles` in float64, which are dense even where the values are not."""
+    if not is_sparse(values):
+        yield from tiles(values, origin, np.float64, results)
+        return
+    n, p = values.shape
+    step = max(_LARGEST_TILE_BYTES // (8 * p), results // 2, 1)
+    for start in range(0, n, step):
+        tile = row_range(values, start, start + step).toarray().astype(np.float64, copy=False)
+        yield slice(start, start + len(tile)), tile if origin is None else tile - origin
+
+
+def _suits_blas(array: Array) -> bool:
+    return bool(min(array.strides) == array.itemsize and array.flags.aligned)
+
+
+def _sparse_tile(part: Array, origin: Floats | None, dtype: Precision) -> Array:
+    from scipy.sparse import csc_array, csr_array
+
+    kind = csr_array if part.format == "csr" else csc_array
+    if origin is None:
+        data = part.data.astype(dtype, copy=False)
+        return kind((data, part.indices, part.indptr), shape=part.shape)
+    # Only columns that are mostly filled have an origin, so this adds few cells.
+    filled, m = np.flatnonzero(origin), part.shape[0]
+    pointers = np.arange(m + 1) * len(filled)
+    shift = csr_array((np.tile(origin[filled], m), np.tile(filled, m), pointers), part.shape)
+    return _sparse_tile(kind(part) - kind(shift), None, dtype)
+
+
+def _device_tile(part: Array, origin: Floats | None, dtype: Precision) -> Array:
+    xp = namespace(part)
+    single = dtype is np.float32 and precision(part) is np.float32
+    tile = xp.astype(part, xp.float32 if single else xp.float64, copy=False)
+    return tile if origin is None else tile - like(tile, origin)
+
+
+def true_float32(values: Array) -> bool:
+    """Whether float32 products on this device keep their digits: TF32 keeps only three."""
+    if not on_device(values):
+        return True
+    if precision(values) is not np.float32:
+        return False
+    probe = like(values, np.full((128, 128), 1 + 2.0**-14))
+    return bool(to_host((probe @ probe)[0, :1])[0] > 128 * (1 + 2.0**-14))
+
+
+def rescaled(tile: Array, rows: Floats | None = None, columns: Floats | None = None) -> Array:
+    """diag(rows) @ tile @ diag(columns)."""
+    for factors, axis in ((rows, 1), (columns, 0)):
+        if factors is not None:
+            factors = like(tile, np.expand_dims(factors, axis))
+            tile = (
+                tile.multiply(factors).asformat(tile.format) if is_sparse(tile) else tile * factors
+            )
+    return tile
+
+
+def cross_product(tile: Array) -> Array:
+    """tile' tile, as a dense array."""
+    if not is_sparse(tile):
+        return gathered(tile, tile)
+    m, p = tile.shape
+    if stored_cells(tile) < FILLED * m * p:
+        tile = tile.astype(np.float64, copy=False)  # no slower, and its sums are long
+        return (tile.T @ tile).toarray()
+    step = max(_LARGEST_TILE_BYTES // (8 * p), p // 2)
+    parts = (row_range(tile, start, start + step).toarray() for start in range(0, m, step))
+    return sum(part.T @ part for part in parts)
+
+
+def times(tile: Array, vectors: Array) -> Array:
+    """tile @ vectors."""
+    if not isinstance(tile, np.ndarray):
+        return tile @ vectors
+    if strips.suit(tile, vectors):
+        return strips.product(tile, vectors)
+    return (vectors.T @ tile.T).T  # BLAS is a tenth quicker at the transposed product
+
+
+def gathered(tile: Array, vectors: Array) -> Array:
+    """tile' vectors."""
+    m, results = tile.shape[0], tile.shape[1] * vectors.shape[1]
+    if on_device(tile):
+        parts = m // _DEVICE_SUM
+    elif vectors is not tile and not is_sparse(tile) and strips.suit(tile, vectors):
+        return strips.product(tile.T, vectors)
+    elif results > _GIL_RESULTS or is_sparse(tile) or tile.size <= FEW_CELLS:
+        parts = 1
+    elif tile.flags.forc and vectors.flags.forc:
+        return np.dot(tile.T, vectors)
+    else:  # enough short products at once let other threads run meanwhile
+        parts = min(_GIL_RESULTS // results + 1, m)
+    if parts <= 1:
+        return tile.T @ vectors
+    xp, even = namespace(tile), m - m % parts
+    a, b = (xp.reshape(x[:even, :], (parts, even // parts, -1)) for x in (tile, vectors))
+    total = xp.sum(a.mT @ b, axis=0)
+    return total + tile[even:, :].T @ vectors[even:, :] if even < m else total
+
+
+def column_sums(tile: Array, weights: Floats | None = None) -> Floats:
+    weights = np.ones((tile.shape[0], 1)) if weights is None else weights[:, None]
+    # A sparse sum runs down a whole column, which float32 would not bear.
+    sums = gathered(tile, weights if is_sparse(tile) else like(tile, weights))
+    return np.asarray(to_host(sums)[:, 0], np.float64)
+
+
+def column_squares(tile: Array) -> Floats:
+    if isinstance(tile, np.ndarray):
+        return np.asarray(np.einsum("ij,ij->j", tile, tile), np.float64)
+    return column_sums(squared(tile))
+
+
+def row_squares(tile: Array, weights: Array | None) -> Array:
+    """For each row, the sum of its squares, each times its column's weight."""
+    if weights is not None:
+        return squared(tile) @ weights
+    if isinstance(tile, np.ndarray):
+        return np.einsum("ij,ij->i", tile, tile)
+    return squared(tile) @ like(tile, np.ones(tile.shape[1]))
+
+
+def squared(tile: Array) -> Array:
+    if not is_sparse(tile):
+        return tile * tile
+    if not tile.has_canonical_format:  # a cell may be stored as several terms
+        return tile.multiply(tile)
+    return type(tile)((tile.data * tile.data, tile.indices, tile.indptr), shape=tile.shape)
+
+
+def sampled(values: Array) -> Array:
+    """A few rows from all over a block, as a dense array of its own library."""
+    n, p = values.shape
+    few = min(32, n, max((1 << 19) // p, 8))
+    rows = take_rows(values, np.arange(few) * n // few)
+    return rows.toarray() if is_sparse(rows) else rows
+
+
+def summed(total: Array, term: Array) -> Array:
+    """Add a tile's result to a float64 total, or to None, on its device. `term` is given up."""
+    if total is not None and isinstance(term, np.ndarray):
+        return np.add(total, term, out=total)
+    xp = namespace(term)
+    term = xp.astype(term, xp.float64, copy=False)
+    return term if total is None else total + term

@@ -1,0 +1,330 @@
+"""The numbers of a fit. A few are stored, and every table is derived from those.
+
+With p variables and k components, C is the matrix analysed, λ its eigenvalues, V its axes and
+M the rotation.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.data.adapters import as_rows
+from eigenlens.data.schema import Schema
+from eigenlens.data.storage import Floats
+from eigenlens.data.table import Table, open_table
+from eigenlens.errors import UnavailableError
+from eigenlens.linalg.eigenpairs import SpectrumTail
+from eigenlens.linalg.moments import ratio
+from eigenlens.linalg.plan import COMPLETE
+from eigenlens.linalg.scaling import Scaling
+from eigenlens.linalg.solve import residual_of
+from eigenlens.model.estimation import Estimation
+from eigenlens.names import labels_of
+from eigenlens.notes import Note
+from eigenlens.options import Options
+
+
+class Solver(NamedTuple):
+    """How the eigenpairs were found.
+
+    `route` is "covariance", "gram", "svd" or "lanczos", and `residual` is the largest
+    |Cv - λv| / λ among the kept pairs.
+    """
+
+    route: str
+    precision: str
+    reason: str
+    residual: float
+
+    def __str__(self) -> str:
+        return f"{self.route} in {self.precision}, as {self.reason}; residual {self.residual:.1e}"
+
+
+@dataclass(frozen=True)
+class Model:
+    options: Options  # without those that name or hold data
+    schema: Schema
+    scaling: Scaling
+    estimation: Estimation
+    n_rows: int | None
+    n_effective: float | None  # what tests count
+    max_rank: int  # components that a table of this shape can have
+    eigenvalues: Floats  # (k,)
+    axes: Floats  # (p, k)
+    total: float
+    route: Solver  # its residual is NaN where it can be measured on the matrix
+    notes: tuple[Note, ...] = ()  # of what the fit did
+    from_matrix: bool = False
+    known_spectrum: Floats | None = None
+    known_matrix: Floats | None = None
+    r_factor: Floats | None = None  # R, with R'R = C
+    tail: SpectrumTail | None = None  # where there is no spectrum
+    rule_count: int | None = None  # of the rule that chose k; it may be 0
+    rotation: Floats | None = None  # (k, k)
+    weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
+
+    @property
+    def k(self) -> int:
+        return len(self.eigenvalues)
+
+    @property
+    def p(self) -> int:
+        return len(self.axes)
+
+    @property
+    def variables(self) -> Sequence[Any]:
+        """The names of the p fitted variables."""
+        return self.schema.variables
+
+    def open(self, data: Any) -> Table:
+        """Any rows as blocks of this model's variables. All new rows come in through here."""
+        return open_table(as_rows(data)[0], self.schema.for_new_rows)
+
+    def noting(self, *notes: Note) -> "Model":
+        return replace(self, notes=(*self.notes, *notes))
+
+    @cached_property
+    def solver(self) -> Solver:
+        """`route`, with its residual measured."""
+        if not np.isnan(self.route.residual):
+            return self.route
+        return self.route._replace(residual=residual_of(self.matrix, self.eigenvalues, self.axes))
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The variables' names, for a line of the summary or a figure."""
+        return labels_of(self.variables)
+
+    @property
+    def oblique(self) -> bool:
+        return self.rotation is not None and self.options.rotate in ("promax", "oblimin", "geomin")
+
+    @property
+    def varying(self) -> int:
+        """How many variables are not constant."""
+        return int(np.count_nonzero(self.scaling.multipliers))
+
+    @cached_property
+    def axis_names(self) -> list[str]:
+        return [f"PC{j + 1}" for j in range(self.k)]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.axis_names if self.rotation is None else [f"RC{j + 1}" for j in range(self.k)]
+
+    def leading(self, k: int) -> "Model":
+        """The first k components, of a model that is not rotated."""
+        if k >= self.k:
+            return self
+        shares = self.eigenvalues[k:] / self.total
+        rest = self.tail and SpectrumTail(
+            self.tail.total + float(shares.sum()),
+            float(shares[0]),
+            self.tail.square_sum + float(shares @ shares),
+        )
+        return replace(
+            self,
+            eigenvalues=self.eigenvalues[:k],
+            axes=np.ascontiguousarray(self.axes[:, :k]),
+            tail=rest,
+            known_matrix=self.matrix if self.has_matrix else None,
+        )
+
+    # The whole matrix
+
+    @property
+    def has_matrix(self) -> bool:
+        stored = self.known_matrix is not None or self.r_factor is not None
+        return stored or (self.p <= COMPLETE and self.k == self.max_rank)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        if not self.has_matrix:
+            raise UnavailableError(
+                f"The matrix of {self.p:,} variables was not kept: it is, up to {COMPLETE:,}. "
+                "The residuals, RMSR, adequacy and MAP need it. Fit fewer variables to see them."
+            )
+        if self.known_matrix is not None:
+            return self.known_matrix
+        return self.reproduced if self.r_factor is None else self.r_factor.T @ self.r_factor
+
+    @cached_property
+    def correlation_matrix(self) -> Floats:
+        """Among the variables that vary."""
+        live = np.flatnonzero(self.scaling.multipliers)
+        deviations = self.deviations[live]
+        return self.matrix[np.ix_(live, live)] / deviations / deviations[:, None]
+
+    @property
+    def has_spectrum(self) -> bool:
+        return self.known_spectrum is not None or self.has_matrix or self.k == self.max_rank
+
+    @cached_property
+    def spectrum(self) -> Floats:
+        if self.known_spectrum is not None:
+            return self.known_spectrum
+        if self.k == self.max_rank:
+            return self.eigenvalues
+        if not self.has_spectrum:
+            raise UnavailableError(
+                f"Only the leading eigenvalues were computed, as there are over {COMPLETE:,} rows "
+                "and variables. See `eigenvalues`, or fit with n_components=None."
+            )
+        rest = np.linalg.eigvalsh(self.matrix)[::-1][self.k : self.max_rank]
+        return np.concatenate([self.eigenvalues, np.maximum(rest, 0)])
+
+    @property
+    def known_eigenvalues(self) -> Floats:
+        return self.spectrum if self.has_spectrum else self.eigenvalues
+
+    @cached_property
+    def discarded(self) -> float:
+        """The variance outside the kept components."""
+        if self.known_spectrum is not None:
+            return float(self.known_spectrum[self.k :].sum())
+        return self.tail.total * self.total if self.tail and self.k < self.max_rank else 0.0
+
+    @property
+    def noise(self) -> float:
+        """The variance, in each other direction, of the model that gaps are filled from."""
+        if self.estimation.imputation_noise is not None:
+            return self.estimation.imputation_noise * self.total
+        if self.k == self.varying:
+            return float(self.eigenvalues[-1])  # with which that model's covariance is C itself
+        return self.discarded / (self.varying - self.k)
+
+    # Variables and components
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """Of the standardised variables."""
+        return self.scaling.deviations * self.scaling.multipliers
+
+    @cached_property
+    def unrotated(self) -> Floats:
+        """L = V √λ."""
+        return self.axes * np.sqrt(self.eigenvalues)
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """The pattern, LM."""
+        return self.unrotated if self.rotation is None else self.unrotated @ self.rotation
+
+    @cached_property
+    def standard_loadings(self) -> Floats:
+        """The pattern for variables of unit variance."""
+        return np.asarray(ratio(self.loadings, self.deviations[:, None]))
+
+    @cached_property
+    def _turn(self) -> Floats | None:
+        """M⁻ᵀ: what the rotation does to standard scores."""
+        return None if self.rotation is None else np.linalg.inv(self.rotation).T
+
+    def turned(self, table: Floats) -> Floats:
+        return table if self._turn is None else table @ self._turn
+
+    @cached_property
+    def component_correlations(self) -> Floats:
+        """Φ = (M'M)⁻¹."""
+        return (
+            self._turn.T @ self._turn if self.oblique and self._turn is not None else np.eye(self.k)
+        )
+
+    @cached_property
+    def correlations(self) -> Floats:
+        """The structure, LMΦ, over the variables' deviations."""
+        return np.asarray(ratio(self.turned(self.unrotated), self.deviations[:, None]))
+
+    @cached_property
+    def variances(self) -> Floats:
+        """Each component's share of ΣL², which is λ before rotation."""
+        return (
+            self.eigenvalues
+            if self.rotation is None
+            else variances(self.eigenvalues, self.rotation)
+        )
+
+    @property
+    def variance(self) -> Floats:
+        shares = self.variances / self.total
+        return np.column_stack([self.variances, shares, np.cumsum(shares)])
+
+    @property
+    def singular_values(self) -> Floats:
+        if self.n_effective is None:
+            raise UnavailableError("Singular values need the number of rows. Give n_obs.")
+        return np.sqrt(self.eigenvalues) * np.sqrt(self.n_effective - self.options.ddof)
+
+    @property
+    def contributions(self) -> Floats:
+        return 100 * self.axes**2
+
+    @cached_property
+    def score_weights(self) -> Floats:
+        """V λ^-½ M⁻ᵀ."""
+        return self.turned(self.axes / np.sqrt(self.eigenvalues))
+
+    def reported(self, scores: Floats) -> Floats:
+        """The scores of the components as reported, from those on the axes."""
+        if self.rotation is None:
+            return scores
+        return self.turned(scores / np.sqrt(self.eigenvalues)) * np.sqrt(self.variances)
+
+    @cached_property
+    def communalities(self) -> Floats:
+        return np.asarray(self.axes**2 @ self.eigenvalues)
+
+    @cached_property
+    def uniquenesses(self) -> Floats:
+        return np.maximum(self.deviations**2 - self.communalities, 0)
+
+    @cached_property
+    def complexity(self) -> Floats:
+        """Hofmann's (Σl²)² / Σl⁴ for each variable: about how many components it loads on."""
+        squares = self.standard_loadings**2
+        with np.errstate(invalid="ignore"):
+            return np.asarray(squares.sum(axis=1) ** 2 / np.sum(squares**2, axis=1))
+
+    @cached_property
+    def cos2(self) -> Floats:
+        return np.asarray(ratio(self.unrotated, self.deviations[:, None]) ** 2)
+
+    @cached_property
+    def reproduced(self) -> Floats:
+        """LL'."""
+        if self.p > 10 * COMPLETE:
+            raise UnavailableError(
+                f"The reproduced matrix of {self.p:,} variables is too large: the limit is "
+                f"{10 * COMPLETE:,}. Multiply the rows of `loadings` that you need."
+            )
+        return self.unrotated @ self.unrotated.T
+
+    @cached_property
+    def residuals(self) -> Floats:
+        return self.matrix - self.reproduced
+
+    @cached_property
+    def off_diagonal(self) -> tuple[float, float]:
+        """Off the diagonal: the residuals' root mean square, and 1 - their squares over C's."""
+        matrices = (self.residuals / self.total, self.matrix / self.total)
+        missed, there = (np.sum(m**2, where=~np.eye(self.p, dtype=bool)) for m in matrices)
+        pairs = self.varying * (self.varying - 1)
+        return float(np.sqrt(ratio(missed, pairs)) * self.total), float(
+            1 - missed / there
+        ) if there else np.nan
+
+
+def variances(eigenvalues: Floats, rotation: Floats) -> Floats:
+    """diag(Φ P'P) for the pattern P = LM: the sums of squared loadings, if M is orthogonal.
+
+    On unscaled data an oblique rotation can make some negative. Then all are those of the nearest
+    orthogonal rotation, diag(Φ^½ P'P Φ^½), which have the same sum.
+    """
+    usual = (np.linalg.inv(rotation) * rotation.T) @ eigenvalues
+    if usual.min() > 0:
+        return np.asarray(usual)
+    left, _, right = np.linalg.svd(rotation)
+    return np.asarray(eigenvalues @ (left @ right) ** 2)

@@ -1,0 +1,139 @@
+"""What a careful analyst would notice in a fit. Each note names the cause and what changes it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eigenlens.model.model import Model
+from eigenlens.model.retention import noise_line, resolved
+from eigenlens.model.rows import Rows
+from eigenlens.names import counted, listing, quoted
+
+_MOST_NAMED = 3
+
+
+def observations(model: Model, rows: Rows | None) -> tuple[str, ...]:
+    checks = (_dominance, _counters, _duplicates, _choice, _closeness, _few_rows)
+    return (*_lone_row(model, rows), *(note for check in checks for note in check(model)))
+
+
+def _lone_row(model: Model, rows: Rows | None) -> Iterator[str]:
+    if rows is None or model.options.robust or rows.block.weights is not None:
+        return
+    squares = (rows.block.values[:, 0] / np.sqrt(model.eigenvalues[0])) ** 2
+    top = int(np.nanargmax(squares))
+    if len(squares) >= 10 and (share := squares[top] / np.nansum(squares)) > 0.8:
+        yield (
+            f"One row, {rows.called(top)}, holds {share:.0%} of PC1's variance. If it is a total "
+            "or a slip, remove it. Otherwise compare a robust fit."
+        )
+
+
+def _dominance(model: Model) -> Iterator[str]:
+    variances = model.deviations**2
+    top = int(np.argmax(variances))
+    share = variances[top] / model.total
+    if model.options.scale is not True and share > max(0.5, 1.8 / model.varying):
+        yield (
+            f"{quoted(model.variables[top])} holds {share:.1%} of the variance, so the first "
+            "component is little else. If that is only its units, standardise (the scale option)."
+        )
+
+
+def _counters(model: Model) -> Iterator[str]:
+    """Consecutive whole numbers give themselves away by their mean and variance."""
+    n = model.n_rows
+    if model.from_matrix or n is None or n < 5:
+        return
+    means, deviations, _ = model.scaling
+    consecutive = np.sqrt((n * n - 1) / 12 * n / (n - model.options.ddof))
+    first = means - (n - 1) / 2
+    found = (np.abs(deviations / consecutive - 1) < 1e-7) & (np.abs(first - first.round()) < 1e-4)
+    if 0 < np.count_nonzero(found) < model.p:  # a table of nothing else holds ranks
+        names = listing([model.variables[j] for j in np.flatnonzero(found).tolist()])
+        yield (
+            f"Consecutive whole numbers in {names} were fitted as measurements. "
+            "If they only number or date the rows, exclude them."
+        )
+
+
+def _duplicates(model: Model) -> Iterator[str]:
+    if not model.has_matrix or model.max_rank < min(4, model.varying) or not model.options.center:
+        return
+    names = [model.variables[j] for j in np.flatnonzero(model.scaling.multipliers).tolist()]
+    pairs = np.argwhere(np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1))
+    if len(pairs):
+        shown = "; ".join(listing([names[i], names[j]]) for i, j in pairs[:_MOST_NAMED])
+        if len(pairs) > _MOST_NAMED:
+            shown += f"; {counted(len(pairs) - _MOST_NAMED, 'more pair')}"
+        yield (
+            f"Some columns are duplicates but for their units, and so count twice: {shown}. "
+            "Exclude one of each pair."
+        )
+
+
+def _choice(model: Model) -> Iterator[str]:
+    rule = resolved(model.options, model.n_effective)
+    if not isinstance(rule, str):
+        return
+    if model.rule_count is None:
+        yield (
+            f"The rule {quoted(rule)} lacks its input here, so one component is kept. "
+            f"Give {'the number of rows, or ' if model.from_matrix else ''}a count of components."
+        )
+    elif model.rule_count == 0:
+        what = "beats noise" if rule == "parallel" else f"passes the rule {quoted(rule)}"
+        yield f"No component {what}, so there may be no structure to find. One is kept to show."
+    elif rule in ("parallel", "kaiser"):
+        values = model.known_eigenvalues[: model.k + 1]
+        mean = np.full(len(values), model.total / model.varying)
+        line = mean if rule == "kaiser" else noise_line(model, len(values))
+        assert line is not None
+        # Two standard errors of an eigenvalue are 2λ√(2/n); half of one is a near thing.
+        margin = np.sqrt(0.5 / model.n_effective) if model.n_effective else 0.05
+        near = [j for j in range(model.k - 1, len(line)) if abs(values[j] / line[j] - 1) < margin]
+        if near:
+            j = near[-1]
+            other = model.k - 1 if j < model.k and model.k > 1 else model.k + 1
+            yield (
+                f"The number of components is borderline: PC{j + 1} has the eigenvalue "
+                f"{values[j]:.3g}, against {line[j]:.3g} to be kept. "
+                f"Compare a fit of {counted(other, 'component')}."
+            )
+
+
+def _closeness(model: Model) -> Iterator[str]:
+    """North's rule: axes mix when their eigenvalues lie within a standard error, λ√(2/n)."""
+    values = model.known_eigenvalues[: model.k + 1]
+    gaps = 1 - values[1:] / values[:-1]
+    if model.rotation is not None:  # it mixes the kept ones anyway
+        gaps[: model.k - 1] = 1
+    equal = gaps < (1e-4 if model.route.precision == "float32" else 1e-8)
+    if equal.any():
+        yield (
+            f"The eigenvalues of {_runs(equal)} are equal, so only the span of their axes is "
+            "defined, and not each axis."
+        )
+    error = np.sqrt(2 / model.n_effective) if model.n_effective else 0
+    if (close := (~equal & (gaps < error))[:6]).any():
+        yield (
+            f"The eigenvalues of {_runs(close)} are within sampling error of each other. Read "
+            "those components together, as another sample could mix them"
+            f"{', or rotate them' if close[: model.k - 1].any() else ''}."
+        )
+
+
+def _runs(joined: np.ndarray) -> str:
+    """The runs of components in which each is joined to the next."""
+    edges = np.flatnonzero(np.diff(joined, prepend=False, append=False)).reshape(-1, 2)
+    runs = [f"PC{a + 1} {'and' if b == a + 1 else 'to'} PC{b + 1}" for a, b in edges]
+    return ", and of ".join(runs[:_MOST_NAMED]) + (", and more," if len(runs) > _MOST_NAMED else "")
+
+
+def _few_rows(model: Model) -> Iterator[str]:
+    n = model.n_effective
+    if n is not None and n < min(max(2 * model.varying, 10), 20):
+        yield (
+            f"With only {counted(round(n), 'row')}, the components may change much with another "
+            "sample. A bootstrap shows by how much."
+        )

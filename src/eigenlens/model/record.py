@@ -1,0 +1,62 @@
+"""A model as the record that its file holds, and back. `docs/model-format.md` lists the keys."""
+
+from typing import Any
+
+from eigenlens.data.schema import Schema
+from eigenlens.linalg.eigenpairs import SpectrumTail
+from eigenlens.linalg.scaling import Scaling
+from eigenlens.model.estimation import Estimation
+from eigenlens.model.model import Model, Solver
+from eigenlens.model.supplementary import SupplementaryTables
+from eigenlens.notes import Note
+from eigenlens.options import Options
+
+Record = dict[str, Any]
+
+# The model's fields that are stored as they are, and those that are named tuples or None.
+_PLAIN = (
+    *("n_rows", "n_effective", "max_rank", "total", "from_matrix", "rule_count"),
+    *("eigenvalues", "axes", "rotation"),
+)
+_TUPLES: dict[str, Any] = {"scaling": Scaling, "estimation": Estimation, "tail": SpectrumTail}
+
+
+def to_record(model: Model, described: SupplementaryTables | None) -> Record:
+    # An R factor may be the standardised rows themselves, so the matrix goes in its place.
+    has_matrix = model.known_matrix is not None or model.r_factor is not None
+    parts = {name: getattr(model, name) for name in _TUPLES}
+    return {
+        "options": model.options.saved(),
+        "schema": model.schema.to_record(),
+        "solver": model.solver._asdict(),
+        "notes": [{"code": note.code, "fields": note.fields} for note in model.notes],
+        "spectrum": model.known_spectrum,
+        "matrix": model.matrix if has_matrix else None,
+        "supplementary": None if described is None else described.to_record(),
+        **{name: getattr(model, name) for name in _PLAIN},
+        **{name: None if part is None else part._asdict() for name, part in parts.items()},
+    }
+
+
+def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
+    """Any error from here means that the record is damaged."""
+    parts: Record = {
+        name: record.get(name) and kind(**record[name]) for name, kind in _TUPLES.items()
+    }
+    model = Model(
+        options=Options(**record["options"]),
+        schema=Schema.from_record(record["schema"]),
+        route=Solver(**record["solver"]),
+        notes=tuple(Note(note["code"], **note["fields"]) for note in record["notes"]),
+        known_spectrum=record["spectrum"],
+        known_matrix=record["matrix"],
+        **{name: record[name] for name in _PLAIN},
+        **parts,
+    )
+    p, k = len(model.variables), model.k
+    shapes: list[tuple[Any, Any]] = [(each, (p,)) for each in model.scaling]
+    shapes += [(model.axes, (p, k)), (model.known_matrix, (p, p)), (model.rotation, (k, k))]
+    if any(array is not None and array.shape != shape for array, shape in shapes):
+        raise ValueError("the arrays do not agree in shape")
+    described = record["supplementary"]
+    return model, None if described is None else SupplementaryTables.from_record(described)

@@ -1,0 +1,161 @@
+"""What a result keeps of the fitted rows: their scores, and their names and groups."""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.outputs import Collected, collect, row_index
+from eigenlens.data.source import Block
+from eigenlens.data.storage import Floats, to_host
+from eigenlens.data.table import Table
+from eigenlens.linalg.moments import ratio
+from eigenlens.model.model import Model
+from eigenlens.model.scoring import Imputer, Projector
+from eigenlens.names import printable
+
+Formula = Callable[[Model, Floats, Any], Floats]
+"""A table of the rows, from their scores on the axes with squared lengths last, and weights."""
+
+
+def scores(model: Model, values: Floats, shares: Any) -> Floats:
+    return model.reported(values[:, :-1])
+
+
+def standard_scores(model: Model, values: Floats, shares: Any) -> Floats:
+    return model.turned(values[:, :-1] / np.sqrt(model.eigenvalues))
+
+
+def cos2(model: Model, values: Floats, shares: Any) -> Floats:
+    return np.minimum(ratio(values[:, :-1] ** 2, values[:, -1:]), 1)
+
+
+def contributions(model: Model, values: Floats, shares: Any) -> Floats:
+    """Each row's percent of Σw·score². `shares` is w over that sum, for each axis."""
+    return np.asarray(100 * values[:, :-1] ** 2 * shares)
+
+
+def projector_of(model: Model) -> Projector:
+    gaps = "skip" if model.estimation.missing == "drop" else "fill"
+    return Projector(Imputer.of(model), model.axes, lengths=True, gaps=gaps)
+
+
+class NoRows(Enum):
+    """Why a result has no tables of its rows, as the template of the error."""
+
+    MATRIX = "A fit from a matrix has no scores, as it has no rows. Fit the table itself."
+    ITERATOR = (
+        "There are no scores, as an iterator can be read only once. "
+        "Pass the rows again to transform, or fit a list of blocks."
+    )
+    NOT_ASKED = "The rows were not scored, as `scores=False`. Score them with transform."
+    LOADED = "A model file holds no rows. Score some with transform."
+
+
+class Rows:
+    """Scored rows in memory."""
+
+    def __init__(self, model: Model, table: Table) -> None:
+        self.model = model
+        projector, width = projector_of(model), model.k + 1
+        dtype = projector.precision(table.source.precision)
+        self._all: Collected = collect(table, projector, width, dtype, 2 * width)
+
+    @property
+    def table_length(self) -> int:
+        """The count of all the rows, fitted or not."""
+        return int(self._all.values.shape[0])
+
+    @cached_property
+    def positions(self) -> Any:
+        """The positions of the rows that were fitted."""
+        if self.model.estimation.missing != "drop":
+            return slice(None)
+        return np.flatnonzero(~np.isnan(to_host(self._all.values[:, -1])))
+
+    @cached_property
+    def block(self) -> Block:
+        """The scores on the axes with squared lengths last, beside the columns not fitted."""
+        values, weights, side = self._all
+        block = Block(to_host(values), (), weights, side)
+        if isinstance(self.positions, slice):
+            return block
+        block = block.only(self.positions)
+        block.values = to_host(values)[self.positions]
+        return block
+
+    @cached_property
+    def index(self) -> Any:
+        n = self._all.values.shape[0]
+        return row_index(self._all.side, self.model.schema.row_names, n)[self.positions]
+
+    @cached_property
+    def scores(self) -> Floats:
+        return scores(self.model, self.block.values, None)
+
+    @cached_property
+    def extremes(self) -> Any:
+        """For each component, the positions of the lowest row and of the highest."""
+        return np.stack([np.nanargmin(self.scores, axis=0), np.nanargmax(self.scores, axis=0)])
+
+    def label(self, row: int) -> Any:
+        """One row's name, if the rows have names. It spares a Polars table the import of pandas."""
+        side, name = self.block.side, self.model.schema.row_names
+        if side is not None and side.index() is not None:
+            counts = self.index.name is None and self.index.dtype.kind in "iu"
+            return None if counts else self.index[row]
+        if side is not None and name in (names := side.names()):
+            return side.rows(slice(row, row + 1)).cells(names.index(name))[0]
+        return None
+
+    def called(self, row: int, width: int = 60) -> str:
+        """A row in a sentence: by its name, or else by its place among all the rows."""
+        if (name := self.label(row)) is not None:
+            return printable(name, width)
+        place = row if isinstance(self.positions, slice) else self.positions[row]
+        return f"number {place + 1:,} from the top"
+
+    def table(self, formula: Formula, names: Sequence[str]) -> Any:
+        import pandas as pd
+
+        values, shares = self.block.values, None
+        if formula is contributions:
+            weights = 1.0 if self.block.weights is None else self.block.weights[:, None]
+            shares = weights / np.nansum(weights * values[:, :-1] ** 2, axis=0, dtype=np.float64)
+        table = formula(self.model, values, shares).astype(values.dtype, copy=False).view()
+        table.flags.writeable = False
+        return pd.DataFrame(table, index=self.index, columns=names, copy=False)
+
+
+class LazyRows:
+    """Rows on Dask's workers, scored whenever a table of them is computed."""
+
+    def __init__(self, model: Model, table: Table) -> None:
+        self.model, self._source = model, table.source
+
+    def table(self, formula: Formula, names: Sequence[str]) -> Any:
+        source: Any = self._source
+        totals = None
+        if formula is contributions:
+            totals = source.fold(partial(_squares, projector_of(self.model)), np.add, 0)
+        kernel = partial(_derived, self.model, formula, totals)
+        return source.lazily(kernel, names, source.precision)
+
+
+def _weights(block: Block) -> Any:
+    return np.ones((len(block), 1)) if block.weights is None else block.weights[:, None]
+
+
+def _squares(projector: Projector, block: Block) -> Floats:
+    values = np.concatenate(list(projector(block)))
+    return np.asarray(np.nansum(_weights(block) * values[:, :-1] ** 2, axis=0))
+
+
+def _derived(
+    model: Model, formula: Formula, totals: Floats | None, block: Block
+) -> Iterator[Floats]:
+    values = np.concatenate(list(projector_of(model)(block)))
+    shares = None if totals is None else _weights(block) / totals
+    yield formula(model, values, shares).astype(values.dtype)

@@ -1,0 +1,283 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from support import DECATHLON, REFERENCE, command, dataset, latent
+
+import eigenlens as el
+
+EVENTS = ["fit", DECATHLON, "--supplementary", "Rank", "--supplementary", "Points"]
+FF, BFI = REFERENCE / "data" / "ff.csv", REFERENCE / "data" / "bfi.csv"
+
+
+def as_json(*words):
+    done = command(*words, "--json")
+    assert done.code == 0, done.err
+    return json.loads(done.out)
+
+
+def in_a_process(*words, **options):
+    words = [sys.executable, "-m", "eigenlens", *map(str, words)]
+    return subprocess.run(words, capture_output=True, text=True, check=True, **options).stdout
+
+
+def test_it_prints_what_the_library_prints():
+    done = command(*EVENTS, "-k", "kaiser")
+    assert done.out == f"{el.pca(DECATHLON, 'kaiser', supplementary=['Rank', 'Points'])}\n"
+    assert (done.code, done.err) == (0, "")
+
+
+def test_a_slip_in_the_flags_exits_with_2_and_an_interrupt_with_130(monkeypatch):
+    done = command(*EVENTS, "--rotat", "varimax")
+    assert done.code == 2 and "--rotate" in done.err
+
+    def interrupted(flags):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("eigenlens.cli.fitting.run", interrupted)
+    assert command(*EVENTS).code == 130
+
+
+def test_help_loads_no_numerics():
+    code = (
+        "import sys; from eigenlens.cli import main\n"
+        "try: main(['fit', '--help'])\n"
+        "except SystemExit: assert not {'numpy', 'rich'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True, stdout=subprocess.DEVNULL)
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {"n_components": "auto"}),
+        (
+            ["-k", "80%", "--no-scale", "--ddof", 0],
+            {"n_components": 0.8, "scale": False, "ddof": 0},
+        ),
+        (["-k", "all", "--scale", "pareto", "--no-center"], {"scale": "pareto", "center": False}),
+        (
+            ["-k", 3, "--rotate", "promax", "--no-kaiser-normalize", "--weights", "X100m"],
+            {"n_components": 3, "rotate": "promax", "kaiser_normalize": False, "weights": "X100m"},
+        ),
+        (["-k", 2, "--correlation", "spearman"], {"n_components": 2, "correlation": "spearman"}),
+        (["-k", 2, "--robust", "--solver", "svd"], {"n_components": 2, "robust": True}),
+    ],
+)
+def test_flags_are_the_librarys_options(flags, options):
+    result = as_json(*EVENTS, *flags)
+    fit = el.pca(DECATHLON, supplementary=["Rank", "Points"], **options)
+    assert (result["n_rows"], result["variables"]) == (27, fit.variables)
+    for name in ("eigenvalues", "spectrum", "loadings", "variance", "residuals", "cos2", "rmsr"):
+        assert_allclose(result[name], getattr(fit, name), atol=1e-9)
+
+
+def test_a_matrix_is_taken_as_one():
+    found = as_json("fit", FF, "-k", 1)
+    assert np.round(found["loadings"], 3).ravel().tolist() == [
+        0.883,
+        0.833,
+        0.77,
+        0.694,
+        0.604,
+        0.502,
+    ]
+    assert "taken as a matrix" in found["notes"][0]
+    told = as_json("fit", FF, "--matrix", "--n-obs", 200, "--exclude", "V2")
+    assert (told["n_rows"], len(told["variables"])) == (200, 5)
+
+
+def test_gaps_are_warned_of_beside_the_result():
+    done = command("fit", BFI, "-k", 5, "--rotate", "oblimin")
+    assert done.err.startswith("warning: The table has 508 gaps")
+    assert "Loadings (pattern, after oblimin rotation)" in done.out
+
+
+def test_bootstrap_with_or_without_a_count():
+    assert "intervals from 1,000 draws" in command(*EVENTS, "--bootstrap", "-k", 2).out
+    assert as_json(*EVENTS, "--bootstrap", 50)["bootstrap"]["draws"] == 50
+
+
+def test_standard_input_is_read_twice_for_scores(tmp_path):
+    in_a_process("fit", "-", "--scores", tmp_path / "s.csv", input=DECATHLON.read_text())
+    assert len(pd.read_csv(tmp_path / "s.csv")) == 27
+
+
+@pytest.mark.parametrize(
+    ("suffix", "read"),
+    [("csv", pd.read_csv), ("parquet", pd.read_parquet), ("xlsx", pd.read_excel)],
+)
+def test_scores_keep_each_row_with_its_name_and_groups(suffix, read, tmp_path):
+    assert command(*EVENTS, "-k", 2, "--scores", tmp_path / f"s.{suffix}").code == 0
+    scores = read(tmp_path / f"s.{suffix}").set_index("Athlete")
+    assert list(scores) == ["Rank", "Points", "Competition", "PC1", "PC2"]
+    assert scores.index.equals(dataset("decathlon").index)
+    assert_allclose(scores.loc["CLAY", ["PC1", "PC2"]].tolist(), [0.8879389, -2.0551314], rtol=1e-7)
+
+
+def test_the_answer_does_not_depend_on_streaming(tmp_path, monkeypatch, request):
+    table = pd.DataFrame(latent(3000, 6)).add_prefix("x").assign(PC1=list("abc") * 1000)
+    table.loc[2500, "x2"] = np.nan
+    table.to_csv(tmp_path / "t.csv")
+    words = ["fit", tmp_path / "t.csv", "-k", 2, "--supplementary", "x0", "--scores"]
+    held = as_json(*words, tmp_path / "held.csv")
+    request.getfixturevalue("streamed")
+    monkeypatch.setattr("eigenlens.data.file_table.batch_rows", lambda _: 700)
+    streamed = as_json(*words, tmp_path / "streamed.csv")
+    assert streamed["notes"] == held["notes"]
+    assert_allclose(streamed["loadings"], held["loadings"])
+    assert_allclose(streamed["supplementary"]["v_test"], held["supplementary"]["v_test"])
+    scores = [pd.read_csv(tmp_path / f"{name}.csv") for name in ("held", "streamed")]
+    pd.testing.assert_frame_equal(*scores)
+    assert scores[0]["PC1 (input)"].equals(table["PC1"])
+
+
+def test_tables_are_a_workbook_in_which_names_stay_text(tmp_path):
+    dataset("decathlon").rename(columns={"Discus": "=1+1"}).to_csv(tmp_path / "t.csv")
+    flags = ["-k", 3, "--rotate", "oblimin", "--bootstrap", 20, "--supplementary", "Points"]
+    assert command("fit", tmp_path / "t.csv", *flags, "--tables", tmp_path / "t.xlsx").code == 0
+    book = openpyxl.load_workbook(tmp_path / "t.xlsx")
+    assert book.sheetnames[:3] == ["Summary", "Loadings", "Variance"]
+    assert {"Component correlations", "Intervals", "Supplementary v_test"} < set(book.sheetnames)
+    cells = [cell for sheet in book for row in sheet for cell in row]
+    assert {cell.data_type for cell in cells if cell.value == "=1+1"} == {"s"}
+
+
+def test_figures_and_the_report(tmp_path):
+    outputs = ["--figures", tmp_path / "new" / "figures", "--report", tmp_path / "r.html"]
+    assert command(*EVENTS, *outputs, "--format", "svg", "--color", "Competition").code == 0
+    assert {"scree.svg", "biplot.svg"} < {
+        each.name for each in (tmp_path / "new/figures").iterdir()
+    }
+    assert "--supplementary Rank" in (tmp_path / "r.html").read_text(encoding="utf-8")
+
+
+def test_scores_keep_the_place_of_empty_and_dropped_rows_and_codes_as_typed(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,zip\n1,2,01007\n,,\n2,5,01008\n3,,53\n4,8,53\n5,3,53\n")
+    flags = ["--supplementary", "zip", "--missing", "drop", "--scores", tmp_path / "s.csv"]
+    assert command("fit", tmp_path / "t.csv", *flags).code == 0
+    scores = pd.read_csv(tmp_path / "s.csv", dtype={"zip": str}, skip_blank_lines=False)
+    assert scores["PC1"].isna().tolist() == [False, True, False, True, False, False]
+    assert scores["zip"][0] == "01007"
+
+
+def test_a_forgotten_name_of_the_model_costs_no_data(tmp_path):
+    (tmp_path / "jan.csv").write_text("a,b")
+    assert command("fit", "--save", tmp_path / "jan.csv", DECATHLON).code == 2
+    assert (tmp_path / "jan.csv").read_text() == "a,b"
+
+
+def test_a_matrix_stays_one_without_a_column_or_its_labels(tmp_path):
+    wanted = el.pca_from_matrix(dataset("ff").iloc[1:, 1:]).spectrum
+    assert_allclose(as_json("fit", FF, "--exclude", "V1")["spectrum"], wanted)
+    dataset("ff").iloc[1:, 1:].to_csv(tmp_path / "bare.csv", index=False)
+    assert_allclose(as_json("fit", tmp_path / "bare.csv")["spectrum"], wanted)
+
+
+def test_an_annotated_array(tmp_path):
+    anndata = pytest.importorskip("anndata")
+    X = latent(40, 6)
+    cells = pd.DataFrame({"kind": list("ab") * 20, "depth": X[:, 0]}, [f"c{i}" for i in range(40)])
+    anndata.AnnData(X, cells).write_h5ad(tmp_path / "x.h5ad")
+    flags = ["-k", 2, "--supplementary", "depth", "--exclude", "5", "--scores", tmp_path / "s.csv"]
+    assert as_json("fit", tmp_path / "x.h5ad", *flags)["supplementary"]["groups"] == ["kind"]
+    assert_allclose(pd.read_csv(tmp_path / "s.csv")[["PC1", "PC2"]], el.pca(X[:, :5], 2).scores)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["-k", 40], "-k is 40, but 27 rows and 10 variables give at most 10"),
+        (["-k", "many"], "'kaiser'"),
+        (["--exclude", "Discuss"], "Did you mean 'Discus'?"),
+        (["--color", "competition"], "Did you mean 'Competition'?"),
+        (
+            ["--robust", "--correlation", "spearman"],
+            "--correlation spearman does not combine with --robust",
+        ),
+        (["--scores", DECATHLON], "input"),
+        (["--scores", "absent/s.csv"], "absent"),
+        (["--tables", "t.txt"], ".xlsx"),
+        (["--scores", "s.xlsx", "--tables", "s.xlsx"], "both name"),
+        (["--figures", DECATHLON], "not a folder"),
+        (["--n-obs", 3], "--n-obs is for a matrix"),
+        (["--ddof", "x"], "--ddof"),
+        (["absent.csv"], "absent.csv"),
+    ],
+)
+def test_bad_input_exits_with_2_and_writes_nothing(flags, message, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = command(*EVENTS, *flags, "--save", "model")
+    assert (done.code, done.out) == (2, "")
+    assert message in done.err
+    assert not list(tmp_path.iterdir())
+
+
+class TestApply:
+    @pytest.fixture
+    def lab(self, tmp_path):
+        """A year's samples, and a month's with other columns, a gap and one entry error."""
+        table = pd.DataFrame(latent(2040, 14, rank=3, mean=50)).add_prefix("assay")
+        table.insert(0, "sample", [f"s{i}" for i in range(2040)])
+        table[:2000].to_csv(tmp_path / "year.csv", index=False)
+        month = table[2000:].iloc[:, ::-1].assign(comment="ok")
+        month.loc[2011, "assay6"] *= 10
+        month.loc[2020, "assay2"] = np.nan
+        month.to_csv(tmp_path / "month.csv", index=False)
+        assert command("fit", tmp_path / "year.csv", "--save", tmp_path / "model").code == 0
+        return tmp_path
+
+    def test_another_process_flags_the_error_and_names_its_column(self, lab):
+        text = in_a_process("apply", lab / "model", lab / "month.csv")
+        assert "of 40 rows flagged; chance alone would flag about 0.8" in text
+        worst = text.splitlines()[
+            text.splitlines().index(next(x for x in text.splitlines() if "Cause" in x)) + 1
+        ]
+        assert "line 13: s2011" in worst
+        assert "assay6" in worst
+
+    def test_scores_json_and_report_agree_with_the_library(self, lab):
+        outputs = ["--scores", lab / "s.csv", "--report", lab / "r.html"]
+        result = as_json("apply", lab / "model", lab / "month.csv", *outputs)
+        scores, fit = pd.read_csv(lab / "s.csv"), el.load(lab / "model")
+        found = fit.outliers(lab / "month.csv")
+        assert [flag["name"] for flag in result["flagged"]] == found.index[
+            found["flagged"]
+        ].tolist()
+        assert_allclose(scores[["t2", "q"]], found[["t2", "q"]])
+        assert_allclose(scores.filter(like="PC"), fit.transform(lab / "month.csv"))
+        assert scores.loc[11, ["comment", "cause"]].tolist() == ["ok", "assay6"]
+        assert "1 of 40 rows had gaps (1 in 'assay2')" in result["notes"][0]
+        assert "s2011" in (lab / "r.html").read_text(encoding="utf-8")
+
+    def test_a_missing_column_is_named(self, lab):
+        pd.read_csv(lab / "month.csv").drop(columns="assay9").to_csv(lab / "short.csv")
+        done = command("apply", lab / "model", lab / "short.csv", "--scores", lab / "s.csv")
+        assert done.code == 2
+        assert "lacks 'assay9'" in done.err
+        assert not (lab / "s.csv").exists()
+
+    def test_an_ordinal_model_only_scores(self, tmp_path):
+        command("fit", BFI, "--correlation", "polychoric", "--save", tmp_path / "model")
+        assert "were not checked" in command("apply", tmp_path / "model", BFI).out
+
+
+def test_redirected_standard_input_is_not_written_over(tmp_path, monkeypatch):
+    (path := tmp_path / "in.csv").write_bytes(DECATHLON.read_bytes())
+    with path.open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        done = command("fit", "-", "--scores", path)
+    assert done.code == 2
+    assert "also an input" in done.err
+    assert path.read_bytes() == DECATHLON.read_bytes()
+
+
+def test_an_empty_first_row_keeps_its_place_in_the_scores(tmp_path):
+    (tmp_path / "in.csv").write_text("a,b,c\n,,\n1,2,3\n2,1,5\n4,4,4\n3,7,1\n")
+    assert command("fit", tmp_path / "in.csv", "-k", 1, "--scores", tmp_path / "out.csv").code == 0
+    assert pd.read_csv(tmp_path / "out.csv")["PC1"].isna().tolist() == [True, *[False] * 4]
