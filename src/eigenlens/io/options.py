@@ -1,52 +1,111 @@
 """What a user can say about a file that the file does not say itself."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from eigenlens.errors import InputError
-from eigenlens.names import is_identifier, quoted
+from eigenlens.names import is_identifier
+from eigenlens.options import check_values, column_names, option, whole_number
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
+def _texts(name: str, values: Any) -> tuple[str, ...]:
+    return tuple(map(str, column_names(name, values)))
+
+
+def _delimiter(name: str, value: Any) -> str:
+    delimiter = _DELIMITERS.get(str(value), str(value))
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+        raise InputError(
+            "bad-delimiter",
+            "`delimiter` cannot be {value:quoted}. Give one ASCII character such as ';', or the "
+            "word tab or space.",
+            value=value,
+        )
+    return delimiter
+
+
+def _encoding(name: str, value: Any) -> str:
+    try:
+        "a".encode(value)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(
+            "unknown-encoding",
+            "`encoding` cannot be {value:quoted}. Give a name such as utf-8, cp1252, cp1251, "
+            "shift-jis or gb18030.",
+            value=value,
+        ) from None
+    return value
+
+
+def _internal_names(help: str) -> Any:
+    return option((), help, check=_texts, has_flag=False)
+
+
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keywords of `read`, which describes them.
+    """The keywords of `read`, and those without a flag that a fit passes on to its files."""
 
-    `text` names columns to keep as typed, whatever they hold. Unknown names in it are ignored.
-    `keep_empty` makes a row of gaps of each row of empty cells that lies between rows of data.
-    """
+    sheet: str | None = option(None, "The sheet of a workbook.", "NAME")
+    encoding: str | None = option(
+        None, "The encoding, if not UTF-8, UTF-16 or Windows-1252.", "NAME", check=_encoding
+    )
+    na: tuple[str, ...] = option(
+        (),
+        "Another spelling of a missing value, such as -99.",
+        "TEXT",
+        check=_texts,
+        parse=tuple,
+        repeatable=True,
+    )
+    transpose: bool = option(False, "The samples are in columns.")
+    matrix: bool = option(False, "The file holds correlations or covariances.")
+    delimiter: str | None = option(
+        None, "What separates the fields, if that is ambiguous.", "CHAR", check=_delimiter
+    )
+    decimal: str | None = option(
+        None, "The decimal mark, if that is ambiguous.", "CHAR", choices=(".", ",")
+    )
+    header: bool | None = option(None, "Whether the first row holds names.", choices=(True, False))
+    text: tuple[str, ...] = _internal_names(
+        "Columns to keep as typed, whatever they hold. Unknown names are ignored."
+    )
+    header_row: int | None = option(
+        None,
+        "The line, or a sheet's row, that holds the names, counted from 1.",
+        "N",
+        check=partial(whole_number, least=1),
+        parse=int,
+    )
+    layer: str | None = option(None, "The layer of an .h5ad file to read in place of X.", "NAME")
+    censored: str | None = option(
+        None,
+        "What a value under a detection limit, such as <0.5, becomes.",
+        "HOW",
+        choices=("half", "limit", "missing"),
+    )
+    keep_empty: bool = option(
+        False, "Make a row of gaps of each empty row between rows of data.", has_flag=False
+    )
+    variables: tuple[str, ...] = _internal_names(
+        "The fit's `variables`. Under `transpose`, those that match the file's columns pick them."
+    )
+    exclude: tuple[str, ...] = _internal_names(
+        "The fit's `exclude`. Under `transpose`, those that match the file's columns drop them."
+    )
 
-    sheet: str | None = None
-    encoding: str | None = None
-    na: tuple[str, ...] = ()
-    transpose: bool = False
-    matrix: bool = False
-    delimiter: str | None = None
-    decimal: str | None = None
-    header: bool | None = None
-    text: tuple[str, ...] = ()
-    keep_empty: bool = False
+    def __post_init__(self) -> None:
+        check_values(self)
+        if self.header_row and self.header is False:
+            raise InputError(
+                "options-clash",
+                "`header_row` does not combine with `header=False`. Leave one out.",
+                first="header_row",
+                second="header",
+            )
 
     def keeps(self, name: str) -> bool:
         """Whether a column holds labels, to be kept as typed."""
         return not self.matrix and (name in self.text or is_identifier(name))
-
-    def __post_init__(self) -> None:
-        if self.delimiter is not None:
-            delimiter = _DELIMITERS.get(self.delimiter, self.delimiter)
-            if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
-                raise InputError(
-                    f"--delimiter cannot be {quoted(delimiter)}. "
-                    "Give one ASCII character such as ';', or the word tab or space."
-                )
-            object.__setattr__(self, "delimiter", delimiter)
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal cannot be {quoted(self.decimal)}. Choose '.' or ','.")
-        if self.encoding is not None:
-            try:
-                "a".encode(self.encoding)
-            except (LookupError, ValueError):
-                raise InputError(
-                    f"--encoding {quoted(self.encoding)} is not known. "
-                    "Give a name such as utf-8, cp1252, cp1251, shift-jis or gb18030."
-                ) from None
