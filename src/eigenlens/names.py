@@ -5,11 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from itertools import takewhile
+from os.path import commonprefix
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](ID|Id)|(?i:id[\s_.-](no|nr|num)\w*)")
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
 # Control codes drive a terminal, and the bidirectional overrides reorder the rest of a line.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# Surrogates, U+FFFE and U+FFFF are not allowed in XML, and so would break an SVG or a workbook.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LINE_BREAK = re.compile(r" *\r?\n *")
+_LAST_WORD = re.compile(r"[^\W_]*$")
+# A hyphen is a minus only at the start of a word. A point is decimal in "1.5", but not "1.5.2".
+_NUMBER = re.compile(r"((?:(?<![^\s(\[=])-)?(?:(?<![\d.])\d+\.\d+(?![\d.])|\d+))")
+_MOST_PIECES = 3  # of a shortened name
 
 
 def is_identifier(name: object) -> bool:
@@ -29,6 +36,82 @@ def printable(name: object, width: int | None = None) -> str:
         return text
     tail = (width - 1) // 3
     return f"{text[: width - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def shortened(names: Iterable[object], width: int) -> list[str]:
+    """Printable labels of at most `width` letters, which differ wherever the names do.
+
+    A long name is cut in its middle. Those that begin alike, as the items of one question do, are
+    shown from the word at which they part.
+
+    >>> stem = "How satisfied are you with the "
+    >>> shortened([f"{stem}price of the meal?", f"{stem}taste of the meal?", "Age"], 20)
+    ['…price of the meal?', '…taste of the meal?', 'Age']
+    """
+    given = [str(name) for name in names]
+    texts = {name: printable(_LINE_BREAK.sub(" ", name)) for name in given}
+    labels = {name: printable(text, width) for name, text in texts.items()}
+    starts: dict[str, set[int]] = {name: set() for name in texts if len(texts[name]) > width}
+    looks = {name: texts[name][: width // 2] for name in starts}
+    for _ in range(_MOST_PIECES):
+        for group in _alike(looks):
+            shared = commonprefix([texts[name] for name in group])  # noqa: RUF071 (not paths)
+            word_start = _LAST_WORD.search(shared, max(len(shared) - width // 4, 0))
+            assert word_start is not None
+            for name in group:
+                starts[name].add(word_start.start())
+                labels[name] = _pieces(texts[name], sorted(starts[name]), width)
+        looks = {name: labels[name] for name in starts}
+    _number_repeats(labels, width)
+    return [labels[name] for name in given]
+
+
+def _alike(looks: dict[str, str]) -> list[list[str]]:
+    """The groups of two or more names that look the same."""
+    groups = defaultdict(list)
+    for name, look in looks.items():
+        groups[look].append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _pieces(text: str, starts: list[int], width: int) -> str:
+    """As much of the text from each of these places as fits, with ellipses for the rest."""
+    if len(starts) == 1 and len(text) - starts[0] < width:
+        rest = text[starts[0] :]
+        room = width - len(rest) - 1
+        return f"{text[:room]}…{rest}" if room >= 8 else f"…{rest}"
+    length = (width - 1) // len(starts) - 1
+    label, end = "", 0
+    for start in starts:
+        if start > end:
+            label += "…"
+        label += text[max(start, end) : start + length]
+        end = start + length
+    return f"{label}…" if end < len(text) else label
+
+
+def _number_repeats(labels: dict[str, str], width: int) -> None:
+    """The last resort, for names that differ in more places than a label can show."""
+    taken = set(labels.values())
+    for group in _alike(labels):
+        number = 1
+        for name in group[1:]:
+            label = labels[name]
+            while labels[name] in taken:
+                number += 1
+                suffix = f" ({number})"
+                labels[name] = label[: max(width - len(suffix), 0)] + suffix
+            taken.add(labels[name])
+
+
+def natural_key(name: object) -> tuple[list[str | float], str]:
+    """A key that sorts names as people do, by the numbers in them and without regard to case.
+
+    >>> sorted(["day 10", "Day 5", "day 0.5", "day -1"], key=natural_key)
+    ['day -1', 'day 0.5', 'Day 5', 'day 10']
+    """
+    parts = _NUMBER.split(str(name).casefold())
+    return [float(part) if at % 2 else part for at, part in enumerate(parts)], str(name)
 
 
 def labels_of(names: Sequence[object]) -> list[str]:
