@@ -131,8 +131,8 @@ def _applied(
         rows = np.flatnonzero(flagged)
         rows = rows[np.argsort(-over[rows], kind="stable")[:most]]
         labels = [None] * len(rows)
-        if block.side is not None and id_column in (names := block.side.names()):
-            labels = block.side.rows(rows).cells(names.index(id_column))
+        if block.others is not None and id_column in (names := block.others.names()):
+            labels = block.others.rows(rows).cells(names.index(id_column))
         variables = model.variables
         tally.flags = [
             Flag(

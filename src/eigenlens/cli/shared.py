@@ -84,9 +84,9 @@ def beside(block: Block, results: dict[str, Any]) -> Any:
     import polars as pl
 
     frame = pl.DataFrame(results)
-    if block.side is None:
+    if block.others is None:
         return frame
-    side = block.side.native
+    side = block.others.native
     taken, names = {*results, *side.columns}, {}
     for name in results.keys() & set(side.columns):
         names[name] = next(each for each in _variants(name) if each not in taken)

@@ -8,6 +8,7 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenlens.data.frames import NUMERIC, Frame, PandasFrame, PolarsFrame, as_frame
 from eigenlens.data.inference import assign, check_numbers, is_name, positions
@@ -127,7 +128,9 @@ def schema_of(piece: Piece, request: Options | Schema, locate: Locator) -> Schem
     if (
         width
         and request.id is None
-        and not (request.exclude or request.supplementary)
+        and not (
+            request.exclude or request.supplementary or request.variables or request.categorical
+        )
         and not is_name(request.weights)
     ):
         return Schema(range(width), width)
@@ -146,8 +149,8 @@ def bind(piece: Piece, schema: Schema, locate: Locator, weights: Any = None) -> 
 
 
 def _weighed(block: Block, schema: Schema, weights: Any) -> Block:
-    if schema.weights is not None and block.side is not None:
-        weights = side_numbers(block, [schema.weights])[:, 0]
+    if schema.weights is not None and block.others is not None:
+        weights = other_numbers(block, [schema.weights])[:, 0]
     if weights is not None:
         block.weights = _checked_weights(weights, block)
     return block
@@ -171,6 +174,7 @@ def _frame_block(frame: Frame, schema: Schema, locate: Locator) -> Block:
 def _array_block(array: Array, schema: Schema, locate: Locator) -> Block:
     fitted = positions(schema, range(array.shape[1]), named=False)
     others: list[Any] = [c.name for c in schema.unfitted if c.name in _described(schema)]
+    others += schema.categories
     side = None
     if others:
         import pandas as pd
@@ -210,17 +214,44 @@ def annotated(file: Any, request: Options | Schema, weights: Any) -> tuple[Schem
     return schema, _weighed(block, schema, weights)
 
 
-def side_numbers(block: Block, names: Sequence[Hashable]) -> Floats:
+def other_numbers(block: Block, names: Sequence[Hashable]) -> Floats:
     """Some of the columns that are not fitted, as numbers."""
-    assert block.side is not None
-    every, types = block.side.names(), block.side.types()
+    assert block.others is not None
+    every, types = block.others.names(), block.others.types()
     if absent := [name for name in names if name not in every]:
         raise InputError(f"The data lacks {listing(absent)}, which the fit was given. Add it.")
     columns = [every.index(name) for name in names]
     for j in columns:
         if types[j] not in NUMERIC:
-            check_numbers(every[j], block.side.cells(j), block.locate)
-    return block.side.columns(columns).to_numpy(np.float64)
+            check_numbers(every[j], block.others.cells(j), block.locate)
+    return block.others.columns(columns).to_numpy(np.float64)
+
+
+def category_codes(block: Block, name: Hashable) -> tuple[NDArray[np.intp], list[str]]:
+    """Each row's place among a column's levels, or -1 for a gap, and the levels in this block.
+
+    Levels are text, so that 1, 1.0 and "1" are one level whether they come from a file or a frame.
+    """
+    names = [] if block.others is None else list(map(str, block.others.names()))
+    if block.others is None or str(name) not in names:
+        raise InputError(
+            "lacks-columns",
+            "The data lacks {names:list}, which the fit needs. Add or rename it.",
+            names=[name],
+        )
+    codes, values = block.others.codes(names.index(str(name)))
+    labels = [label_of(value) for value in values]
+    place = {label: at for at, label in enumerate(dict.fromkeys(filter(None, labels)))}
+    return np.array([*(place.get(label or "", -1) for label in labels), -1], np.intp)[codes], list(
+        place
+    )
+
+
+def label_of(cell: Any) -> str | None:
+    """A cell as the name of a row or a level: 19 and not 19.0. None for a gap."""
+    if cell is None or cell != cell:
+        return None
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() or None
 
 
 def as_weights(weights: Any) -> Floats:

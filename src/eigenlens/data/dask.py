@@ -1,6 +1,7 @@
 """A table on Dask's workers. Kernels go to the rows, and only their results come back."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import accumulate
@@ -13,7 +14,17 @@ from eigenlens.data.file_table import open_files
 from eigenlens.data.frames import PandasFrame, PolarsFrame
 from eigenlens.data.inference import SAMPLE_ROWS, needs_looking_at
 from eigenlens.data.schema import Schema
-from eigenlens.data.source import Block, Locator, RowKernel, Source, T, mapped, row_number
+from eigenlens.data.source import (
+    Block,
+    BlockStep,
+    Locator,
+    RowKernel,
+    Source,
+    T,
+    in_turn,
+    mapped,
+    row_number,
+)
 from eigenlens.data.storage import Array, Precision, is_sparse, precision
 from eigenlens.data.threads import blas_held
 from eigenlens.errors import InputError, require
@@ -116,11 +127,26 @@ class DaskSource(Source):
             top = self._open_frame(data, request) if self.is_frame else self._open_files(data)
             self._places = [_Place(number) for number in range(len(self._parts))]
         self.schema = schema_of(top, request, locator(top))
-        values = bind(top, self.schema.for_new_rows, row_number).values
-        self.n_columns, self.precision = values.shape[1], precision(values)
-        if is_sparse(values):
-            self.density = 0.05  # a guess for the plan: counting would take a pass
+        self._steps: tuple[BlockStep, ...] = ()
+        self._describe(bind(top, self.schema.for_new_rows, row_number).between(0, 0))
         self._weights = self._split(weights)
+
+    def _describe(self, no_rows: Block) -> None:
+        self._no_rows, values = no_rows, no_rows.values
+        self.n_columns, self.precision = values.shape[1], precision(values)
+        # A guess for the plan: counting would take a pass.
+        self.density = 0.05 if is_sparse(values) else None
+
+    def transformed(self, step: BlockStep) -> "DaskSource":
+        source = copy(self)
+        source._steps = (*self._steps, step)
+        source._describe(step(self._no_rows))
+        return source
+
+    def _visit(self, kernel: Callable[[Block], Any]) -> _Visit:
+        for step in reversed(self._steps):
+            kernel = partial(in_turn, step, kernel)
+        return _Visit(self.schema, kernel)
 
     def _open_array(self, data: Any) -> Any:
         if data.ndim != 2 or np.isnan(data.shape[1]):
@@ -175,7 +201,7 @@ class DaskSource(Source):
 
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         delayed = self._dask.delayed
-        visit = delayed(_Visit(self.schema, kernel), traverse=False)
+        visit = delayed(self._visit(kernel), traverse=False)
         each = [None] * len(self._parts) if self._weights is None else self._weights.to_delayed()
         level = [
             delayed(_folded)(visit, merge, part, delayed(place, traverse=False), weights)
@@ -193,7 +219,7 @@ class DaskSource(Source):
 
     def lazily(self, kernel: RowKernel, names: Sequence[Hashable], dtype: Precision) -> Any:
         """The kernel's results as a Dask array, or as a frame with these column names."""
-        visit = _Visit(self.schema, partial(mapped, kernel))
+        visit = self._visit(partial(mapped, kernel))
         empty = np.zeros((0, len(names)), dtype)
         if self.is_frame:
             meta = PandasFrame(self.data._meta).like(empty, names)

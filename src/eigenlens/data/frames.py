@@ -68,6 +68,8 @@ class Frame:
 
     def numbers(self, columns: list[int], dtype: Any = np.float64) -> Array:
         """Some columns as a block's values."""
+        if not columns:
+            return np.empty((len(self), 0), dtype)
         values = _FrameValues(self.columns(columns), np.dtype(dtype), len(columns))
         n, p = values.shape
         # Slicing has a price for each column, which a wide table would pay too often.

@@ -83,6 +83,19 @@ def assign(
     def having(*schema: str) -> Names:
         return tuple(name for wanted in schema for name in role if role[name] == wanted)
 
+    if request.variables:
+        wanted = {find(each, names, "variables") for each in request.variables}
+        for name, kind in zip_longest(names, types):
+            if name in wanted:
+                role[name] = "variable" if kind in (*NUMERIC, None) else "category"
+            elif role.get(name, "variable") == "variable":
+                role[name] = "unused"
+    for name in (find(each, names, "categorical") for each in request.categorical):
+        named = request.variables and name in wanted
+        role[name] = "category" if named else "group"
+    if request.mixed and not request.variables:
+        role |= {name: "category" for name in having("group") if name not in given}
+    categories = having("category")
     row_names = next(iter(having("id", "names", "identifier", "dates", "index")), None)
     variables = [name for name in names if role.get(name, "variable") == "variable"]
     unfitted = tuple(
@@ -92,9 +105,9 @@ def assign(
             _ROLES[role[name]][1],
         )
         for name in role
-        if role[name] != "variable"
+        if role[name] not in ("variable", "category")
     )
-    if not variables:
+    if not (variables or categories):
         raise InputError(
             "No column of numbers is left to fit"
             + "".join(f"; {quoted(each.name)} {each.phrase()}" for each in unfitted[:5])
@@ -105,6 +118,7 @@ def assign(
         len(names) if isinstance(names, range) else None,
         row_names,
         unfitted,
+        categories,
     )
 
 
@@ -113,6 +127,7 @@ _ROLES = {
     "exclude": (Role.EXCLUDED, Reason.ASKED),
     "weights": (Role.WEIGHTS, Reason.ASKED),
     "number": (Role.SUPPLEMENTARY, Reason.ASKED),
+    "unused": (Role.UNUSED, Reason.ASKED),
     "group": (Role.GROUP, Reason.TEXT),
     "names": (Role.UNUSED, Reason.TEXT),
     "dates": (Role.UNUSED, Reason.DATES),

@@ -1,15 +1,19 @@
 """A table in memory, or mapped into it: read at will, by rows or by columns, on threads."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from math import ceil
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from eigenlens.data.source import Block, RowKernel, Source, T, mapped
+from eigenlens.data.source import Block, BlockStep, RowKernel, Source, T, mapped
 from eigenlens.data.storage import (
     Array,
+    Lazy,
     Precision,
     column_range,
     is_sparse,
@@ -24,6 +28,24 @@ _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
 _THREADED_WORK = 4e7  # below this, starting threads costs more than they save
 _MATRIX_WORK = 1500
 _PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part
+_COPIED_CELLS = 1 << 20  # up to this many, a step's result is kept and not made for each pass
+
+
+class _StepValues(Lazy):
+    """What a step makes of a block's values, computed for the rows that are asked for."""
+
+    def __init__(self, block: Block, step: BlockStep, first_row: Array) -> None:
+        self._block, self._step = block, step
+        self.shape, self.dtype = (len(block), first_row.shape[1]), first_row.dtype
+
+    def take(self, rows: slice | NDArray[np.intp]) -> NDArray[Any]:
+        if isinstance(rows, slice):
+            start, stop, stride = rows.indices(len(self._block))
+            rows = rows if stride == 1 else np.arange(start, stop, stride)
+        part = self._block.between(start, stop) if isinstance(rows, slice) else self._block.at(rows)
+        if not len(part):
+            return np.empty((0, self.shape[1]), self.dtype)
+        return np.asarray(materialised(self._step(part).values), self.dtype)
 
 
 class MemorySource(Source):
@@ -43,6 +65,19 @@ class MemorySource(Source):
             return kernel(self.block)
         part = self.block.between
         return reduced(merge, self._in_parts(lambda *rows: kernel(part(*rows)), self.n_rows, work))
+
+    def transformed(self, step: BlockStep) -> "MemorySource":
+        block = self.block
+        first_row = step(block.between(0, 1))
+        cells = len(block) * max(self.n_columns, first_row.values.shape[1])
+        if cells <= _COPIED_CELLS or is_sparse(first_row.values) or on_device(first_row.values):
+            result = step(block)
+        else:
+            values = _StepValues(block, step, first_row.values)
+            result = replace(block, values=values, variables=first_row.variables)
+        source = MemorySource(result, self._threaded)
+        source.progress = self.progress
+        return source
 
     def each(self, kernel: Callable[[Block, slice], T], work: float) -> Results[T]:
         """The kernel's result for each block, in order. It is also told which rows it has."""

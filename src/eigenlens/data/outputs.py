@@ -24,7 +24,7 @@ class Collected(NamedTuple):
 
     values: Array
     weights: Floats | None
-    side: Frame | None
+    others: Frame | None
 
 
 def collect(
@@ -37,11 +37,11 @@ def collect(
         return _described(values, source.block, table.schema)
     assert isinstance(source, StreamSource)
     parts = list(source.each(lambda block: _described(mapped(kernel, block), block, table.schema)))
-    values, weights, sides = zip(*parts, strict=True)
+    values, weights, frames = zip(*parts, strict=True)
     return Collected(
         stacked(list(values)),
         None if weights[0] is None else np.concatenate(weights),
-        None if sides[0] is None else sides[0].followed_by(sides[1:]),
+        None if frames[0] is None else frames[0].followed_by(frames[1:]),
     )
 
 
@@ -56,24 +56,26 @@ def each_block(source: Source, kernel: Callable[[Block], T]) -> Iterable[T]:
 
 
 def _described(values: Array, block: Block, schema: Schema) -> Collected:
-    side = block.side
-    if side is not None:
+    others = block.others
+    if others is not None:
         needed = {schema.row_names, *schema.groups, *schema.numbers}
-        names = enumerate(side.names())
-        side = side.columns([j for j, name in names if j < _MOST_SIDE_COLUMNS or name in needed])
-        side = side.owned()
-    return Collected(values, None if block.weights is None else block.weights.copy(), side)
+        names = enumerate(others.names())
+        others = others.columns(
+            [j for j, name in names if j < _MOST_SIDE_COLUMNS or name in needed]
+        )
+        others = others.owned()
+    return Collected(values, None if block.weights is None else block.weights.copy(), others)
 
 
-def row_index(side: Frame | None, row_names: Hashable, n_rows: int) -> Any:
+def row_index(others: Frame | None, row_names: Hashable, n_rows: int) -> Any:
     """The rows' labels: the frame's own index, unless that only counts and a column names them."""
     import pandas as pd
 
-    index = None if side is None else side.index()
+    index = None if others is None else others.index()
     counts = index is None or (index.name is None and index.equals(pd.RangeIndex(n_rows)))
-    if side is not None and counts and row_names in (names := side.names()):
+    if others is not None and counts and row_names in (names := others.names()):
         column = names.index(row_names)
-        labels = side.cells(column) if index is None else side.native.iloc[:, column].array
+        labels = others.cells(column) if index is None else others.native.iloc[:, column].array
         return pd.Index(labels, name=None if is_unnamed(row_names) else row_names)
     return pd.RangeIndex(n_rows) if index is None else index
 
@@ -92,17 +94,17 @@ def map_like(
         return source.lazily(kernel, names, source.precision)
     work = 2 * len(names)
     if source.n_rows == 0:
-        values, side = np.zeros((0, len(names)), source.precision), frame
+        values, others = np.zeros((0, len(names)), source.precision), frame
     elif isinstance(source, MemorySource):
-        values, side = source.map(kernel, len(names), source.precision, work), source.block.side
+        values, others = source.map(kernel, len(names), source.precision, work), source.block.others
     else:
-        values, _, side = collect(table, kernel, len(names), source.precision, work)
+        values, _, others = collect(table, kernel, len(names), source.precision, work)
     if frame is None and not is_path(data):
         return values[0, :] if alone else values
     if frame is not None and frame.index() is None:
         return frame.like(values, names)
     import pandas as pd
 
-    index = row_index(side, table.schema.row_names, values.shape[0])
+    index = row_index(others, table.schema.row_names, values.shape[0])
     result = pd.DataFrame(to_host(values), index=index, columns=names, copy=False)
     return result.iloc[0] if alone else result

@@ -11,6 +11,7 @@ Names = tuple[Hashable, ...]
 
 class Role(StrEnum):
     VARIABLE = auto()
+    CATEGORY = auto()  # fitted by the indicators of its levels
     ROW_NAMES = auto()
     GROUP = auto()  # described by its levels, and not fitted
     SUPPLEMENTARY = auto()  # numbers that are described, and not fitted
@@ -49,7 +50,7 @@ _PHRASES: dict[Role | Reason, tuple[str, str]] = {
 
 
 class Column(NamedTuple):
-    """A column that is not a variable."""
+    """A column that is not fitted."""
 
     name: Hashable
     role: Role
@@ -66,6 +67,7 @@ class Schema:
     width: int | None = None  # of the table, where its columns have positions but no names
     row_names: Hashable = None  # a column, or the name of a frame's index
     unfitted: tuple[Column, ...] = ()
+    categories: Names = ()  # the columns fitted by their levels, which are in a block's `others`
 
     def having(self, role: Role) -> Names:
         return tuple(column.name for column in self.unfitted if column.role is role)
@@ -104,6 +106,7 @@ class Schema:
             "width": self.width,
             "row_names": self.row_names,
             "unfitted": [column._asdict() for column in self.unfitted],
+            "categories": list(self.categories),
         }
 
     @classmethod
@@ -112,4 +115,10 @@ class Schema:
             Column(each["name"], Role(each["role"]), Reason(each["reason"]))
             for each in record["unfitted"]
         )
-        return cls(list(record["variables"]), record["width"], record["row_names"], tuple(unfitted))
+        return cls(
+            list(record["variables"]),
+            record["width"],
+            record["row_names"],
+            tuple(unfitted),
+            tuple(record.get("categories", ())),
+        )

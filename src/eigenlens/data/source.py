@@ -36,7 +36,7 @@ class Block:
     values: Array  # (m, p)
     variables: Sequence[Any]
     weights: Floats | None = None
-    side: Frame | None = None  # the columns that are not fitted
+    others: Frame | None = None  # the columns that are not among `values`
     locate: Locator = row_number
 
     def __len__(self) -> int:
@@ -52,14 +52,19 @@ class Block:
         return self._with(row_range(self.values, start, stop), slice(start, stop))
 
     def only(self, rows: NDArray[np.intp]) -> "Block":
-        return self if len(rows) == len(self) else self._with(select_rows(self.values, rows), rows)
+        """The rows at these increasing positions."""
+        return self if len(rows) == len(self) else self.at(rows)
+
+    def at(self, rows: NDArray[np.intp]) -> "Block":
+        """The rows at these positions, which may repeat and be in any order."""
+        return self._with(select_rows(self.values, rows), rows)
 
     def _with(self, values: Array, rows: slice | NDArray[np.intp]) -> "Block":
         return Block(
             values,
             self.variables,
             None if self.weights is None else self.weights[rows],
-            None if self.side is None else self.side.rows(rows),
+            None if self.others is None else self.others.rows(rows),
             partial(
                 shifted, self.locate, range(len(self))[rows] if isinstance(rows, slice) else rows
             ),
@@ -68,6 +73,15 @@ class Block:
 
 RowKernel = Callable[[Block], Iterator[Array]]
 """Yields a row of results for each row of a block, in consecutive pieces."""
+
+
+BlockStep = Callable[[Block], Block]
+"""Gives the same rows other values and variables. It is pure, and can be pickled."""
+
+
+def in_turn(first: Callable[[Block], Block], then: Callable[[Block], T], block: Block) -> T:
+    """Two functions of a block as one that, with `partial`, can be sent to a worker."""
+    return then(first(block))
 
 
 def mapped(kernel: RowKernel, block: Block) -> Array:
@@ -93,6 +107,10 @@ class Source:
     @abstractmethod
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         """Merge the kernel's results in a fixed order. `work` is its arithmetic for each cell."""
+
+    def transformed(self, step: BlockStep) -> "Source":
+        """The same kind of source, whose blocks have passed through `step`."""
+        raise NotImplementedError
 
     def _reported(self, results: Results[T], done: Callable[[int], float | None]) -> Results[T]:
         """Pass the results through, and tell `progress` the share that `done` gives for each."""

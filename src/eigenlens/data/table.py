@@ -24,7 +24,7 @@ from eigenlens.data.frames import Frame, PolarsFrame
 from eigenlens.data.inference import SAMPLE_ROWS, is_name
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.schema import Schema
-from eigenlens.data.source import Block, Locator, Source, row_number, shifted
+from eigenlens.data.source import Block, BlockStep, Locator, Source, row_number, shifted
 from eigenlens.data.storage import Floats, is_sparse, on_device
 from eigenlens.data.stream import SMALL_CELLS, StreamSource, first_rows, joined
 from eigenlens.errors import InputError
@@ -48,6 +48,13 @@ class Table:
     top: Block | None = None  # the first rows of a frame or a file
     weights: Floats | None = None  # where they came as a vector
 
+    def transformed(self, step: BlockStep, variables: Sequence[Any]) -> "Table":
+        """The same rows, with the `variables` that `step` makes of each block.
+
+        The schema still describes the input, and this table can still be read.
+        """
+        return replace(self, source=self.source.transformed(partial(_named, step, variables)))
+
     def in_memory(self, option: str, value: Any = None) -> MemorySource:
         """All the rows at once, for an option that cannot do with less."""
         source = self.source
@@ -65,6 +72,10 @@ class Table:
             progress, source = source.progress, MemorySource(joined(list(source.blocks())))
             self.source, source.progress = source, progress
         return source
+
+
+def _named(step: BlockStep, variables: Sequence[Any], block: Block) -> Block:
+    return replace(step(block), variables=variables)
 
 
 @dataclass

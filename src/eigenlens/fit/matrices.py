@@ -55,7 +55,7 @@ def is_matrix(table: Table) -> bool:
     block, names = source.block, list(map(str, schema.variables))
     if names == list(map(str, range(p))):
         return False  # an array, in which nothing says that rows and columns are the same things
-    rows = list(map(str, row_index(block.side, schema.row_names, len(block))))
+    rows = list(map(str, row_index(block.others, schema.row_names, len(block))))
     labelled = set(names) <= set(rows)
     if not (labelled or source.n_rows == p > 2):
         return False

@@ -78,8 +78,8 @@ class Rows:
     @cached_property
     def block(self) -> Block:
         """The scores on the axes with squared lengths last, beside the columns not fitted."""
-        values, weights, side = self._all
-        block = Block(to_host(values), (), weights, side)
+        values, weights, others = self._all
+        block = Block(to_host(values), (), weights, others)
         if isinstance(self.positions, slice):
             return block
         block = block.only(self.positions)
@@ -89,7 +89,7 @@ class Rows:
     @cached_property
     def index(self) -> Any:
         n = self._all.values.shape[0]
-        return row_index(self._all.side, self.model.schema.row_names, n)[self.positions]
+        return row_index(self._all.others, self.model.schema.row_names, n)[self.positions]
 
     @cached_property
     def scores(self) -> Floats:
@@ -102,12 +102,12 @@ class Rows:
 
     def label(self, row: int) -> Any:
         """One row's name, if the rows have names. It spares a Polars table the import of pandas."""
-        side, name = self.block.side, self.model.schema.row_names
-        if side is not None and side.index() is not None:
+        others, name = self.block.others, self.model.schema.row_names
+        if others is not None and others.index() is not None:
             counts = self.index.name is None and self.index.dtype.kind in "iu"
             return None if counts else self.index[row]
-        if side is not None and name in (names := side.names()):
-            return side.rows(slice(row, row + 1)).cells(names.index(name))[0]
+        if others is not None and name in (names := others.names()):
+            return others.rows(slice(row, row + 1)).cells(names.index(name))[0]
         return None
 
     def called(self, row: int, width: int = 60) -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.data.adapters import side_numbers
+from eigenlens.data.adapters import other_numbers
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Block, Relay, Source, T
 from eigenlens.data.storage import Floats, to_host
@@ -30,9 +30,9 @@ def level_sums(block: Block, groups: tuple[Hashable, ...]) -> LevelSums:
     sums: LevelSums = {}
     weights = np.ones(len(block)) if block.weights is None else block.weights
     for name in groups:
-        if block.side is None or name not in (names := block.side.names()):
+        if block.others is None or name not in (names := block.others.names()):
             raise InputError(f"Some rows lack the column {quoted(name)}. Add it, or exclude it.")
-        codes, levels = block.side.codes(names.index(name))
+        codes, levels = block.others.codes(names.index(name))
         if len(levels) > MOST_LEVELS:
             sums[name] = None
             continue
@@ -80,13 +80,13 @@ class SupplementaryMoments(NamedTuple):
         if absent.any():  # rows without scores take no part
             scores, weights = np.nan_to_num(scores), ~absent * (1.0 if weights is None else weights)
         both = (
-            np.hstack([scores, side_numbers(block, schema.numbers)]) if schema.numbers else scores
+            np.hstack([scores, other_numbers(block, schema.numbers)]) if schema.numbers else scores
         )
         names = [*range(scores.shape[1]), *schema.numbers]
         moments = measure(
             Block(both, names, weights, None, block.locate), np.float64, bool(schema.numbers), True
         )
-        return cls(moments, level_sums(Block(scores, names, weights, block.side), schema.groups))
+        return cls(moments, level_sums(Block(scores, names, weights, block.others), schema.groups))
 
     def merged(self, other: "SupplementaryMoments") -> "SupplementaryMoments":
         return SupplementaryMoments(
