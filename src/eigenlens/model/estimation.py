@@ -30,3 +30,8 @@ class Estimation(NamedTuple):
     # What is compared with that noise, where the matrix analysed cannot be
     test_spectrum: Floats | None = None  # eigenvalues of the correlations before gaps were filled
     squared_correlations: float | None = None  # Σ (n - 1) r² over the pairs, each with its own n
+
+    @property
+    def gap_share(self) -> float:
+        """The share of the fitted cells that were missing."""
+        return 0.0 if self.present is None else 1 - float(self.present.mean())
