@@ -1,6 +1,6 @@
 """A table in memory, or mapped into it: read at will, by rows or by columns, on threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.data.source import Block, BlockStep, RowKernel, Source, T, mapped
+from eigenlens.data.source import (
+    Block,
+    BlockStep,
+    RowKernel,
+    RowsKernel,
+    Source,
+    T,
+    as_several,
+    mapped_several,
+)
 from eigenlens.data.storage import (
     Array,
     Lazy,
@@ -98,15 +107,22 @@ class MemorySource(Source):
 
     def map(self, kernel: RowKernel, width: int, dtype: Precision, work: float) -> Array:
         """The kernel's `width` numbers for each row."""
+        return self.map_several(as_several(kernel), [(width,)], dtype, work)[0]
+
+    def map_several(
+        self, kernel: RowsKernel, shapes: Sequence[tuple[int, ...]], dtype: Precision, work: float
+    ) -> tuple[Array, ...]:
+        """The kernel's arrays for all the rows. `shapes` are those of one row's results."""
         if self._is_one_part(work):
-            return mapped(kernel, self.block)
-        results = np.empty((self.n_rows, width), dtype)
+            return mapped_several(kernel, self.block)
+        results = tuple(np.empty((self.n_rows, *shape), dtype) for shape in shapes)
 
         def write(block: Block, rows: slice) -> None:
             start = rows.start
-            for piece in kernel(block):
-                results[start : start + len(piece)] = piece
-                start += len(piece)
+            for pieces in kernel(block):
+                for result, piece in zip(results, pieces, strict=True):
+                    result[start : start + len(piece)] = piece
+                start += len(pieces[0])
 
         list(self.each(write, min(work, _MATRIX_WORK)))
         return results

@@ -9,7 +9,15 @@ from eigenlens.data.adapters import as_rows
 from eigenlens.data.frames import Frame
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.schema import Schema
-from eigenlens.data.source import Block, RowKernel, Source, T, mapped
+from eigenlens.data.source import (
+    Block,
+    RowKernel,
+    RowsKernel,
+    Source,
+    T,
+    as_several,
+    mapped_several,
+)
 from eigenlens.data.storage import Array, Floats, Precision, stacked, to_host
 from eigenlens.data.stream import BLOCK_CELLS, StreamSource
 from eigenlens.data.table import Table, is_blocks, is_path
@@ -31,15 +39,28 @@ def collect(
     table: Table, kernel: RowKernel, width: int, dtype: Precision, work: float
 ) -> Collected:
     """Map a kernel over a table in memory or a stream. The result holds none of the user's data."""
-    source = table.source
+    collected = collect_several(table, as_several(kernel), [(width,)], dtype, work)
+    return collected._replace(values=collected.values[0])
+
+
+def collect_several(
+    table: Table,
+    kernel: RowsKernel,
+    shapes: Sequence[tuple[int, ...]],
+    dtype: Precision,
+    work: float,
+) -> Collected:
+    """`collect` for a kernel of several arrays, with a tuple of them as its `values`."""
+    source, schema = table.source, table.schema
     if isinstance(source, MemorySource):
-        values = source.map(kernel, width, dtype, work)
-        return _described(values, source.block, table.schema)
+        return _described(source.map_several(kernel, shapes, dtype, work), source.block, schema)
     assert isinstance(source, StreamSource)
-    parts = list(source.each(lambda block: _described(mapped(kernel, block), block, table.schema)))
+    parts = list(
+        source.each(lambda block: _described(mapped_several(kernel, block), block, schema))
+    )
     values, weights, frames = zip(*parts, strict=True)
     return Collected(
-        stacked(list(values)),
+        tuple(stacked(list(pieces)) for pieces in zip(*values, strict=True)),
         None if weights[0] is None else np.concatenate(weights),
         None if frames[0] is None else frames[0].followed_by(frames[1:]),
     )

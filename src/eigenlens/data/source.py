@@ -74,6 +74,17 @@ class Block:
 RowKernel = Callable[[Block], Iterator[Array]]
 """Yields a row of results for each row of a block, in consecutive pieces."""
 
+RowsKernel = Callable[[Block], Iterator[tuple[Array, ...]]]
+"""The same for several arrays of results at once."""
+
+
+def as_several(kernel: RowKernel) -> RowsKernel:
+    return lambda block: ((piece,) for piece in kernel(block))
+
+
+def mapped_several(kernel: RowsKernel, block: Block) -> tuple[Array, ...]:
+    return tuple(stacked(list(pieces)) for pieces in zip(*kernel(block), strict=True))
+
 
 BlockStep = Callable[[Block], Block]
 """Gives the same rows other values and variables. It is pure, and can be pickled."""

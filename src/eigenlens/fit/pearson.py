@@ -16,7 +16,7 @@ from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.measure import GapError, moments_of
 from eigenlens.linalg.moments import Moments
 from eigenlens.linalg.one_pass import one_pass_moments, r_factor_of
-from eigenlens.linalg.plan import COMPLETE, Job, Plan, make_plan, matrix_plan
+from eigenlens.linalg.plan import MAX_MATRIX, Job, Plan, make_plan, matrix_plan
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.solve import Solution, solve_r_factor, solve_rows
 from eigenlens.linalg.tiles import true_float32
@@ -53,7 +53,7 @@ def plan_for(source: Source, spec: Specification) -> Plan:
 
 
 def _forms_matrix(plan: Plan, p: int) -> bool:
-    return not plan.wide and (plan.method != "lanczos" or (plan.complete and p <= COMPLETE))
+    return not plan.wide and (plan.method != "lanczos" or (plan.keep_matrix and p <= MAX_MATRIX))
 
 
 def first_pass(source: Source, plan: Plan, spec: Specification, by_pairs: bool) -> Moments | None:
@@ -94,4 +94,6 @@ def pearson_without_rows(moments: Moments, precision: Precision, spec: Specifica
     def eigensolver(moments: Moments, scaling: Scaling, request: EigenRequest) -> Solution:
         return solve_r_factor(moments, scaling, precision, spec.options, plan, request)
 
-    return estimate_from(replace(moments, root=r_factor_of(moments)), precision, spec, eigensolver)
+    return estimate_from(
+        replace(moments, r_factor=r_factor_of(moments)), precision, spec, eigensolver
+    )

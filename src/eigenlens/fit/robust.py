@@ -44,7 +44,7 @@ def _times(estimate: Estimate, factor: float, scale: bool | str) -> Estimate:
     gain = factor ** (1 - power)
 
     def eigensolver(request: EigenRequest) -> Solution:
-        return estimate.eigensolver(request._replace(total=estimate.total)).times(gain)
+        return estimate.eigensolver(request._replace(total=estimate.total)).scaled_by(gain)
 
     return replace(
         estimate,

@@ -3,10 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
-from eigenlens.data.source import Block, Source, mapped
-from eigenlens.data.storage import to_host
+from eigenlens.data.source import Block, Source
 from eigenlens.data.table import Table
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
@@ -60,5 +57,5 @@ def _described(model: Model, table: Table, first_pass: Source) -> SupplementaryT
 
 
 def _supplementary_moments(model: Model, block: Block) -> SupplementaryMoments:
-    values = np.asarray(to_host(mapped(projector_of(model), block)))
-    return SupplementaryMoments.of(model.reported(values[:, :-1]), block, model.schema)
+    scores = projector_of(model).project(block).scores
+    return SupplementaryMoments.of(model.reported(scores), block, model.schema)

@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.fit.estimate import Estimate, Specification
 from eigenlens.linalg.eigenpairs import EigenRequest
-from eigenlens.linalg.plan import COMPLETE
+from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.precision import TOLERANCE
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.retention import map_count, resolved, rule_of
@@ -18,12 +18,12 @@ from eigenlens.options import Options
 def planned_count(options: Options, p: int) -> int | None:
     """How many components the solver must find, if that is known beforehand."""
     choice = options.n_components
-    if choice == "map" and p > COMPLETE:
+    if choice == "map" and p > MAX_MATRIX:
         raise InputError(
             "map-too-wide",
             "`n_components=map` needs the whole matrix, which is kept for up to {limit:,} "
             "variables, and there are {p:,}. Use `n_components=parallel`, or a count.",
-            limit=COMPLETE,
+            limit=MAX_MATRIX,
             p=p,
         )
     return p if choice in (None, "map") else choice if isinstance(choice, int) else None
@@ -61,9 +61,9 @@ def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
     if choice is None or choice == "map":
         return request
     if isinstance(choice, int):
-        return request._replace(least=spec.min_components, k=choice)
+        return request._replace(min_count=spec.min_components, k=choice)
     rule = rule_of(choice, n, int(np.count_nonzero(estimate.scaling.multipliers)), options.seed)
-    return request._replace(least=spec.min_components, rule=rule)
+    return request._replace(min_count=spec.min_components, rule=rule)
 
 
 def select(solved: Model) -> Model:

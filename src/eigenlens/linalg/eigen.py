@@ -28,13 +28,13 @@ def cost(size: int, goal: int) -> float:
     return min(full_cost(size), 1.5 * least_passes(goal, BLOCK) * pass_cost(size, goal))
 
 
-def eigen(matrix: Floats, wanted: EigenRequest, spectrum: bool) -> Eigenpairs:
+def eigen(matrix: Floats, request: EigenRequest, spectrum: bool) -> Eigenpairs:
     """All eigenpairs by LAPACK or, where no `spectrum` is due and that is quicker, just a few."""
     size = len(matrix)
-    goal = FIRST_GOAL if wanted.rule else wanted.among(np.empty(0))
+    goal = FIRST_GOAL if request.rule else request.count_kept(np.empty(0))
     if not spectrum and size > 100 and cost(size, goal) < full_cost(size):
         with suppress(TooSlowError):
-            tight = wanted._replace(tol=wanted.tol * _TIGHTER)
+            tight = request._replace(tol=request.tol * _TIGHTER)
             pairs = lanczos(
                 DenseOperator(matrix),
                 tight,
@@ -44,9 +44,9 @@ def eigen(matrix: Floats, wanted: EigenRequest, spectrum: bool) -> Eigenpairs:
             )
             rest = np.vdot(matrix, matrix) - pairs.values @ pairs.values
             if pairs.tail and rest > 1e-10 * pairs.values[0] ** 2:
-                pairs.tail = pairs.tail._replace(square_sum=float(rest) / wanted.total**2)
+                pairs.tail = pairs.tail._replace(square_sum=float(rest) / request.total**2)
             return pairs
     values, vectors = np.linalg.eigh(matrix)
-    values = values[: -wanted.max_rank - 1 : -1]
-    k = wanted.among(values)
+    values = values[: -request.max_rank - 1 : -1]
+    k = request.count_kept(values)
     return Eigenpairs(values[:k], vectors[:, : -k - 1 : -1], values)

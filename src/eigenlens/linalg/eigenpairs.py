@@ -8,22 +8,24 @@ from eigenlens.data.storage import Floats
 
 
 class EigenRequest(NamedTuple):
-    """The leading eigenpairs of a matrix whose trace is `total`, and rank at most `most`."""
+    """The leading eigenpairs of a matrix whose trace is `total`, and rank at most `max_rank`."""
 
     max_rank: int
     total: float
     tol: float
     seed: int
-    least: int = 1
+    min_count: int = 1
     k: int | None = None
     rule: Callable[[Floats], int] | None = None
     """From the leading shares of the variance to a count. All of them, or more, means "go on"."""
 
-    def among(self, values: Floats) -> int:
+    def count_kept(self, values: Floats) -> int:
         """How many to keep, given the leading eigenvalues."""
         if self.rule is None:
-            return min(max(self.k or self.max_rank, self.least), self.max_rank)
-        return min(max(self.rule(values[: self.max_rank] / self.total), self.least), self.max_rank)
+            return min(max(self.k or self.max_rank, self.min_count), self.max_rank)
+        return min(
+            max(self.rule(values[: self.max_rank] / self.total), self.min_count), self.max_rank
+        )
 
 
 class SpectrumTail(NamedTuple):

@@ -43,20 +43,20 @@ def least_passes(goal: int, block: int) -> float:
 
 
 def lanczos(
-    side: SymmetricOperator, wanted: EigenRequest, dtype: Precision, block: int, budget: Budget
+    operator: SymmetricOperator, request: EigenRequest, dtype: Precision, block: int, budget: Budget
 ) -> Eigenpairs:
     """The leading eigenpairs, each with a residual of at most `tol` λ.
 
     Eigenvalues too far below the first to be seen beside it are found in further rounds, with the
     earlier ones taken out. In float32 there is one round, and the caller checks its span.
     """
-    rng = np.random.default_rng(wanted.seed)
-    known, found, residual = np.empty(0), np.empty((side.size, 0)), 0.0
+    rng = np.random.default_rng(request.seed)
+    known, found, residual = np.empty(0), np.empty((operator.size, 0)), 0.0
     while True:
-        search = _Round(side, wanted, dtype, known, found)
-        krylov = Krylov(search.times, side.size, block, dtype, rng)
+        search = _Round(operator, request, dtype, known, found)
+        krylov = Krylov(search.times, operator.size, block, dtype, rng)
         k, values, coordinates, residuals = search.converge(krylov, budget)
-        if _may_miss_copies(values[:k], block, wanted):
+        if _may_miss_copies(values[:k], block, request):
             block *= 2
             continue
         sound = k if dtype is np.float32 else search.count_sound(values[:k])
@@ -67,29 +67,29 @@ def lanczos(
         residual = float(relative.max(initial=residual))
         if sound in (0, k):
             break
-    count = wanted.among(known)
+    count = request.count_kept(known)
     # The next Ritz value has not converged, and lies a little below its eigenvalue.
     following = [*known[count:], min(1.15 * values[min(k, len(values) - 1)], known[-1])][0]
     known, found = known[:count], found[:, :count]
-    rest = rest_of(krylov, found, max(wanted.total - known.sum(), 0), following, wanted)
+    rest = rest_of(krylov, found, max(request.total - known.sum(), 0), following, request)
     return Eigenpairs(known, found, None, rest, residual)
 
 
 def rest_of(
-    krylov: Krylov, found: Floats, total: float, largest: float, wanted: EigenRequest
+    krylov: Krylov, found: Floats, total: float, largest: float, request: EigenRequest
 ) -> SpectrumTail:
-    squares = krylov.square_sum_beyond(found, total) / wanted.total**2
-    return SpectrumTail(float(total) / wanted.total, float(largest) / wanted.total, squares)
+    squares = krylov.square_sum_beyond(found, total) / request.total**2
+    return SpectrumTail(float(total) / request.total, float(largest) / request.total, squares)
 
 
-def _may_miss_copies(values: Floats, block: int, wanted: EigenRequest) -> bool:
+def _may_miss_copies(values: Floats, block: int, request: EigenRequest) -> bool:
     """A block sees only `block` copies of an eigenvalue, and its residuals do not show that."""
     if len(values) < block:
         return False
     first, last = values[: len(values) - block + 1], values[block - 1 :]
-    agree = (first > values[0] / TRUSTED_SPAN[np.float64]) & (last > first * (1 - 4 * wanted.tol))
-    if wanted.rule is None:  # more copies matter only where they would displace a smaller value
-        agree &= values[-1] < last * (1 - wanted.tol / 1e3)
+    agree = (first > values[0] / TRUSTED_SPAN[np.float64]) & (last > first * (1 - 4 * request.tol))
+    if request.rule is None:  # more copies matter only where they would displace a smaller value
+        agree &= values[-1] < last * (1 - request.tol / 1e3)
     return bool(agree.any())
 
 
@@ -97,8 +97,8 @@ def _may_miss_copies(values: Floats, block: int, wanted: EigenRequest) -> bool:
 class _Round:
     """The search among the eigenpairs that are not yet `known` and `found`."""
 
-    side: SymmetricOperator
-    wanted: EigenRequest
+    operator: SymmetricOperator
+    request: EigenRequest
     dtype: Precision
     known: Floats
     found: Floats
@@ -109,7 +109,7 @@ class _Round:
         return vectors
 
     def times(self, vectors: Floats) -> Floats:
-        return self.outside(self.side.times(self.outside(vectors), self.dtype))
+        return self.outside(self.operator.matmat(self.outside(vectors), self.dtype))
 
     def magnitude(self, top: float) -> float:
         """What a product's rounding scales with, where this round's largest eigenvalue is `top`."""
@@ -118,11 +118,11 @@ class _Round:
     def count_sound(self, values: Floats) -> int:
         """How many stand clear of this round's rounding, and of zero."""
         floor = min(self.magnitude(values[0]) / TRUSTED_SPAN[np.float64], abs(values[0]) / 100)
-        return int(np.count_nonzero(values > max(floor, (16 * EPS) ** 2 * self.wanted.total)))
+        return int(np.count_nonzero(values > max(floor, (16 * EPS) ** 2 * self.request.total)))
 
     def converge(self, krylov: Krylov, budget: Budget) -> tuple[int, Floats, Floats, Floats]:
-        """How many are wanted, and `krylov.ritz()` once those have converged."""
-        rule, block, most = self.wanted.rule, krylov.block, self.wanted.max_rank - len(self.known)
+        """How many are request, and `krylov.ritz()` once those have converged."""
+        rule, block, most = self.request.rule, krylov.block, self.request.max_rank - len(self.known)
         goal = min(FIRST_GOAL, most) if rule else self._count(np.empty(0))
         history: list[tuple[int, float]] = []
         check = 0
@@ -151,7 +151,7 @@ class _Round:
             history.append((passes, behind))
             # With no eigenvalue far above the mean, all are crowded, and slow to tell apart.
             crowded = (
-                passes > 1 and not len(self.known) and values[0] * most < 5 * self.wanted.total
+                passes > 1 and not len(self.known) and values[0] * most < 5 * self.request.total
             )
             remaining = _forecast(history, least_passes(needed, block) + 32 * crowded)
             if max(remaining, passes / 2) > budget(goal):
@@ -161,16 +161,16 @@ class _Round:
                 keep = goal + (room - goal) // 3
                 krylov.restart(values[:keep], coordinates[:, :keep])
         raise ConvergenceError(
-            f"Lanczos did not reach tol={self.wanted.tol:g} in {_MOST_PASSES} passes. "
+            f"Lanczos did not reach tol={self.request.tol:g} in {_MOST_PASSES} passes. "
             'Raise tol, ask for fewer components, or use solver="eigen".'
         )
 
     def _count(self, values: Floats) -> int:
-        return self.wanted.among(np.concatenate([self.known, values])) - len(self.known)
+        return self.request.count_kept(np.concatenate([self.known, values])) - len(self.known)
 
     def _allowed(self, values: Floats, count: int, block: int) -> Floats:
         """The residual that each pair may have. Its eigenvalue is off by about residual² / gap."""
-        top, tol = np.abs(values[:count]), self.wanted.tol
+        top, tol = np.abs(values[:count]), self.request.tol
         gap = np.maximum(top - values[min(count + block, len(values)) - 1], 0)
         error = top * (tol / 10 if self.dtype is np.float32 else tol / 1000)
         allowed = np.minimum(tol * top, np.maximum(np.sqrt(error * gap), error))

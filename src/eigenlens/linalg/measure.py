@@ -37,7 +37,7 @@ from eigenlens.linalg.tiles import (
 
 _BYTE_COLUMNS = 64  # on fewer, short tiles cost more than float32 saves
 _FAR = 3.0  # deviations by which a pilot may miss the mean
-# How many deviations from zero a mean may lie and need no origin: for squares, and for products.
+# How many deviations from zero a mean may lie and need no shift: for squares, and for products.
 _SLACK = {np.float32: (4.0, 1.0), np.float64: (100.0, 8.0)}
 _SAFE = {np.float32: 1e10, np.float64: 1e100}  # magnitudes whose squares are in range, with room
 
@@ -60,16 +60,16 @@ def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Mome
         return _of_bytes(block)
     with np.errstate(all="ignore"):
         slack = _SLACK[dtype][cross]
-        origin = _pilot(block.values, dtype, slack)
-        if isfinite(origin @ origin):
-            moments = _about(block, origin, dtype, cross)
+        shift = _pilot(block.values, dtype, slack)
+        if isfinite(shift @ shift):
+            moments = _about(block, shift, dtype, cross)
             if _is_near(moments, slack + _FAR, _SAFE[dtype]):
                 return moments
         return _carefully(block, cross, pairwise)
 
 
 def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
-    """An origin near the mean of a few rows, or zero where that is near enough."""
+    """A shift near the mean of a few rows, or zero where that is near enough."""
     n = values.shape[0]
     if n <= 64 and isinstance(values, np.ndarray) and dtype is np.float64:
         return values[0].astype(np.float64)  # one of so few rows is never far from their mean
@@ -92,17 +92,17 @@ def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
     return mean
 
 
-def _sums(block: Block, origin: Floats, dtype: Precision, cross: bool) -> tuple[Floats, Floats]:
-    """Σw(x - origin), and its weighted squares or all its products."""
-    values, p = block.values, len(origin)
+def _sums(block: Block, shift: Floats, dtype: Precision, cross: bool) -> tuple[Floats, Floats]:
+    """Σw(x - shift), and its weighted squares or all its products."""
+    values, p = block.values, len(shift)
     few = type(values) is np.ndarray and values.size <= tiling.FEW_CELLS
     if few and cross and block.weights is None:
-        tile = values - origin
+        tile = values - shift
         return np.add.reduce(tile), tile.T @ tile
     sums = squares = None
     roots = None if block.weights is None else np.sqrt(block.weights)
     for rows, tile in tiles(
-        block.values, origin if np.count_nonzero(origin) else None, dtype, p if cross else 1
+        block.values, shift if np.count_nonzero(shift) else None, dtype, p if cross else 1
     ):
         weights = None if roots is None else roots[rows]
         tile = tile if weights is None else rescaled(tile, rows=weights)
@@ -112,19 +112,19 @@ def _sums(block: Block, origin: Floats, dtype: Precision, cross: bool) -> tuple[
     return sums, to_host(squares)
 
 
-def _about(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
-    sums, squares = _sums(block, origin, dtype, cross)
+def _about(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
+    sums, squares = _sums(block, shift, dtype, cross)
     totals = totals_of(block)
     offset = sums / (totals.weight or 1)
     matrix = None
     if cross:
         matrix = squares
-        for start in range(0, len(origin), 256):  # in strips, to spare a second matrix
+        for start in range(0, len(shift), 256):  # in strips, to spare a second matrix
             matrix[start : start + 256] -= sums[start : start + 256, None] * offset
         squares = matrix.diagonal().copy()
     else:
         squares -= sums * offset
-    return Moments(totals, *totals[1:], origin, offset, squares, matrix)
+    return Moments(totals, *totals[1:], shift, offset, squares, matrix)
 
 
 def _of_bytes(block: Block) -> Moments:
@@ -135,7 +135,7 @@ def _of_bytes(block: Block) -> Moments:
         tile = np.subtract(block.values[start : start + 1024], middle[0], dtype=np.float32)
         sums, cross = summed(sums, column_sums(tile)), summed(cross, cross_product(tile))
     assert sums is not None and cross is not None
-    step = np.round(sums / n)  # whole numbers still, so moving the origin is exact too
+    step = np.round(sums / n)  # whole numbers still, so moving the shift is exact too
     cross -= np.outer(sums, step)
     sums -= n * step
     cross -= np.outer(step, sums) + np.outer(sums / n, sums)
@@ -145,7 +145,7 @@ def _of_bytes(block: Block) -> Moments:
 
 
 def _is_near(moments: Moments, limit: float, safe: float) -> bool:
-    """Whether the origin was within `limit` deviations, and no square left the range of floats."""
+    """Whether the shift was within `limit` deviations, and no square left the range of floats."""
     squares = moments.squares
     lowest = squares.min()
     if lowest < 0:
@@ -153,25 +153,25 @@ def _is_near(moments: Moments, limit: float, safe: float) -> bool:
     if not safe**-2 < lowest <= squares.max() < safe**2 and _extreme(moments, safe):
         return False
     cancelled = moments.offset * moments.offset / (squares + 1e-300) * moments.weight
-    moments.reach = float(np.add.reduce(cancelled))
-    return bool(moments.reach <= limit**2 or cancelled.max() <= limit**2)
+    moments.cancellation = float(np.add.reduce(cancelled))
+    return bool(moments.cancellation <= limit**2 or cancelled.max() <= limit**2)
 
 
 def _extreme(moments: Moments, safe: float) -> bool:
-    size = np.abs(moments.origin) + np.abs(moments.offset) + np.sqrt(np.abs(moments.squares))
+    size = np.abs(moments.shift) + np.abs(moments.offset) + np.sqrt(np.abs(moments.squares))
     return not np.all((size < safe) & ((size > 1 / safe) | (size == 0)))
 
 
-def first_cell(block: Block, wanted: str) -> tuple[int, int] | None:
-    """The row and column of the first cell that is `wanted`: "isinf" or "isnan"."""
+def first_cell(block: Block, request: str) -> tuple[int, int] | None:
+    """The row and column of the first cell that is `request`: "isinf" or "isnan"."""
     for rows, tile in tiles(block.values, None, precision(block.values), 1):
         if is_sparse(tile):
-            if getattr(np, wanted)(tile.data).any():
+            if getattr(np, request)(tile.data).any():
                 cells = tile.tocoo()
-                found = getattr(np, wanted)(cells.data)
+                found = getattr(np, request)(cells.data)
                 row, column = min(zip(cells.row[found], cells.col[found], strict=True))
                 return rows.start + int(row), int(column)
-        elif (xp := namespace(tile)).any(found := getattr(xp, wanted)(tile)):
+        elif (xp := namespace(tile)).any(found := getattr(xp, request)(tile)):
             row, column = (int(index[0]) for index in xp.nonzero(found))
             return rows.start + row, column
     return None
@@ -194,12 +194,12 @@ def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
             'missing="pairwise", "impute" or "drop".'
         )
     about = about_pairs if gap else _about
-    origin = gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
-    moments = about(block, np.nan_to_num(origin, posinf=0, neginf=0), np.float64, cross)
+    shift = gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
+    moments = about(block, np.nan_to_num(shift, posinf=0, neginf=0), np.float64, cross)
     for _ in range(8):
         own = moments.by_column()
         if _is_near(own, _FAR, _SAFE[np.float64]):
-            moments.reach = own.reach
+            moments.cancellation = own.cancellation
             return moments
         if _extreme(own, _SAFE[np.float64]):
             refuse_infinity(block)
@@ -209,10 +209,10 @@ def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
             if ((unit := _units(block)) != 1).any():
                 return reduce(merge, _in_units(block, unit, cross, pairwise))
         far = own.offset**2 * own.weight > own.squares  # so over half filled, if it is sparse
-        origin = np.where(far, own.origin + own.offset, own.origin)
-        if np.array_equal(origin, own.origin):
+        shift = np.where(far, own.shift + own.offset, own.shift)
+        if np.array_equal(shift, own.shift):
             break
-        moments = about(block, origin, np.float64, cross)
+        moments = about(block, shift, np.float64, cross)
     moments.squares = np.maximum(moments.squares, 0)
     return moments
 

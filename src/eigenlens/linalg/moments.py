@@ -37,10 +37,10 @@ def totals_of(block: Block) -> Totals:
 
 @dataclass(slots=True)
 class Moments:
-    """Weighted moments of some rows about their mean, `origin + offset`.
+    """Weighted moments of some rows about their mean, `shift + offset`.
 
     Two terms keep the digits by which far-off means differ. Where there are gaps, the fields from
-    `counted` to `squares`, but for `origin`, are (p, p):
+    `counted` to `squares`, but for `shift`, are (p, p):
     entry i, j is that of column j over the rows shared with i.
     """
 
@@ -48,18 +48,22 @@ class Moments:
     counted: Any  # rows of positive weight
     weight: Any  # Σw
     weight_square: Any  # Σw²
-    origin: Floats
+    shift: Floats
     offset: Floats
     squares: Floats  # Σw(x - mean)²
     cross: Floats | None = None  # Σw(x - mean)(x - mean)'
-    root: Floats | None = None  # root' root = cross, where `cross` has lost digits that matter
+    r_factor: Floats | None = None  # root' root = cross, where `cross` has lost digits that matter
     unit: Floats | None = None  # powers of two that the columns were divided by, if any
-    reach: float = 0.0  # Σ(offset / deviation)² that was cancelled, at the worst
+    cancellation: float = 0.0  # Σ(offset / deviation)² that was cancelled, at the worst
     gaps: Any = 0  # in each column
 
     @property
     def pairwise(self) -> bool:
         return self.offset.ndim == 2
+
+    @property
+    def mean(self) -> Floats:
+        return self.shift + self.offset
 
     def divisor(self, ddof: int) -> Any:
         """n - ddof, or its weighted form as in `numpy.cov`."""
@@ -75,28 +79,34 @@ class Moments:
 
     def about_zero(self) -> "Moments":
         """The moments of an analysis that does not centre."""
-        mean, zero = self.origin + self.offset, np.zeros_like(self.origin)
+        mean, zero = self.shift + self.offset, np.zeros_like(self.shift)
         cross = None if self.cross is None else self.cross + _outer(mean, self.weight)
-        root = None if self.root is None else np.vstack([self.root, np.sqrt(self.weight) * mean])
+        root = (
+            None
+            if self.r_factor is None
+            else np.vstack([self.r_factor, np.sqrt(self.weight) * mean])
+        )
         squares = self.squares + self.weight * mean**2
-        return replace(self, origin=zero, offset=0 * mean, squares=squares, cross=cross, root=root)
+        return replace(
+            self, shift=zero, offset=0 * mean, squares=squares, cross=cross, r_factor=root
+        )
 
     def in_units(self, unit: Floats) -> "Moments":
         factor = (1.0 if self.unit is None else self.unit) / unit
         return replace(
             self,
-            origin=self.origin * factor,
+            shift=self.shift * factor,
             offset=self.offset * factor,
             squares=self.squares * factor * factor,
             cross=None if self.cross is None else self.cross * factor * factor[:, None],
-            root=None if self.root is None else self.root * factor,
+            r_factor=None if self.r_factor is None else self.r_factor * factor,
             unit=unit,
         )
 
     def magnitude(self) -> Floats:
         """About how large each column's values are."""
         own = self.by_column()
-        size = np.abs(own.origin + own.offset) + np.sqrt(ratio(own.squares, own.weight))
+        size = np.abs(own.shift + own.offset) + np.sqrt(ratio(own.squares, own.weight))
         return size if self.unit is None else size * self.unit
 
 
@@ -138,11 +148,11 @@ def aligned(a: Moments, b: Moments) -> tuple[Moments, Moments, Floats, Any]:
     if a.unit is not None or b.unit is not None:
         unit = power_of_two(np.maximum(a.magnitude(), b.magnitude()))
         a, b = a.in_units(unit), b.in_units(unit)
-    # A column that one part never saw has no origin there, and must not lend it to the whole.
+    # A column that one part never saw has no shift there, and must not lend it to the whole.
     unseen = a.by_column().weight == 0
     if np.any(unseen):
-        a = replace(a, origin=np.where(unseen, b.origin, a.origin))
-    delta = (b.origin - a.origin) + (b.offset - a.offset)
+        a = replace(a, shift=np.where(unseen, b.shift, a.shift))
+    delta = (b.shift - a.shift) + (b.offset - a.offset)
     return a, b, delta, ratio(a.weight * b.weight, a.weight + b.weight)
 
 
@@ -160,11 +170,11 @@ def merge(a: Moments, b: Moments) -> Moments:
         a.counted + b.counted,
         weight,
         a.weight_square + b.weight_square,
-        a.origin,
+        a.shift,
         a.offset + delta * ratio(b.weight, weight),
         a.squares + b.squares + between * delta**2,
         cross,
         unit=a.unit,
-        reach=max(a.reach, b.reach),
+        cancellation=max(a.cancellation, b.cancellation),
         gaps=a.gaps + b.gaps,
     )

@@ -26,7 +26,7 @@ def one_pass_moments(source: Source, pairwise: bool) -> Moments:
 
 def extended(earlier: Moments | None, source: Source) -> Moments:
     """With the rows of one more source. If the whole is sound, its parts need no look."""
-    if earlier is not None and earlier.root is None and isinstance(source, MemorySource):
+    if earlier is not None and earlier.r_factor is None and isinstance(source, MemorySource):
         whole = merge(earlier, moments_of(source, np.float64, cross=True))
         if _is_sound(whole):
             return whole
@@ -39,16 +39,16 @@ def _measure(block: Block, pairwise: bool) -> Moments:
     if moments.pairwise or _is_sound(moments):
         return moments
     assert moments.cross is not None
-    unit = np.ones_like(moments.origin) if moments.unit is None else moments.unit
+    unit = np.ones_like(moments.shift) if moments.unit is None else moments.unit
     lengths = np.sqrt(moments.squares)
     scaling = Scaling(
-        (moments.origin + moments.offset) * unit, lengths * unit / np.sqrt(moments.weight), 1 / unit
+        (moments.shift + moments.offset) * unit, lengths * unit / np.sqrt(moments.weight), 1 / unit
     )
-    side = CovarianceOperator(
+    operator = CovarianceOperator(
         MemorySource(block, threaded=False), scaling, 1.0, Options(), compiled=False
     )
-    side.know(np.float64, moments.cross, moments.reach)
-    return replace(moments, root=refined_root(side, lengths, np.float64))
+    operator.know(np.float64, moments.cross, moments.cancellation)
+    return replace(moments, r_factor=refined_root(operator, lengths, np.float64))
 
 
 def merge_once(a: Moments, b: Moments) -> Moments:
@@ -56,7 +56,7 @@ def merge_once(a: Moments, b: Moments) -> Moments:
     if not (whole.pairwise or _is_sound(whole)):
         a, b, delta, between = aligned(a, b)
         factors = np.vstack([r_factor_of(a), r_factor_of(b), np.sqrt(between) * delta])
-        whole.root = np.asarray(np.linalg.qr(factors, mode="r"))
+        whole.r_factor = np.asarray(np.linalg.qr(factors, mode="r"))
     return whole
 
 
@@ -70,14 +70,14 @@ def _correlations(moments: Moments) -> tuple[Floats, Floats]:
 def _is_sound(moments: Moments) -> bool:
     """Whether the cross-product is right in every direction, and not just the large ones."""
     matrix, _ = _correlations(moments)
-    largest = np.abs(matrix).sum(axis=0).max() + moments.reach
+    largest = np.abs(matrix).sum(axis=0).max() + moments.cancellation
     return is_above(matrix, weakest_sound(np.float64, largest) * matrix.diagonal())
 
 
 def r_factor_of(moments: Moments) -> Floats:
     """Where no root was kept the cross-product is sound, and gives one."""
-    if moments.root is not None:
-        return moments.root
+    if moments.r_factor is not None:
+        return moments.r_factor
     matrix, lengths = _correlations(moments)
     np.fill_diagonal(matrix, 1)
     return np.linalg.cholesky(matrix).T * lengths

@@ -30,11 +30,11 @@ def gappy_pilot(block: Block) -> Floats:
     return np.asarray(ratio(sums, to_host(xp.sum(xp.astype(there, xp.int32), axis=0))), np.float64)
 
 
-def about_pairs(block: Block, origin: Floats, dtype: Precision, cross: bool) -> Moments:
+def about_pairs(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
     """The moments of each pair of columns over the rows that have both."""
     totals: list[Any] = [None] * 6
     seen = None
-    for rows, tile in dense_tiles(block.values, origin, len(origin)):
+    for rows, tile in dense_tiles(block.values, shift, len(shift)):
         xp = namespace(tile)
         absent = xp.isnan(tile)
         there = xp.astype(~absent, tile.dtype)
@@ -66,7 +66,7 @@ def about_pairs(block: Block, origin: Floats, dtype: Precision, cross: bool) -> 
         counted,
         weight,
         weight_square,
-        origin,
+        shift,
         offset,
         squares,
         products,

@@ -15,17 +15,17 @@ from eigenlens.linalg import eigen, fused, strips
 from eigenlens.linalg.lanczos import FIRST_GOAL, Budget, capacity, least_passes, unlimited
 from eigenlens.linalg.tiles import FILLED
 
-COMPLETE = 1000  # up to this size, the whole spectrum and the matrix are part of the result
+MAX_MATRIX = 1000  # up to this size, the whole spectrum and the matrix are part of the result
 _SMALL = 2e7  # a job of fewer operations starts at the top of the ladder
 _FLOPS = 1e11  # a second's operations, to set reading against arithmetic
 
 
 class Plan(NamedTuple):
     method: str  # "eigen", "svd" or "lanczos"
-    wide: bool  # on the rows' side, ZZ', and not the variables'
+    wide: bool  # on the rows' operator, ZZ', and not the variables'
     dtype: Precision
     reason: str
-    complete: bool = True  # keep the matrix and the spectrum, up to COMPLETE
+    keep_matrix: bool = True  # keep the matrix and the spectrum, up to MAX_MATRIX
     spectrum: bool = False  # all eigenvalues must be found now
     small: bool = False
     block: int = eigen.BLOCK
@@ -64,7 +64,7 @@ class Job(NamedTuple):
         n = source.n_rows or max(10 * p, 100_000)
         wide = n < p and isinstance(source, MemorySource) and not pairwise
         k = min(k or FIRST_GOAL, n, p)
-        if source.density is not None and n > COMPLETE and k <= 100 and n * source.density > 400:
+        if source.density is not None and n > MAX_MATRIX and k <= 100 and n * source.density > 400:
             wide = False  # a basis as long as its rows costs less than a copy of it by columns
         rest = (source.density, source.rereadable, source.pass_cost, 0.8 * _machine_memory())
         return cls(n, p, k, wide, single, *rest, 20 if pairwise else 5)
@@ -153,7 +153,7 @@ def make_plan(job: Job, solver: str, complete: bool) -> Plan:
     method, budget = direct, unlimited
     if solver != "auto":
         method, reason = solver, "it was asked for"
-    elif complete and size <= COMPLETE:
+    elif complete and size <= MAX_MATRIX:
         reason = f"with {size:,} {'rows' if wide else 'variables'}, the whole spectrum is cheap"
     # The estimate of Lanczos is the less certain, and a moment saved is not worth its tolerance.
     elif 1.15 * lanczos_cost + 0.02 * _FLOPS < direct_cost:
@@ -163,7 +163,7 @@ def make_plan(job: Job, solver: str, complete: bool) -> Plan:
         reason = "one pass to form the matrix costs least"
     dtype = np.float32 if job.single and not small and solver != "svd" else np.float64
     # The spectrum of a covariance can wait, since that matrix is kept.
-    spectrum = complete and wide and size <= COMPLETE
+    spectrum = complete and wide and size <= MAX_MATRIX
     return Plan(
         method, wide, dtype, reason, complete, spectrum, False, job.block, budget, job.compiled
     )

@@ -37,23 +37,23 @@ class Scaling(NamedTuple):
         return bool(sizes.max() < 1e10 and not np.any((sizes < 1e-10) & (sizes > 0)))
 
     def centring(self, slack: float, sparse: bool, single: bool) -> tuple[Floats | None, Floats]:
-        """The mean as an origin to take off the tiles, and an offset to take off their products.
+        """The mean as a shift to take off the tiles, and an offset to take off their products.
 
-        Means within `slack` deviations of zero need no origin, which spares a copy of each tile.
-        `single` makes the origin a float32.
+        Means within `slack` deviations of zero need no shift, which spares a copy of each tile.
+        `single` makes the shift a float32.
         """
         needed = np.abs(self.means) > max(slack, sparse) * self.deviations
         if not needed.any():
             return None, self.means
-        origin = self.means * needed if sparse else self.means
-        origin = origin.astype(np.float32).astype(np.float64) if single else origin
-        return origin, self.means - origin
+        shift = self.means * needed if sparse else self.means
+        shift = shift.astype(np.float32).astype(np.float64) if single else shift
+        return shift, self.means - shift
 
 
 def standardise(moments: Moments, options: Options, precision: Precision) -> Scaling:
     """The scaling that the options ask for. `moments` are about zero if they do not centre."""
     own = moments.by_column()
-    means = own.origin + own.offset
+    means = own.shift + own.offset
     deviations = np.sqrt(own.squares / own.divisor(options.ddof))
     deviations *= deviations > 2 * EPSILON[precision] * np.abs(means)
     if own.unit is not None:

@@ -13,7 +13,7 @@ from eigenlens.linalg.krylov import Krylov, orthonormalised
 from eigenlens.linalg.lanczos import rest_of
 from eigenlens.linalg.moments import Moments, power_of_two
 from eigenlens.linalg.operator import DenseOperator, SymmetricOperator
-from eigenlens.linalg.plan import COMPLETE, Plan
+from eigenlens.linalg.plan import MAX_MATRIX, Plan
 from eigenlens.linalg.precision import climb, owes_spectrum
 from eigenlens.linalg.scaling import EPSILON, Scaling, matrix_of
 from eigenlens.linalg.table_operators import CovarianceOperator, GramOperator
@@ -27,7 +27,7 @@ class Solution:
     matrix: Floats | None = None
     r_factor: Floats | None = None  # R'R is the matrix, where R is the cheaper to keep
 
-    def times(self, factor: float) -> "Solution":
+    def scaled_by(self, factor: float) -> "Solution":
         """Of the matrix times a factor."""
         if factor == 1:
             return self
@@ -38,26 +38,26 @@ class Solution:
         return Solution(pairs, self.plan, matrix, root)
 
 
-def _gain(wanted: EigenRequest) -> float:
+def _gain(request: EigenRequest) -> float:
     """A power of two to bring the columns to. Far from 1, squares of eigenvalues overflow."""
-    return 1.0 if 1e-8 < wanted.total < 1e8 else float(power_of_two(wanted.total**-0.5))
+    return 1.0 if 1e-8 < request.total < 1e8 else float(power_of_two(request.total**-0.5))
 
 
 def solve_matrix(
     matrix: Floats,
     plan: Plan,
-    wanted: EigenRequest,
+    request: EigenRequest,
     root: Floats | None = None,
     rounding: Floats | None = None,
 ) -> Solution:
     """The eigenpairs of a matrix whose rows are not at hand."""
-    gain = _gain(wanted)
-    side = DenseOperator(matrix * gain**2, None if root is None else root * gain)
-    wanted = wanted._replace(total=wanted.total * gain**2)
-    pairs, plan = climb(side, plan, wanted, None if rounding is None else rounding * gain**2)
-    return Solution(_settled(pairs, side, plan, matrix.diagonal()), plan, side.matrix).times(
-        gain**-2
-    )
+    gain = _gain(request)
+    operator = DenseOperator(matrix * gain**2, None if root is None else root * gain)
+    request = request._replace(total=request.total * gain**2)
+    pairs, plan = climb(operator, plan, request, None if rounding is None else rounding * gain**2)
+    return Solution(
+        _settled(pairs, operator, plan, matrix.diagonal()), plan, operator.matrix
+    ).scaled_by(gain**-2)
 
 
 def solve_r_factor(
@@ -66,14 +66,14 @@ def solve_r_factor(
     precision: Precision,
     options: Options,
     plan: Plan,
-    wanted: EigenRequest,
+    request: EigenRequest,
 ) -> Solution:
     """The eigenpairs of rows of which only the moments and their root are left."""
     factors = scaling.multipliers / np.sqrt(moments.divisor(options.ddof))
-    assert moments.root is not None
-    root = moments.root * (factors if moments.unit is None else factors * moments.unit)
+    assert moments.r_factor is not None
+    root = moments.r_factor * (factors if moments.unit is None else factors * moments.unit)
     matrix = matrix_of(moments, scaling, options)
-    return solve_matrix(matrix, plan, wanted, root, scaling.rounding(precision))
+    return solve_matrix(matrix, plan, request, root, scaling.rounding(precision))
 
 
 def solve_rows(
@@ -82,32 +82,32 @@ def solve_rows(
     scaling: Scaling,
     options: Options,
     plan: Plan,
-    wanted: EigenRequest,
+    request: EigenRequest,
 ) -> Solution:
     """The eigenpairs of a table that can be read again."""
-    if (gain := _gain(wanted)) != 1:
+    if (gain := _gain(request)) != 1:
         scaling = scaling._replace(multipliers=scaling.multipliers * gain)
-        wanted = wanted._replace(total=wanted.total * gain**2)
+        request = request._replace(total=request.total * gain**2)
     first_dtype = plan.dtype
     if plan.dtype is np.float32 and not scaling.suits_float32():
         plan = plan._replace(dtype=np.float64)
     rounding, divisor = scaling.rounding(source.precision), moments.divisor(options.ddof)
     rows = CovarianceOperator(source, scaling, divisor, options, plan.compiled)
     if moments.cross is not None:
-        rows.know(first_dtype, matrix_of(moments, scaling, options), moments.reach)
-    side: SymmetricOperator = rows
+        rows.know(first_dtype, matrix_of(moments, scaling, options), moments.cancellation)
+    operator: SymmetricOperator = rows
     if plan.wide:
         assert isinstance(source, MemorySource)
-        side = columns = GramOperator(_weighty(source), scaling, divisor, options.center)
-        solution = _by_columns(columns, plan, wanted, rounding)
+        operator = columns = GramOperator(_weighty(source), scaling, divisor, options.center)
+        solution = _by_columns(columns, plan, request, rounding)
     else:
-        pairs, plan = climb(rows, plan, wanted, rounding)
+        pairs, plan = climb(rows, plan, request, rounding)
         pairs = _settled(pairs, rows, plan, scaling.multipliers, rounding)
-        kept = plan.complete and rows.size <= COMPLETE
-        solution = Solution(pairs, plan, rows.formed(plan.dtype).matrix if kept else None)
-    if solution.plan.method != "svd" and not owes_spectrum(side, plan):
-        _measure_faint_rest(solution, rows, wanted, rounding)
-    return solution.times(gain**-2)
+        kept = plan.keep_matrix and rows.size <= MAX_MATRIX
+        solution = Solution(pairs, plan, rows.to_dense(plan.dtype).matrix if kept else None)
+    if solution.plan.method != "svd" and not owes_spectrum(operator, plan):
+        _measure_faint_rest(solution, rows, request, rounding)
+    return solution.scaled_by(gain**-2)
 
 
 def _weighty(source: MemorySource) -> MemorySource:
@@ -118,48 +118,50 @@ def _weighty(source: MemorySource) -> MemorySource:
     return MemorySource(source.block.only(np.flatnonzero(weights)))
 
 
-def _by_columns(side: GramOperator, plan: Plan, wanted: EigenRequest, rounding: Floats) -> Solution:
+def _by_columns(
+    operator: GramOperator, plan: Plan, request: EigenRequest, rounding: Floats
+) -> Solution:
     """The rows' eigenvectors U give the variables' axes, Z'U / σ."""
     # A direction gathers the rounding of all the columns, and they outnumber the rows.
-    rounding = rounding * len(rounding) / wanted.max_rank
+    rounding = rounding * len(rounding) / request.max_rank
     least = np.min(rounding, where=rounding > 0, initial=rounding.max())
-    pairs, plan = climb(side, plan, wanted, np.full(side.size, least))
-    _measure_residual(pairs, side, plan)
+    pairs, plan = climb(operator, plan, request, np.full(operator.size, least))
+    _measure_residual(pairs, operator, plan)
     span = pairs.values[0] / pairs.values[-1]
-    axes = side.transposed_times(pairs.vectors, plan.dtype, exact=span > 1e4)
+    axes = operator.rmatmat(pairs.vectors, plan.dtype, exact=span > 1e4)
     axes /= np.sqrt(np.einsum("ij,ij->j", axes, axes))
     # An error in U leans a small axis toward the large ones.
-    leaning = EPSILON[plan.dtype] * span**1.5 > min(wanted.tol, 1e-6) / 1e4
+    leaning = EPSILON[plan.dtype] * span**1.5 > min(request.tol, 1e-6) / 1e4
     pairs.vectors = orthonormalised(axes) if leaning or plan.method == "lanczos" else axes
-    pairs = _settled(pairs, side, plan, side.scaling.multipliers, rounding)
+    pairs = _settled(pairs, operator, plan, operator.scaling.multipliers, rounding)
     root = None
-    if plan.complete and len(axes) <= COMPLETE and len(pairs.values) < wanted.max_rank:
-        root = side.transposed_times(np.eye(side.size), np.float64, exact=True).T
+    if plan.keep_matrix and len(axes) <= MAX_MATRIX and len(pairs.values) < request.max_rank:
+        root = operator.rmatmat(np.eye(operator.size), np.float64, exact=True).T
     return Solution(pairs, plan, None, root)
 
 
 def _measure_faint_rest(
-    solution: Solution, rows: CovarianceOperator, wanted: EigenRequest, rounding: Floats
+    solution: Solution, rows: CovarianceOperator, request: EigenRequest, rounding: Floats
 ) -> None:
     """The trace less the kept eigenvalues is what was discarded, unless that nearly cancels."""
     pairs, axes = solution.pairs, solution.pairs.vectors
     cancelled = 1e-3 if solution.plan.dtype is np.float32 else 1e-7
-    if len(pairs.values) == wanted.max_rank or 1 - pairs.values.sum() / wanted.total > cancelled:
+    if len(pairs.values) == request.max_rank or 1 - pairs.values.sum() / request.total > cancelled:
         return
 
     def outside(vectors: Floats) -> Floats:
         return vectors - axes @ (axes.T @ vectors)
 
     def times(vectors: Floats) -> Floats:
-        return outside(rows.times(outside(vectors), np.float64))
+        return outside(rows.matmat(outside(vectors), np.float64))
 
     pairs.spectrum, pairs.tail = None, SpectrumTail(0, 0, 0)
     total = rows.missed(axes)
     if total > 10 * rounding.sum() + (pairs.residual or 0) ** 2 * pairs.values[-1]:
-        probe = Krylov(times, rows.size, 16, np.float64, np.random.default_rng(wanted.seed))
+        probe = Krylov(times, rows.size, 16, np.float64, np.random.default_rng(request.seed))
         for _ in range(min(3, rows.size // 16) or 1):
             probe.extend(48)
-        pairs.tail = rest_of(probe, axes, total, 1.3 * probe.ritz()[0][0], wanted)
+        pairs.tail = rest_of(probe, axes, total, 1.3 * probe.ritz()[0][0], request)
 
 
 def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
@@ -167,20 +169,22 @@ def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
     return float(np.linalg.norm(matrix @ vectors / values - vectors, axis=0).max())
 
 
-def _measure_residual(pairs: Eigenpairs, side: SymmetricOperator, plan: Plan) -> None:
-    if pairs.residual is None and plan.complete:
-        pairs.residual = residual_of(side.formed(plan.dtype).matrix, pairs.values, pairs.vectors)
+def _measure_residual(pairs: Eigenpairs, operator: SymmetricOperator, plan: Plan) -> None:
+    if pairs.residual is None and plan.keep_matrix:
+        pairs.residual = residual_of(
+            operator.to_dense(plan.dtype).matrix, pairs.values, pairs.vectors
+        )
 
 
 def _settled(
     pairs: Eigenpairs,
-    side: SymmetricOperator,
+    operator: SymmetricOperator,
     plan: Plan,
     varying: Floats,
     rounding: Floats | None = None,
 ) -> Eigenpairs:
-    if side.size > COMPLETE:  # or else it can wait, as the matrix is kept
-        _measure_residual(pairs, side, plan)
+    if operator.size > MAX_MATRIX:  # or else it can wait, as the matrix is kept
+        _measure_residual(pairs, operator, plan)
     real = None if rounding is None else above_rounding(pairs.values, pairs.vectors, rounding)
     if real is not None:
         pairs.values, pairs.vectors = pairs.values[real], pairs.vectors[:, real]

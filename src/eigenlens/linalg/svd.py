@@ -18,24 +18,24 @@ def _sqrt(matrix: Floats) -> Floats:
     return np.sqrt(values)[:, None] * vectors.T * lengths
 
 
-def refined_root(side: SymmetricOperator, lengths: Floats, dtype: Precision) -> Floats:
+def refined_root(operator: SymmetricOperator, lengths: Floats, dtype: Precision) -> Floats:
     """A root of the matrix, with its smallest directions measured again on the rows.
 
     In its eigenbasis the matrix is nearly diagonal, and there a second pass gets each entry right
     relative to its own size. That is as good as a QR of the rows, and costs nothing for sound
     directions. `lengths` are divided out first, so that units do not count as ill-conditioning.
     """
-    matrix, reach = side.formed(dtype)
-    reach /= lengths.max() ** 2
+    matrix, cancellation = operator.to_dense(dtype)
+    cancellation /= lengths.max() ** 2
     live = np.flatnonzero(lengths)
     scaled = matrix[np.ix_(live, live)] / lengths[live] / lengths[live, None]
     values, vectors = np.linalg.eigh(scaled)
     basis = np.zeros((len(lengths), len(live)))
     basis[live] = vectors / lengths[live, None]
     graded = np.diag(values)
-    floor = weakest_sound(dtype, values[-1] + reach, values.mean())
+    floor = weakest_sound(dtype, values[-1] + cancellation, values.mean())
     if weak := int(np.searchsorted(values, floor)):
-        if (measured := side.along(basis[:, :weak])) is None:
+        if (measured := operator.rayleigh_ritz(basis[:, :weak])) is None:
             graded *= values > 4 * EPS * len(values) * values[-1]
         else:
             graded[:, :weak] = basis.T @ measured[0]
@@ -45,7 +45,9 @@ def refined_root(side: SymmetricOperator, lengths: Floats, dtype: Precision) -> 
     return factor @ basis.T * lengths * lengths
 
 
-def svd(root: Floats, lengths: Floats, rounding: Floats | None, wanted: EigenRequest) -> Eigenpairs:
+def svd(
+    root: Floats, lengths: Floats, rounding: Floats | None, request: EigenRequest
+) -> Eigenpairs:
     """The eigenpairs of root' root, without directions that hold no more than `rounding`."""
     inverse = ratio(1.0, lengths)
     _, singular, axes = np.linalg.svd(root * inverse, full_matrices=False)
@@ -58,9 +60,9 @@ def svd(root: Floats, lengths: Floats, rounding: Floats | None, wanted: EigenReq
         singular = singular * longest
     if rounding is not None and (real := above_rounding(singular**2, axes.T, rounding)) is not None:
         singular, axes = singular[real], axes[real]
-    spectrum = np.zeros(wanted.max_rank)
-    spectrum[: len(singular)] = singular[: wanted.max_rank] ** 2
-    k = min(wanted.among(spectrum), np.count_nonzero(spectrum))
+    spectrum = np.zeros(request.max_rank)
+    spectrum[: len(singular)] = singular[: request.max_rank] ** 2
+    k = min(request.count_kept(spectrum), np.count_nonzero(spectrum))
     return Eigenpairs(spectrum[:k], axes[:k].T, spectrum)
 
 

@@ -48,7 +48,7 @@ class _View(SymmetricOperator):
     def factors(self) -> Floats:
         return self.scaling.multipliers / np.sqrt(self.divisor)
 
-    def formed(self, dtype: Precision) -> Formed:
+    def to_dense(self, dtype: Precision) -> Formed:
         if np.float64 in self._formed:
             return self._formed[np.float64]
         if dtype not in self._formed:
@@ -56,10 +56,10 @@ class _View(SymmetricOperator):
             self._formed[dtype] = self._form(dtype)
         return self._formed[dtype]
 
-    def times(self, vectors: Floats, dtype: Precision) -> Floats:
+    def matmat(self, vectors: Floats, dtype: Precision) -> Floats:
         return self._product(vectors, dtype, inner=False)[0]
 
-    def along(self, vectors: Floats) -> tuple[Floats, Floats]:
+    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats]:
         image, inner = self._product(vectors, np.float64, inner=True)
         return image, inner
 
@@ -76,25 +76,25 @@ class _View(SymmetricOperator):
 
 @dataclass(frozen=True)
 class _RowProduct:
-    """For A = x - origin and B = A vectors - shift: A'wB, Σ wB and, if `inner`, B'wB."""
+    """For A = x - shift and B = A vectors - centre: A'wB, Σ wB and, if `inner`, B'wB."""
 
-    origin: Floats | None
+    shift: Floats | None
     vectors: Floats
-    shift: Floats
+    centre: Floats
     dtype: Precision
     inner: bool
     compiled: bool
 
     def __call__(self, block: Block) -> Sums:
-        image = sums = inner = vectors = shift = None
-        for rows, tile in tiles(block.values, self.origin, self.dtype, self.vectors.shape[1]):
+        image = sums = inner = vectors = centre = None
+        for rows, tile in tiles(block.values, self.shift, self.dtype, self.vectors.shape[1]):
             if vectors is None:
-                vectors, shift = like(tile, self.vectors), like(tile, self.shift)
+                vectors, centre = like(tile, self.vectors), like(tile, self.centre)
             weights = None if block.weights is None else block.weights[rows]
             if self.compiled and fused.suits(tile):
-                term, weighted = fused.product(tile, vectors, shift, weights)
+                term, weighted = fused.product(tile, vectors, centre, weights)
             else:
-                scores = times(tile, vectors) - shift
+                scores = times(tile, vectors) - centre
                 weighted = rescaled(scores, rows=weights)
                 term = gathered(tile, weighted)
             image, sums = summed(image, term), summed(sums, column_sums(weighted))
@@ -112,22 +112,24 @@ class CovarianceOperator(_View):
         super().__init__(source, scaling, divisor)
         self.size, self.options, self.compiled = source.n_columns, options, compiled
 
-    def know(self, dtype: Precision, matrix: Floats, reach: float) -> Formed:
-        """Take the matrix from a pass that has been made. `reach` is that of its moments."""
-        reach = reach * matrix.diagonal().max() if reach > 1e-3 else 0.0
-        self._formed[dtype] = Formed(matrix, reach)
+    def know(self, dtype: Precision, matrix: Floats, cancellation: float) -> Formed:
+        """Take the matrix from a pass that has been made. `cancellation` is that of its moments."""
+        cancellation = cancellation * matrix.diagonal().max() if cancellation > 1e-3 else 0.0
+        self._formed[dtype] = Formed(matrix, cancellation)
         return self._formed[dtype]
 
     def _form(self, dtype: Precision) -> Formed:
         moments = moments_of(self.source, dtype, cross=True)
         moments = moments if self.options.center else moments.about_zero()
-        return self.know(dtype, matrix_of(moments, self.scaling, self.options), moments.reach)
+        return self.know(
+            dtype, matrix_of(moments, self.scaling, self.options), moments.cancellation
+        )
 
     def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
-        origin, offset = self._centring(dtype, 0 if inner else SLACK)
+        shift, offset = self._centring(dtype, 0 if inner else SLACK)
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
         compiled = self.compiled and not inner and vectors.shape[1] == fused.WIDTH
-        kernel = _RowProduct(origin, vectors, offset @ vectors, dtype, inner, compiled)
+        kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, inner, compiled)
         image, sums, *rest = self.source.fold(kernel, _add, 4 * vectors.shape[1])
         image = (image - offset[:, None] * sums) * self.factors[:, None]
         return image, *rest
@@ -170,10 +172,10 @@ class GramOperator(_View):
     def _fold(
         self, kernel: Callable[[_Slabs], T], dtype: Precision, slack: float, results: int
     ) -> Results[T]:
-        origin = self._centring(dtype, slack)[0]
+        shift = self._centring(dtype, slack)[0]
 
         def part(values: Array, columns: slice) -> T:
-            own, factors = None if origin is None else origin[columns], self.factors[columns]
+            own, factors = None if shift is None else shift[columns], self.factors[columns]
             spans = tiles(values, own, dtype, results, axis=1)
             return kernel((tile, factors[at]) for at, tile in spans)
 
@@ -207,7 +209,7 @@ class GramOperator(_View):
         offset = self._centring(dtype, slack)[1] * self.factors
         return Formed(gram, float(offset @ offset * np.sum(self.roots**2)))
 
-    def transposed_times(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
+    def rmatmat(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
         """Z' times (n, b) vectors."""
         contrasts = self._contrasts(vectors)
 

@@ -1,6 +1,6 @@
 """Arithmetic on a few rows at a time, while they are in cache. Only this file knows the storage.
 
-A tile is `values - origin`. The origin lies near the mean, so that little cancels when the rest of
+A tile is `values - shift`. The shift lies near the mean, so that little cancels when the rest of
 the mean is taken off a product afterwards.
 """
 
@@ -51,19 +51,19 @@ def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
         return int(max(_DEVICE_TILE_BYTES // row_bytes, 1))
     # A frame or a column-major array is read in runs as long as the tile, and short runs are slow.
     across = isinstance(values, Lazy) or values.strides[axis] < values.strides[1 - axis]
-    wanted = max(8 * results, 4096 if across else 256 if results > 1 and strips.available() else 1)
+    request = max(8 * results, 4096 if across else 256 if results > 1 and strips.available() else 1)
     affordable = max(_LARGEST_TILE_BYTES // row_bytes, results // 2, 16)
-    step = int(max(TILE_BYTES // row_bytes, min(wanted, affordable)))
+    step = int(max(TILE_BYTES // row_bytes, min(request, affordable)))
     return step - step % 32 or step  # BLAS is slow on a ragged edge
 
 
 def tiles(
-    values: Array, origin: Floats | None, dtype: Precision, results: int, axis: int = 0
+    values: Array, shift: Floats | None, dtype: Precision, results: int, axis: int = 0
 ) -> Iterator[tuple[slice, Array]]:
     """Each range of rows (or columns) with its tile: valid until the next, and only to be read."""
     n, step = values.shape[axis], _step(values, dtype, results, axis)
-    if origin is not None and dtype is np.float32 and precision(values) is np.float32:
-        origin = origin.astype(np.float32)
+    if shift is not None and dtype is np.float32 and precision(values) is np.float32:
+        shift = shift.astype(np.float32)
     buffer = None
     for start in range(0, n, step):
         span = slice(start, min(start + step, n))
@@ -71,58 +71,58 @@ def tiles(
             part = values.take(span)
         else:
             part = (column_range if axis else row_range)(values, start, span.stop)
-        shift = origin[span] if axis and origin is not None else origin
+        own = shift[span] if axis and shift is not None else shift
         if not isinstance(part, np.ndarray):
-            yield span, (_sparse_tile if is_sparse(part) else _device_tile)(part, shift, dtype)
-        elif shift is None and part.dtype == dtype and _suits_blas(part):
+            yield span, (_sparse_tile if is_sparse(part) else _device_tile)(part, own, dtype)
+        elif own is None and part.dtype == dtype and _suits_blas(part):
             yield span, part
         else:
             if buffer is None or buffer.shape != part.shape:
                 buffer = np.empty_like(part, dtype, subok=False)
-            if shift is None:
+            if own is None:
                 np.copyto(buffer, part, casting="unsafe")
             else:
-                np.subtract(part, shift, out=buffer, casting="unsafe")
+                np.subtract(part, own, out=buffer, casting="unsafe")
             yield span, buffer
 
 
 def dense_tiles(
-    values: Array, origin: Floats | None, results: int = 1
+    values: Array, shift: Floats | None, results: int = 1
 ) -> Iterator[tuple[slice, Array]]:
     """`tiles` in float64, which are dense even where the values are not."""
     if not is_sparse(values):
-        yield from tiles(values, origin, np.float64, results)
+        yield from tiles(values, shift, np.float64, results)
         return
     n, p = values.shape
     step = max(_LARGEST_TILE_BYTES // (8 * p), results // 2, 1)
     for start in range(0, n, step):
         tile = row_range(values, start, start + step).toarray().astype(np.float64, copy=False)
-        yield slice(start, start + len(tile)), tile if origin is None else tile - origin
+        yield slice(start, start + len(tile)), tile if shift is None else tile - shift
 
 
 def _suits_blas(array: Array) -> bool:
     return bool(min(array.strides) == array.itemsize and array.flags.aligned)
 
 
-def _sparse_tile(part: Array, origin: Floats | None, dtype: Precision) -> Array:
+def _sparse_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
     from scipy.sparse import csc_array, csr_array
 
     kind = csr_array if part.format == "csr" else csc_array
-    if origin is None:
+    if shift is None:
         data = part.data.astype(dtype, copy=False)
         return kind((data, part.indices, part.indptr), shape=part.shape)
-    # Only columns that are mostly filled have an origin, so this adds few cells.
-    filled, m = np.flatnonzero(origin), part.shape[0]
+    # Only columns that are mostly filled have a shift, so this adds few cells.
+    filled, m = np.flatnonzero(shift), part.shape[0]
     pointers = np.arange(m + 1) * len(filled)
-    shift = csr_array((np.tile(origin[filled], m), np.tile(filled, m), pointers), part.shape)
-    return _sparse_tile(kind(part) - kind(shift), None, dtype)
+    shifts = csr_array((np.tile(shift[filled], m), np.tile(filled, m), pointers), part.shape)
+    return _sparse_tile(kind(part) - kind(shifts), None, dtype)
 
 
-def _device_tile(part: Array, origin: Floats | None, dtype: Precision) -> Array:
+def _device_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
     xp = namespace(part)
     single = dtype is np.float32 and precision(part) is np.float32
     tile = xp.astype(part, xp.float32 if single else xp.float64, copy=False)
-    return tile if origin is None else tile - like(tile, origin)
+    return tile if shift is None else tile - like(tile, shift)
 
 
 def true_float32(values: Array) -> bool:
@@ -234,3 +234,11 @@ def summed(total: Array, term: Array) -> Array:
     xp = namespace(term)
     term = xp.astype(term, xp.float64, copy=False)
     return term if total is None else total + term
+
+
+def in_precision(array: Array, dtype: Precision) -> Array:
+    """A result that was worked in at least this precision, rounded to it."""
+    if dtype is np.float64:
+        return array
+    xp = namespace(array)
+    return xp.astype(array, xp.float32, copy=False)

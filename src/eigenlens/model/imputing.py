@@ -14,8 +14,8 @@ from eigenlens.data.storage import dense_copy, is_sparse, like, on_device, to_ho
 from eigenlens.data.table import is_blocks, is_dask, is_path
 from eigenlens.linalg.complete_rows import complete_rows
 from eigenlens.linalg.measure import refuse_infinity
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
-from eigenlens.model.scoring import Imputer
 
 
 def imputed(model: Model, data: Any) -> Any:

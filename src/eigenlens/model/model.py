@@ -18,7 +18,7 @@ from eigenlens.data.table import Table, open_table
 from eigenlens.errors import UnavailableError
 from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.linalg.moments import ratio
-from eigenlens.linalg.plan import COMPLETE
+from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.solve import residual_of
 from eigenlens.model.estimation import Estimation
@@ -138,13 +138,13 @@ class Model:
     @property
     def has_matrix(self) -> bool:
         stored = self.known_matrix is not None or self.r_factor is not None
-        return stored or (self.p <= COMPLETE and self.k == self.max_rank)
+        return stored or (self.p <= MAX_MATRIX and self.k == self.max_rank)
 
     @cached_property
     def matrix(self) -> Floats:
         if not self.has_matrix:
             raise UnavailableError(
-                f"The matrix of {self.p:,} variables was not kept: it is, up to {COMPLETE:,}. "
+                f"The matrix of {self.p:,} variables was not kept: it is, up to {MAX_MATRIX:,}. "
                 "The residuals, RMSR, adequacy and MAP need it. Fit fewer variables to see them."
             )
         if self.known_matrix is not None:
@@ -170,8 +170,8 @@ class Model:
             return self.eigenvalues
         if not self.has_spectrum:
             raise UnavailableError(
-                f"Only the leading eigenvalues were computed, as there are over {COMPLETE:,} rows "
-                "and variables. See `eigenvalues`, or fit with n_components=None."
+                f"Only the leading eigenvalues were computed, as there are over {MAX_MATRIX:,} "
+                "rows and variables. See `eigenvalues`, or fit with n_components=None."
             )
         rest = np.linalg.eigvalsh(self.matrix)[::-1][self.k : self.max_rank]
         return np.concatenate([self.eigenvalues, np.maximum(rest, 0)])
@@ -295,10 +295,10 @@ class Model:
     @cached_property
     def reproduced(self) -> Floats:
         """LL'."""
-        if self.p > 10 * COMPLETE:
+        if self.p > 10 * MAX_MATRIX:
             raise UnavailableError(
                 f"The reproduced matrix of {self.p:,} variables is too large: the limit is "
-                f"{10 * COMPLETE:,}. Multiply the rows of `loadings` that you need."
+                f"{10 * MAX_MATRIX:,}. Multiply the rows of `loadings` that you need."
             )
         return self.unrotated @ self.unrotated.T
 

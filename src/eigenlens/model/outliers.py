@@ -12,8 +12,9 @@ from eigenlens.data.source import Block, mapped
 from eigenlens.data.storage import Floats, like, take_rows, to_host
 from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.tiles import row_squares
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
-from eigenlens.model.scoring import Imputer, Projector, need_rows
+from eigenlens.model.scoring import Projector, need_rows
 from eigenlens.options import fraction
 
 NO_Q = "Q is not defined: the kept components hold all the variance, so no row has a residual."
@@ -76,7 +77,7 @@ class OutlierScorer:
             Imputer.of(model), scaling=model.scaling._replace(multipliers=multipliers)
         )
         plain = not contributions and model.discarded > model.total / 100  # so little cancels
-        screen = Projector(imputer, model.axes, lengths=True, gaps="skip") if plain else None
+        screen = Projector(imputer, model.axes, gaps="skip") if plain else None
         return cls(imputer, *control_limits(model, level, fitted), contributions, screen)
 
     def flagged(self, measures: Floats) -> Any:
@@ -86,11 +87,11 @@ class OutlierScorer:
         if self.screen is None:
             yield from self._exactly(block)
             return
-        values = to_host(mapped(self.screen, block)).astype(np.float64, copy=False)
-        squares = values[:, :-1] ** 2
+        scores, squared_lengths = self.screen.project(block)
+        squares = np.square(scores, dtype=np.float64)
         measures = np.full((len(block), len(MEASURES)), np.nan)
         measures[:, 0] = squares @ (1 / self.imputer.eigenvalues)
-        measures[:, 1] = np.maximum(values[:, -1] - squares.sum(axis=1), 0)
+        measures[:, 1] = np.maximum(squared_lengths - squares.sum(axis=1), 0)
         if (rows := np.flatnonzero(self.flagged(measures) | np.isnan(measures[:, 0]))).size:
             measures[rows] = mapped(self._exactly, block.only(rows))
         yield measures

@@ -14,9 +14,10 @@ from eigenlens.data.schema import Schema
 from eigenlens.data.table import open_table
 from eigenlens.errors import InputError, UnavailableError
 from eigenlens.model import rows as formulas
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.rows import LazyRows, NoRows, Rows
-from eigenlens.model.scoring import Imputer, Projector, Reconstructor, need_rows
+from eigenlens.model.scoring import Projector, Reconstructor, need_rows
 from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables
 from eigenlens.notes import Note, as_note
 

@@ -7,39 +7,40 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.data.outputs import Collected, collect, row_index
+from eigenlens.data.outputs import Collected, collect_several, row_index
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
 from eigenlens.data.table import Table
 from eigenlens.linalg.moments import ratio
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
-from eigenlens.model.scoring import Imputer, Projector
+from eigenlens.model.scoring import Projection, Projector
 from eigenlens.names import printable
 
-Formula = Callable[[Model, Floats, Any], Floats]
-"""A table of the rows, from their scores on the axes with squared lengths last, and weights."""
+Formula = Callable[[Model, Projection, Any], Floats]
+"""A table of the rows, from their projection on the axes, and weights."""
 
 
-def scores(model: Model, values: Floats, shares: Any) -> Floats:
-    return model.reported(values[:, :-1])
+def scores(model: Model, rows: Projection, shares: Any) -> Floats:
+    return model.reported(rows.scores)
 
 
-def standard_scores(model: Model, values: Floats, shares: Any) -> Floats:
-    return model.turned(values[:, :-1] / np.sqrt(model.eigenvalues))
+def standard_scores(model: Model, rows: Projection, shares: Any) -> Floats:
+    return model.turned(rows.scores / np.sqrt(model.eigenvalues))
 
 
-def cos2(model: Model, values: Floats, shares: Any) -> Floats:
-    return np.minimum(ratio(values[:, :-1] ** 2, values[:, -1:]), 1)
+def cos2(model: Model, rows: Projection, shares: Any) -> Floats:
+    return np.minimum(ratio(rows.scores**2, rows.squared_lengths[:, None]), 1)
 
 
-def contributions(model: Model, values: Floats, shares: Any) -> Floats:
+def contributions(model: Model, rows: Projection, shares: Any) -> Floats:
     """Each row's percent of Σw·score². `shares` is w over that sum, for each axis."""
-    return np.asarray(100 * values[:, :-1] ** 2 * shares)
+    return np.asarray(100 * rows.scores**2 * shares)
 
 
 def projector_of(model: Model) -> Projector:
     gaps = "skip" if model.estimation.missing == "drop" else "fill"
-    return Projector(Imputer.of(model), model.axes, lengths=True, gaps=gaps)
+    return Projector(Imputer.of(model), model.axes, gaps=gaps)
 
 
 class NoRows(Enum):
@@ -59,9 +60,11 @@ class Rows:
 
     def __init__(self, model: Model, table: Table) -> None:
         self.model = model
-        projector, width = projector_of(model), model.k + 1
+        projector, shapes = projector_of(model), [(model.k,), ()]
         dtype = projector.precision(table.source.precision)
-        self._all: Collected = collect(table, projector, width, dtype, 2 * width)
+        collected = collect_several(table, projector.projections, shapes, dtype, 2 * model.k + 2)
+        on_axes, self._squared_lengths = collected.values
+        self._all: Collected = collected._replace(values=on_axes)
 
     @property
     def table_length(self) -> int:
@@ -73,11 +76,11 @@ class Rows:
         """The positions of the rows that were fitted."""
         if self.model.estimation.missing != "drop":
             return slice(None)
-        return np.flatnonzero(~np.isnan(to_host(self._all.values[:, -1])))
+        return np.flatnonzero(~np.isnan(to_host(self._squared_lengths)))
 
     @cached_property
     def block(self) -> Block:
-        """The scores on the axes with squared lengths last, beside the columns not fitted."""
+        """The scores on the axes, beside the columns not fitted."""
         values, weights, others = self._all
         block = Block(to_host(values), (), weights, others)
         if isinstance(self.positions, slice):
@@ -87,13 +90,17 @@ class Rows:
         return block
 
     @cached_property
+    def projection(self) -> Projection:
+        return Projection(self.block.values, to_host(self._squared_lengths)[self.positions])
+
+    @cached_property
     def index(self) -> Any:
         n = self._all.values.shape[0]
         return row_index(self._all.others, self.model.schema.row_names, n)[self.positions]
 
     @cached_property
     def scores(self) -> Floats:
-        return scores(self.model, self.block.values, None)
+        return scores(self.model, self.projection, None)
 
     @cached_property
     def extremes(self) -> Any:
@@ -123,8 +130,8 @@ class Rows:
         values, shares = self.block.values, None
         if formula is contributions:
             weights = 1.0 if self.block.weights is None else self.block.weights[:, None]
-            shares = weights / np.nansum(weights * values[:, :-1] ** 2, axis=0, dtype=np.float64)
-        table = formula(self.model, values, shares).astype(values.dtype, copy=False).view()
+            shares = weights / np.nansum(weights * values**2, axis=0, dtype=np.float64)
+        table = formula(self.model, self.projection, shares).astype(values.dtype, copy=False).view()
         table.flags.writeable = False
         return pd.DataFrame(table, index=self.index, columns=names, copy=False)
 
@@ -149,13 +156,13 @@ def _weights(block: Block) -> Any:
 
 
 def _squares(projector: Projector, block: Block) -> Floats:
-    values = np.concatenate(list(projector(block)))
-    return np.asarray(np.nansum(_weights(block) * values[:, :-1] ** 2, axis=0))
+    values = projector.project(block).scores
+    return np.asarray(np.nansum(_weights(block) * values**2, axis=0))
 
 
 def _derived(
     model: Model, formula: Formula, totals: Floats | None, block: Block
 ) -> Iterator[Floats]:
-    values = np.concatenate(list(projector_of(model)(block)))
+    rows = projector_of(model).project(block)
     shares = None if totals is None else _weights(block) / totals
-    yield formula(model, values, shares).astype(values.dtype)
+    yield formula(model, rows, shares).astype(rows.scores.dtype)

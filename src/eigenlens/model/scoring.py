@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from eigenlens.data.storage import (
     Array,
     Floats,
     Precision,
-    dense_copy,
     is_sparse,
     like,
     namespace,
@@ -21,141 +21,108 @@ from eigenlens.data.storage import (
 from eigenlens.errors import InputError
 from eigenlens.linalg import tiles as tiling
 from eigenlens.linalg.measure import GapError, first_cell, refuse_infinity
-from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.table_operators import SLACK
-from eigenlens.linalg.tiles import dense_tiles, row_squares, tiles, times, true_float32
+from eigenlens.linalg.tiles import (
+    in_precision,
+    row_squares,
+    tiles,
+    times,
+    true_float32,
+)
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
-from eigenlens.stats import missing
 
 
-@dataclass(frozen=True)
-class Imputer:
-    """The part of a model that stands in for the cells that a row lacks."""
+class Projection(NamedTuple):
+    """Of m standardised rows."""
 
-    scaling: Scaling
-    axes: Floats
-    eigenvalues: Floats
-    noise: float
-
-    @classmethod
-    def of(cls, model: Model) -> "Imputer":
-        return cls(model.scaling, model.axes, model.eigenvalues, model.noise)
-
-    def standardised(
-        self, block: Block, fill: bool = True
-    ) -> Iterator[tuple[slice, Array, Array | None]]:
-        """Dense tiles of standardised rows with their gaps filled, and where those were."""
-        for rows, tile in dense_tiles(block.values, self.scaling.means):
-            xp = namespace(tile)
-            with np.errstate(all="ignore"):
-                z = tile * like(tile, self.scaling.multipliers)
-                sound = bool(xp.isfinite(xp.sum(z)))
-            if sound:
-                yield rows, z, None
-                continue
-            refuse_infinity(block.between(rows.start, rows.stop))
-            gaps = xp.isnan(z)
-            if fill:
-                z = like(z, missing.fill(to_host(z), self.axes, self.eigenvalues, self.noise))
-            yield rows, z, gaps
-
-    def __call__(self, block: Block) -> Iterator[Array]:
-        """The rows in their own units, with the gaps filled. An empty row gets the means."""
-        for rows, z, gaps in self.standardised(block):
-            values = dense_copy(block.between(rows.start, rows.stop).values)
-            if gaps is not None:
-                expected = np.nan_to_num(to_host(z)) * self.scaling.scales + self.scaling.means
-                np.copyto(values, expected, where=to_host(gaps))
-            yield _typed(like(z, values), precision(block.values))
-
-
-def _typed(array: Array, dtype: Precision) -> Array:
-    if dtype is np.float64:
-        return array
-    xp = namespace(array)
-    return xp.astype(array, xp.float32, copy=False)
+    scores: Array  # (m, w)
+    squared_lengths: Array  # (m,)
 
 
 class Projector:
-    """Standardised rows times `weights` (p, w), and then their squared lengths if `lengths`.
+    """Standardised rows times `weights` (p, w).
 
-    A row with gaps is scored from the cells that it has, unless `gaps` is "skip", for NaN, or
-    "raise".
+    A row with missing values is scored from the cells that it has, unless `gaps` is "skip", for
+    NaN, or "raise".
     """
 
-    def __init__(
-        self, imputer: Imputer, weights: Floats, lengths: bool = False, gaps: str = "fill"
-    ) -> None:
-        self.imputer = imputer
-        self.weights, self.lengths, self.gaps = weights, lengths, gaps
+    def __init__(self, imputer: Imputer, weights: Floats, gaps: str = "fill") -> None:
+        self.imputer, self.weights, self.gaps = imputer, weights, gaps
         self._well_spread = (
             not len(imputer.eigenvalues) or imputer.eigenvalues[0] < 1e4 * imputer.eigenvalues[-1]
         )
-        self._prepared: dict[tuple[bool, Precision], tuple[Floats | None, Floats, Floats]] = {}
 
     def __call__(self, block: Block) -> Iterator[Array]:
-        values, imputer = block.values, self.imputer
-        stored, (n, p) = self.precision(precision(values)), values.shape
+        """The scores, in consecutive pieces."""
+        stored = precision(block.values)
+        for scores, _ in self._pieces(block, lengths=False):
+            yield in_precision(scores, stored)
+
+    def projections(self, block: Block) -> Iterator[Projection]:
+        """The scores with the rows' squared lengths, in consecutive pieces."""
+        stored = self.precision(precision(block.values))
+        for scores, squares in self._pieces(block, lengths=True):
+            yield Projection(in_precision(scores, stored), in_precision(squares, stored))
+
+    def project(self, block: Block) -> Projection:
+        """`projections` in one piece, on the host."""
+        pieces = zip(*self.projections(block), strict=True)
+        return Projection(*(to_host(stacked(list(parts))) for parts in pieces))
+
+    def precision(self, stored: Precision) -> Precision:
+        """Of a projection: that of the rows, unless squared lengths would leave its range."""
+        return stored if self.imputer.scaling.suits_float32() else np.float64
+
+    def _pieces(self, block: Block, lengths: bool) -> Iterator[tuple[Array, Array | None]]:
+        values, scaling = block.values, self.imputer.scaling
+        n, p = values.shape
         if n * p <= tiling.FEW_CELLS and type(values) is np.ndarray:
             with np.errstate(all="ignore"):
-                piece = self._of_standardised(
-                    (values - imputer.scaling.means) * imputer.scaling.multipliers
-                )
-                sound = np.isfinite(piece.sum())
-            yield _typed(piece if sound else self._carefully(block), stored)
+                z = (values - scaling.means) * scaling.multipliers
+                finite = np.isfinite(z.sum())
+            yield from [self._of_standardised(z)] if finite else self._with_gaps(block)
             return
-        single = stored is np.float32 and self._well_spread and imputer.scaling.suits_float32()
+        single = precision(values) is np.float32 and self._well_spread and scaling.suits_float32()
         dtype = np.float32 if single and true_float32(values) else np.float64
-        origin, weights, shift = self._prepare(is_sparse(values), dtype)
-        multipliers = imputer.scaling.multipliers
-        squares = None
-        for rows, tile in tiles(values, origin, dtype, weights.shape[1]):
+        slack = SLACK if self._well_spread else 0
+        shift, offset = scaling.centring(slack, is_sparse(values), dtype is np.float32)
+        multipliers = scaling.multipliers
+        with np.errstate(all="ignore"):
+            offset = offset * multipliers
+            weights, centre = self.weights * multipliers[:, None], offset @ self.weights
+        for rows, tile in tiles(values, shift, dtype, weights.shape[1]):
             xp = np if is_sparse(tile) else namespace(tile)
             with np.errstate(all="ignore"):
                 if rows.start == 0:
-                    weights, shift = like(tile, weights), like(tile, shift)
-                    squares = None if np.all(multipliers == 1) else like(tile, multipliers**2)
-                piece = times(tile, weights)
-                piece -= shift
-                if self.lengths:
-                    piece[:, -1] += row_squares(tile, squares)
-                sound = xp.isfinite(xp.sum(piece[:, -1:]))
-            if not sound:
-                piece = self._carefully(block.between(rows.start, rows.stop))
-            yield _typed(piece, stored)
+                    weights, centre = like(tile, weights), like(tile, centre)
+                    column_weights = (
+                        None if np.all(multipliers == 1) else like(tile, multipliers**2)
+                    )
+                scores, squares = times(tile, weights), None
+                scores -= centre
+                if lengths:
+                    squares = row_squares(tile, column_weights) + float(offset @ offset)
+                    squares -= tile @ like(tile, 2 * offset * multipliers)
+                finite = xp.isfinite(xp.sum(scores[:, -1:] if squares is None else squares))
+            if finite:
+                yield scores, squares
+            else:
+                yield from self._with_gaps(block.between(rows.start, rows.stop))
 
-    def precision(self, stored: Precision) -> Precision:
-        """Of the results: that of the rows, unless squared lengths would leave its range."""
-        squares = stored is np.float32 and self.lengths
-        return np.float64 if squares and not self.imputer.scaling.suits_float32() else stored
+    def _of_standardised(self, z: Array) -> Projection:
+        return Projection(z @ like(z, self.weights), row_squares(z, None))
 
-    def _prepare(self, sparse: bool, dtype: Precision) -> tuple[Floats | None, Floats, Floats]:
-        """The origin, and W and c such that the results are (x - origin) W - c, but for Σz²."""
-        if (sparse, dtype) not in self._prepared:
-            scaling = self.imputer.scaling
-            slack = SLACK if self._well_spread else 0
-            origin, offset = scaling.centring(slack, sparse, dtype is np.float32)
-            with np.errstate(all="ignore"):
-                offset = offset * scaling.multipliers
-                weights, shift = self.weights, offset @ self.weights
-                if self.lengths:
-                    weights, shift = np.c_[weights, -2 * offset], np.r_[shift, -offset @ offset]
-                weights = weights * scaling.multipliers[:, None]
-            self._prepared[sparse, dtype] = origin, weights, shift
-        return self._prepared[sparse, dtype]
-
-    def _of_standardised(self, z: Array) -> Array:
-        scores = z @ like(z, self.weights)
-        if not self.lengths:
-            return scores
-        return namespace(z).concat([scores, row_squares(z, None)[:, None]], axis=1)
-
-    def _carefully(self, block: Block) -> Array:
+    def _with_gaps(self, block: Block) -> Iterator[Projection]:
         if self.gaps == "raise" and (cell := first_cell(block, "isnan")):
             refuse_infinity(block)
-            raise GapError(f"The cell at {block.cell(*cell)} is NaN. Fill it, or drop the row.")
-        parts = self.imputer.standardised(block, fill=self.gaps == "fill")
-        return stacked([self._of_standardised(z) for _, z, _ in parts])
+            raise GapError(
+                "missing-value-to-score",
+                "The cell at {cell} is NaN. Fill it, or drop the row.",
+                cell=block.cell(*cell),
+            )
+        for _, z, _ in self.imputer.standardised(block, fill=self.gaps == "fill"):
+            yield self._of_standardised(z)
 
 
 @dataclass(frozen=True)
@@ -174,7 +141,7 @@ class Reconstructor:
             for _, scores in tiles(part, None, np.float32 if single else np.float64, step):
                 rows = scores @ like(scores, self.weights)
                 rows += like(scores, self.means)
-                yield _typed(rows, stored)
+                yield in_precision(rows, stored)
 
 
 def need_rows(model: Model, what: str, ordinal: bool = True) -> None:

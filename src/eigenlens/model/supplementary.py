@@ -95,13 +95,13 @@ class SupplementaryMoments(NamedTuple):
 
     def described(self, schema: Schema) -> "SupplementaryTables":
         moments, own = self.moments, self.moments.by_column()
-        k = len(own.origin) - len(schema.numbers)
+        k = len(own.shift) - len(schema.numbers)
         correlations = np.empty((0, k))
         if moments.cross is not None:
             lengths = np.sqrt(np.broadcast_to(np.maximum(moments.squares, 0), moments.cross.shape))
             with np.errstate(all="ignore"):
                 correlations = (moments.cross / lengths / lengths.T)[k:, :k]
-        mean, variance = (own.origin + own.offset)[:k], ratio(own.squares, own.weight)[:k]
+        mean, variance = own.mean[:k], ratio(own.squares, own.weight)[:k]
         return describe(correlations, self.levels, mean, variance, moments.totals.effective)
 
 

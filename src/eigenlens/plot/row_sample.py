@@ -24,11 +24,12 @@ from eigenlens.data.storage import (
 )
 from eigenlens.errors import InputError, UnavailableError
 from eigenlens.linalg.tiles import dense_tiles
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
 from eigenlens.model.outliers import MEASURES, OutlierScorer
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import Rows, projector_of
-from eigenlens.model.scoring import Imputer, Projector, need_rows
+from eigenlens.model.scoring import Projector, need_rows
 
 SAMPLE = 50_000
 _EXTREMES = 100  # rows kept beside the sample: of each component, and of the flagged
@@ -198,12 +199,12 @@ def _stored(fit: PCAResult, level: float | None, fitted: bool) -> RowSample:
     )
     if level is None:
         return _scored_only(cloud)
-    scorer, values = OutlierScorer.of(model, level, fitted), rows.block.values
-    squares = np.square(values[:, :-1], dtype=np.float64)
+    scorer, projection = OutlierScorer.of(model, level, fitted), rows.projection
+    squares = np.square(projection.scores, dtype=np.float64)
     measures = np.full((m, len(MEASURES)), np.nan)
     measures[:, 0] = squares @ (1 / model.eigenvalues)
     if not np.isnan(scorer.q_limit):
-        measures[:, 1] = np.maximum(values[:, -1] - squares.sum(axis=1), 0)
+        measures[:, 1] = np.maximum(projection.squared_lengths - squares.sum(axis=1), 0)
     return _scored_only(replace(cloud, scorer=scorer, level=level, measures=measures))
 
 

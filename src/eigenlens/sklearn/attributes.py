@@ -37,7 +37,7 @@ def attributes(model: Model, k: int) -> dict[str, Any]:
 def without_variance(moments: Moments, spec: Specification) -> Model:
     """A model of no components, for rows that are all alike. scikit-learn accepts those."""
     p = len(spec.variables)
-    means = (moments.origin + moments.offset) * (1 if moments.unit is None else moments.unit)
+    means = moments.mean * (1 if moments.unit is None else moments.unit)
     flat, n = Scaling(means, np.zeros(p), np.zeros(p)), moments.totals.rows
     route = Solver("none", "float64", "nothing varies", 0)
     return Model(

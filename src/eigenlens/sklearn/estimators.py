@@ -24,7 +24,8 @@ from eigenlens.fit.selection import solve
 from eigenlens.linalg.measure import moments_of
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.tiles import tiles
-from eigenlens.model.scoring import Imputer, Projector, Reconstructor
+from eigenlens.model.imputer import Imputer
+from eigenlens.model.scoring import Projector, Reconstructor
 from eigenlens.options import Options
 from eigenlens.sklearn.attributes import attributes, minka_count, without_variance
 from eigenlens.sklearn.batches import Batches
