@@ -10,12 +10,13 @@ from eigenlens.data.schema import Schema
 from eigenlens.data.storage import Precision
 from eigenlens.fit import checks
 from eigenlens.linalg.eigenpairs import EigenRequest
-from eigenlens.linalg.moments import Moments
+from eigenlens.linalg.moments import Moments, ratio
 from eigenlens.linalg.scaling import Scaling, standardise
 from eigenlens.linalg.solve import Solution
 from eigenlens.model.estimation import Estimation
 from eigenlens.notes import Note
 from eigenlens.options import Options
+from eigenlens.prepare.preparation import UNPREPARED, Preparation
 
 
 class Specification(NamedTuple):
@@ -25,16 +26,19 @@ class Specification(NamedTuple):
     schema: Schema
     min_components: int = 1  # to solve for, though the options may keep fewer
     keep_matrix: bool = True  # and the spectrum, where they are small
+    preparation: Preparation = UNPREPARED
 
     @classmethod
-    def of(cls, options: Options, schema: Schema) -> "Specification":
+    def of(
+        cls, options: Options, schema: Schema, preparation: Preparation = UNPREPARED
+    ) -> "Specification":
         second_axis = options.second_axis or isinstance(options.n_components, str)
-        return cls(options.without_data(), schema, 2 if second_axis else 1)
+        return cls(options.without_data(), schema, 2 if second_axis else 1, preparation=preparation)
 
     @property
     def variables(self) -> Sequence[Any]:
         """The names of the fitted variables."""
-        return self.schema.variables
+        return self.preparation.variables or self.schema.variables
 
 
 @dataclass(frozen=True)
@@ -65,23 +69,46 @@ def estimate_from(
     eigensolver: Callable[[Moments, Scaling, EigenRequest], Solution],
 ) -> Estimate:
     """Check a table's moments and standardise its variables, as every estimator must."""
-    options, totals = spec.options, moments.totals
+    options, preparation, totals = spec.options, spec.preparation, moments.totals
     checks.check_totals(totals, options)
-    checks.check_count(options, totals.counted, len(spec.variables))
+    checks.check_count(options, totals.counted, len(spec.variables) - preparation.redundant)
     moments = moments if options.center else moments.about_zero()
     scaling = standardise(moments, options, precision)
     notes = checks.constant_notes(scaling, spec.variables)
-    varying = int(np.count_nonzero(scaling.multipliers))
+    dimensions = int(np.count_nonzero(scaling.multipliers))
+    total = float(dimensions if options.scale is True else scaling.variances.sum())
+    if preparation.weights is not None:
+        scaling = _weighted(scaling, preparation, 1 - options.ddof / totals.effective)
+        dimensions, total = dimensions - _redundant(scaling, preparation), scaling.variances.sum()
     # A matrix that is no product of rows can have a rank above their number.
     is_product = not moments.pairwise and options.correlation != "polychoric"
     return Estimate(
         scaling,
         totals.rows,
         totals.effective,
-        min(totals.counted - options.center, varying) if is_product else varying,
-        float(varying if options.scale is True else scaling.variances.sum()),
+        min(totals.counted - options.center, dimensions) if is_product else dimensions,
+        float(total),
         precision,
         lambda request: eigensolver(moments, scaling, request),
         Estimation(),
         notes,
     )
+
+
+def _weighted(scaling: Scaling, preparation: Preparation, bessel: float) -> Scaling:
+    """With the columns' weights, and each indicator divided by the root of its mean, as in FAMD.
+
+    `bessel` is (n - ddof) / n. With it, an indicator's variance is 1 - mean whatever `ddof` is.
+    """
+    multipliers = scaling.multipliers.copy()
+    if preparation.categories:
+        levels = slice(preparation.n_numbers, None)
+        varying = multipliers[levels] > 0
+        multipliers[levels] = np.sqrt(ratio(bessel * varying, scaling.means[levels]))
+    return scaling._replace(multipliers=multipliers * np.sqrt(preparation.given_weights))
+
+
+def _redundant(scaling: Scaling, preparation: Preparation) -> int:
+    """One dimension for each category that varies in these rows, which may be a resample."""
+    varying = preparation.column_of[scaling.multipliers > 0]
+    return len(np.unique(varying[varying >= preparation.n_numbers]))

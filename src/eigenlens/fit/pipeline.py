@@ -16,6 +16,7 @@ from eigenlens.fit.suspects import suspect_values
 from eigenlens.model.result import PCAResult
 from eigenlens.notes import as_note, warn_of_changes
 from eigenlens.options import Options
+from eigenlens.prepare.learning import prepare
 
 
 @with_keywords_of(Options)
@@ -40,11 +41,16 @@ def pca(data: Any, options: Options) -> PCAResult:
     refuse_matrix(table)
     with reporting(table.source, options.progress):
         load_if_needed(table, options)
-        spec = Specification.of(options, table.schema)
+        table, preparation, coding_notes = prepare(table, options)
+        spec = Specification.of(options, table.schema, preparation)
         source = with_group_sums(table, options)
         estimate = estimate_covariance(source, spec)
         solved = solve(estimate, spec)
-        notes = (*map(as_note, (*table.notes, *suspect_values(table, solved))), *solved.notes)
+        notes = (
+            *map(as_note, (*table.notes, *suspect_values(table, solved))),
+            *coding_notes,
+            *solved.notes,
+        )
         weights = None if table.weights is None else table.weights.copy()
         solved = replace(solved, notes=notes, weights=weights)
         model = rotate(select(solved))

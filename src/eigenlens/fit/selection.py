@@ -37,6 +37,7 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
     return Model(
         options=spec.options,
         schema=spec.schema,
+        preparation=spec.preparation,
         scaling=estimate.scaling,
         estimation=estimate.estimation,
         n_rows=estimate.n_rows,

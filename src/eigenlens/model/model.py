@@ -25,6 +25,7 @@ from eigenlens.model.estimation import Estimation
 from eigenlens.names import labels_of
 from eigenlens.notes import Note
 from eigenlens.options import Options
+from eigenlens.prepare.preparation import UNPREPARED, Preparation
 
 
 class Solver(NamedTuple):
@@ -65,6 +66,7 @@ class Model:
     rule_count: int | None = None  # of the rule that chose k; it may be 0
     rotation: Floats | None = None  # (k, k)
     weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
+    preparation: Preparation = UNPREPARED  # from the input columns to the variables
 
     @property
     def k(self) -> int:
@@ -77,11 +79,11 @@ class Model:
     @property
     def variables(self) -> Sequence[Any]:
         """The names of the p fitted variables."""
-        return self.schema.variables
+        return self.preparation.variables or self.schema.variables
 
     def open(self, data: Any) -> Table:
         """Any rows as blocks of this model's variables. All new rows come in through here."""
-        return open_table(as_rows(data)[0], self.schema.for_new_rows)
+        return self.preparation.applied(open_table(as_rows(data)[0], self.schema.for_new_rows))
 
     def noting(self, *notes: Note) -> "Model":
         return replace(self, notes=(*self.notes, *notes))

@@ -10,6 +10,7 @@ from eigenlens.model.model import Model, Solver
 from eigenlens.model.supplementary import SupplementaryTables
 from eigenlens.notes import Note
 from eigenlens.options import Options
+from eigenlens.prepare.preparation import Preparation
 
 Record = dict[str, Any]
 
@@ -28,6 +29,7 @@ def to_record(model: Model, described: SupplementaryTables | None) -> Record:
     return {
         "options": model.options.saved(),
         "schema": model.schema.to_record(),
+        "preparation": model.preparation.to_record() if model.preparation.variables else None,
         "solver": model.solver._asdict(),
         "notes": [{"code": note.code, "fields": note.fields} for note in model.notes],
         "spectrum": model.known_spectrum,
@@ -43,9 +45,11 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
     parts: Record = {
         name: record.get(name) and kind(**record[name]) for name, kind in _TUPLES.items()
     }
+    schema = Schema.from_record(record["schema"])
     model = Model(
         options=Options(**record["options"]),
-        schema=Schema.from_record(record["schema"]),
+        schema=schema,
+        preparation=Preparation.from_record(record.get("preparation"), schema),
         route=Solver(**record["solver"]),
         notes=tuple(Note(note["code"], **note["fields"]) for note in record["notes"]),
         known_spectrum=record["spectrum"],

@@ -1,0 +1,1 @@
+"""From a table's columns to the variables that are fitted: steps, categories and weights."""
