@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.data.frames import NUMERIC, Frame, PandasFrame, PolarsFrame, as_frame
+from eigenlens.data.frames import NUMERIC, Frame, PandasFrame, PolarsFrame, as_frame, label_of
 from eigenlens.data.inference import assign, check_numbers, is_name, positions
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Block, Locator, row_number
@@ -179,7 +179,9 @@ def _array_block(array: Array, schema: Schema, locate: Locator) -> Block:
     if others:
         import pandas as pd
 
-        side = PandasFrame(pd.DataFrame(dense_copy(select_columns(array, others)), columns=others))
+        side = PandasFrame(
+            pd.DataFrame(dense_copy(select_columns(array, others)), columns=others), indexed=False
+        )
     return Block(select_columns(array, fitted), schema.variables, None, side, locate)
 
 
@@ -218,9 +220,10 @@ def other_numbers(block: Block, names: Sequence[Hashable]) -> Floats:
     """Some of the columns that are not fitted, as numbers."""
     assert block.others is not None
     every, types = block.others.names(), block.others.types()
-    if absent := [name for name in names if name not in every]:
+    place = {name: j for j, name in enumerate(every)}
+    if absent := [name for name in names if name not in place]:
         raise InputError(f"The data lacks {listing(absent)}, which the fit was given. Add it.")
-    columns = [every.index(name) for name in names]
+    columns = [place[name] for name in names]
     for j in columns:
         if types[j] not in NUMERIC:
             check_numbers(every[j], block.others.cells(j), block.locate)
@@ -245,13 +248,6 @@ def category_codes(block: Block, name: Hashable) -> tuple[NDArray[np.intp], list
     return np.array([*(place.get(label or "", -1) for label in labels), -1], np.intp)[codes], list(
         place
     )
-
-
-def label_of(cell: Any) -> str | None:
-    """A cell as the name of a row or a level: 19 and not 19.0. None for a gap."""
-    if cell is None or cell != cell:
-        return None
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() or None
 
 
 def as_weights(weights: Any) -> Floats:

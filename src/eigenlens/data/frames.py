@@ -1,17 +1,52 @@
-"""The little that a fit asks of a data frame, for pandas and Polars (which also reads Arrow)."""
+"""The little that a fit asks of a data frame.
+
+pandas has an adapter of its own, for its index and its single array. Narwhals turns every other
+kind of frame into Polars, which shares Arrow's memory, and turns results back.
+"""
 
 import sys
 from abc import abstractmethod
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from copy import copy
+from enum import StrEnum, auto
+from typing import Any, Self
 
+import narwhals as nw
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens.data.storage import Array, Lazy, materialised
 
-NUMERIC = ("number", "float32")
 _SMALL_CELLS = 1 << 20  # a copy of this many costs less than slicing the frame
+_EXACT_WHOLE = 2**53
+
+
+class ColumnType(StrEnum):
+    NUMBER = auto()
+    FLOAT32 = auto()
+    DATE = auto()
+    CATEGORY = auto()
+    TEXT = auto()
+    OTHER = auto()  # lists, objects or complex numbers
+
+
+NUMERIC = (ColumnType.NUMBER, ColumnType.FLOAT32)
+
+
+def plain_cell(cell: Any) -> Any:
+    """A cell that names a row or a level, with 19 for 19.0 and None for NaN."""
+    if not isinstance(cell, float):
+        return cell
+    if cell.is_integer() and abs(cell) < _EXACT_WHOLE:
+        return int(cell)
+    return None if cell != cell else cell
+
+
+def label_of(cell: Any) -> str | None:
+    """Such a cell as text, or None for a gap."""
+    cell = plain_cell(cell)
+    return None if cell is None else str(cell).strip() or None
 
 
 class Frame:
@@ -23,12 +58,16 @@ class Frame:
     def __len__(self) -> int:
         return len(self.native)
 
+    def _holding(self, native: Any) -> Self:
+        other = copy(self)
+        other.native = native
+        return other
+
     @abstractmethod
     def names(self) -> list[Hashable]: ...
 
     @abstractmethod
-    def types(self) -> list[str]:
-        """For each column: "float32", "number", "date", "category", "text" or "other"."""
+    def types(self) -> list[ColumnType]: ...
 
     @abstractmethod
     def rows(self, rows: slice | NDArray[np.intp]) -> "Frame": ...
@@ -42,7 +81,11 @@ class Frame:
 
     @abstractmethod
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
-        """A column's distinct values, and each cell's place among them, or -1 for a gap."""
+        """Each cell's place among a column's distinct values, or -1 for a gap, and those values."""
+
+    @abstractmethod
+    def category_order(self, column: int, declared: bool = False) -> list[Any] | None:
+        """The levels that a column's type lists. With `declared`, only if it calls them ordered."""
 
     @abstractmethod
     def to_numpy(self, dtype: Any) -> NDArray[Any]: ...
@@ -51,7 +94,11 @@ class Frame:
     def followed_by(self, others: Sequence["Frame"]) -> "Frame": ...
 
     @abstractmethod
-    def like(self, values: Array, names: Sequence[Hashable], index: Any = None) -> Any:
+    def with_columns(self, columns: Mapping[Hashable, Any]) -> "Frame":
+        """With these arrays or lists added, or in place of the columns of their names."""
+
+    @abstractmethod
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         """Values as a frame of the user's library."""
 
     @abstractmethod
@@ -86,34 +133,45 @@ class _FrameValues(Lazy):
 
 
 class PandasFrame(Frame):
+    """`indexed` is False where pandas only holds an array's columns, and its index means nothing."""
+
+    def __init__(self, native: Any, indexed: bool = True) -> None:
+        self.native, self._indexed = native, indexed
+
+    def _holding(self, native: Any) -> Self:
+        return type(self)(native, self._indexed)
+
     def names(self) -> list[Hashable]:
         return list(self.native.columns.tolist())
 
-    def types(self) -> list[str]:
+    def types(self) -> list[ColumnType]:
         dtypes = self.native.dtypes.tolist()
         known = {dtype: _pandas_type(dtype) for dtype in set(dtypes)}
         return [known[dtype] for dtype in dtypes]
 
     def rows(self, rows: slice | NDArray[np.intp]) -> Frame:
-        return PandasFrame(self.native.iloc[rows])
+        return self._holding(self.native.iloc[rows])
 
     def columns(self, columns: list[int]) -> Frame:
-        import pandas as pd
-
         native = self.native
         if columns == list(range(native.shape[1])):
             return self
         if len(native) < 100 * len(columns) or not columns:
-            return PandasFrame(native.take(columns, axis=1))
+            return self._holding(native.take(columns, axis=1))
         shared = {native.columns[j]: native.iloc[:, j] for j in columns}  # `take` would copy them
-        return PandasFrame(pd.DataFrame(shared, copy=False))
+        return self._holding(_pandas().DataFrame(shared, copy=False))
 
     def cells(self, column: int) -> list[Any]:
         return list(self.native.iloc[:, column].astype(object).to_numpy(na_value=None).tolist())
 
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
         codes, levels = self.native.iloc[:, column].factorize()
-        return codes, levels.tolist()
+        return codes, list(map(plain_cell, levels.tolist()))
+
+    def category_order(self, column: int, declared: bool = False) -> list[Any] | None:
+        dtype = self.native.dtypes.iloc[column]
+        listed = dtype.name == "category" and (dtype.ordered or not declared)
+        return list(map(plain_cell, dtype.categories.tolist())) if listed else None
 
     def to_numpy(self, dtype: Any) -> NDArray[Any]:
         try:
@@ -122,28 +180,29 @@ class PandasFrame(Frame):
             return np.asarray(self.native.astype(object).to_numpy(na_value=np.nan), dtype)
 
     def numbers(self, columns: list[int], dtype: Any = np.float64) -> Array:
-        native = self.native
-        if native.size > _SMALL_CELLS and columns == list(range(native.shape[1])):
-            top = native.iloc[:1].to_numpy()
-            plain = isinstance(native.dtypes.iloc[0], np.dtype) and top.dtype.kind in "fiub"
-            if plain and np.may_share_memory(top, native.iloc[:1].to_numpy()):
-                return native.to_numpy()  # the frame is one array, and this is a view of it
-            if all(hasattr(kind, "fill_value") and kind.fill_value == 0 for kind in native.dtypes):
-                from scipy.sparse import csr_array
-
-                return csr_array(native.sparse.to_coo())
+        if len(self) * len(columns) > _SMALL_CELLS:
+            native = self.columns(columns).native
+            if all(hasattr(kind, "fill_value") for kind in native.dtypes):
+                if all(kind.fill_value == 0 for kind in native.dtypes):
+                    return _sparse_values(native, dtype)
+            elif isinstance(native.dtypes.iloc[0], np.dtype):
+                top = native.iloc[:1].to_numpy()
+                plain = top.dtype.kind in "fiub" and top.dtype.itemsize <= 8
+                if plain and np.may_share_memory(top, native.iloc[:1].to_numpy()):
+                    return native.to_numpy()  # the frame is one array, and this is a view of it
+            return Frame.numbers(self._holding(native), list(range(len(columns))), dtype)
         return super().numbers(columns, dtype)
 
     def followed_by(self, others: Sequence[Frame]) -> Frame:
-        import pandas as pd
+        return self._holding(_pandas().concat([frame.native for frame in (self, *others)]))
 
-        return PandasFrame(pd.concat([frame.native for frame in (self, *others)]))
+    def with_columns(self, columns: Mapping[Hashable, Any]) -> Frame:
+        pd, native = _pandas(), self.native
+        shared = {name: native.iloc[:, j].array for j, name in enumerate(self.names())}
+        return self._holding(pd.DataFrame(shared | dict(columns), index=native.index, copy=False))
 
-    def like(self, values: Array, names: Sequence[Hashable], index: Any = None) -> Any:
-        import pandas as pd
-
-        index = self.native.index if index is None else index
-        return pd.DataFrame(values, index=index, columns=names, copy=False)
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        return _pandas().DataFrame(values, index=self.native.index, columns=names, copy=False)
 
     def with_numbers(self, columns: list[int], values: NDArray[Any]) -> Any:
         frame = self.native.copy()
@@ -152,95 +211,146 @@ class PandasFrame(Frame):
         return frame
 
     def owned(self) -> Frame:
-        return PandasFrame(self.native.copy())
+        return self._holding(self.native.copy())
 
     def index(self) -> Any:
-        return self.native.index
+        return self.native.index if self._indexed else None
 
 
-def _pandas_type(dtype: Any) -> str:
+def _pandas() -> Any:
+    """The module, which whoever made a pandas frame has imported. The command does without it."""
+    return sys.modules["pandas"]
+
+
+def _pandas_type(dtype: Any) -> ColumnType:
     if dtype.kind == "c":
-        return "other"
+        return ColumnType.OTHER
     if dtype.kind in "biuf":
-        return "float32" if dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4 else "number"
-    return "date" if dtype.kind in "mM" else "category" if dtype.name == "category" else "text"
+        single = dtype.kind == "f" and getattr(dtype, "itemsize", 8) == 4
+        return ColumnType.FLOAT32 if single else ColumnType.NUMBER
+    if dtype.kind in "mM" or dtype.name.startswith("period"):
+        return ColumnType.DATE
+    labels = dtype.name == "category" or dtype.name.startswith("interval")
+    return ColumnType.CATEGORY if labels else ColumnType.TEXT
+
+
+def _sparse_values(frame: Any, dtype: Any) -> Array:
+    """Sparse columns filled with zero, as one matrix. pandas' own needs them all of one type."""
+    from scipy.sparse import csc_array
+
+    columns = [column.array for _, column in frame.items()]
+    values = np.concatenate([column.sp_values for column in columns], dtype=dtype)
+    rows = np.concatenate([column.sp_index.indices for column in columns])
+    pointers = np.cumsum([0, *(column.npoints for column in columns)])
+    return csc_array((values, rows, pointers), shape=frame.shape).tocsr()
 
 
 class PolarsFrame(Frame):
+    """`library` is that of the user's frame, where it was not Polars."""
+
+    def __init__(self, native: pl.DataFrame, library: nw.Implementation | None = None) -> None:
+        self.native, self._library = native, library
+
     def names(self) -> list[Hashable]:
         return list(self.native.columns)
 
-    def types(self) -> list[str]:
-        import polars as pl
-
-        def of(dtype: Any) -> str:
-            if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-                return "float32" if dtype == pl.Float32 else "number"
-            if dtype.is_nested() or dtype == pl.Object:
-                return "other"
-            return "date" if dtype.is_temporal() else "text" if dtype == pl.String else "category"
-
+    def types(self) -> list[ColumnType]:
         dtypes = self.native.dtypes
-        known = {dtype: of(dtype) for dtype in set(dtypes)}
+        known = {dtype: polars_type(dtype) for dtype in set(dtypes)}
         return [known[dtype] for dtype in dtypes]
 
     def rows(self, rows: slice | NDArray[np.intp]) -> Frame:
-        return type(self)(self.native[rows])
+        return self._holding(self.native[rows])
 
     def columns(self, columns: list[int]) -> Frame:
         if columns == list(range(self.native.width)):
             return self
         every = self.native.get_columns()
-        return type(self)(type(self.native)([every[j] for j in columns]))
+        return self._holding(pl.DataFrame([every[j] for j in columns]))
+
+    def _series(self, column: int) -> pl.Series:
+        """Without its name, which Polars could take for a pattern, and with null for NaN."""
+        series: pl.Series = self.native.to_series(column).alias("")
+        return series.fill_nan(None) if series.dtype.is_float() else series
 
     def cells(self, column: int) -> list[Any]:
-        return list(self.native.to_series(column).to_list())
+        return self._series(column).to_list()
 
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
-        series = self.native.to_series(column)
+        series = self._series(column)
         levels = series.drop_nulls().unique(maintain_order=True)
+        if levels.is_empty():
+            return np.full(len(series), -1, np.intp), []
         codes = series.replace_strict(levels, np.arange(len(levels)), default=-1)
-        return codes.to_numpy().astype(np.intp), levels.to_list()
+        return codes.to_numpy().astype(np.intp), list(map(plain_cell, levels.to_list()))
+
+    def category_order(self, column: int, declared: bool = False) -> list[Any] | None:
+        dtype = self.native.dtypes[column]
+        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
 
     def to_numpy(self, dtype: Any) -> NDArray[Any]:
         array = self.native.to_numpy()
-        if array.dtype == object:  # decimals, text, or booleans with gaps
+        if array.dtype == object:  # decimals, or booleans with gaps
             array = np.where(np.equal(array, np.array(None)), np.nan, array)
         return np.asarray(array, dtype)
 
     def followed_by(self, others: Sequence[Frame]) -> Frame:
-        import polars as pl
-
         frames = [frame.native for frame in (self, *others)]
-        return type(self)(pl.concat(frames, how="diagonal_relaxed"))
+        return self._holding(pl.concat(frames, how="diagonal_relaxed"))
 
-    def like(self, values: Array, names: Sequence[Hashable], index: Any = None) -> Any:
-        import polars as pl
+    def with_columns(self, columns: Mapping[Hashable, Any]) -> Frame:
+        every = {series.name: series for series in self.native.get_columns()}
+        for name, cells in columns.items():
+            every[str(name)] = pl.Series(str(name), cells, strict=False, nan_to_null=True)
+        return self._holding(pl.DataFrame(list(every.values())))
 
-        return pl.DataFrame(values, schema=[str(name) for name in names], orient="row")
+    def like(self, values: Array, names: Sequence[Hashable]) -> Any:
+        return self._returned(pl.DataFrame(values, schema=list(map(str, names)), orient="row"))
 
     def with_numbers(self, columns: list[int], values: NDArray[Any]) -> Any:
         names = self.names()
-        return self.native.with_columns(PolarsFrame.like(self, values, [names[j] for j in columns]))
+        replaced = {names[j]: values[:, at] for at, j in enumerate(columns)}
+        return self._returned(self.with_columns(replaced).native)
+
+    def _returned(self, frame: pl.DataFrame) -> Any:
+        if self._library is None:
+            return frame
+        return nw.from_arrow(frame.to_arrow(), backend=self._library).to_native()  # type: ignore[arg-type]
 
 
-class ArrowFrame(PolarsFrame):
-    def with_numbers(self, columns: list[int], values: NDArray[Any]) -> Any:
-        return super().with_numbers(columns, values).to_arrow()
-
-    def like(self, values: Array, names: Sequence[Hashable], index: Any = None) -> Any:
-        return super().like(values, names).to_arrow()
+def polars_type(dtype: pl.DataType) -> ColumnType:
+    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        return ColumnType.FLOAT32 if dtype == pl.Float32 else ColumnType.NUMBER
+    if dtype.is_nested() or dtype == pl.Object:
+        return ColumnType.OTHER
+    if dtype.is_temporal():
+        return ColumnType.DATE
+    return ColumnType.TEXT if dtype == pl.String else ColumnType.CATEGORY
 
 
 def as_frame(data: Any) -> Frame | None:
-    """`data` as a Frame, if it is one. A library that is not yet imported cannot have made it."""
-    pandas, polars = sys.modules.get("pandas"), sys.modules.get("polars")
-    if pandas and isinstance(data, pandas.DataFrame):
+    """`data` as a Frame, if it is one. A lazy frame is computed."""
+    if nw.dependencies.is_pandas_dataframe(data):
         return PandasFrame(data)
-    if polars and isinstance(data, polars.DataFrame | polars.LazyFrame):
-        return PolarsFrame(data.collect() if isinstance(data, polars.LazyFrame) else data)
+    if isinstance(data, pl.DataFrame):
+        return PolarsFrame(data)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
-        import polars as pl
+        return PolarsFrame(_from_arrow(data), nw.Implementation.PYARROW)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    library = frame.implementation
+    return PolarsFrame(frame.to_polars(), None if library.is_polars() else library)
 
-        return ArrowFrame(pl.from_arrow(data, rechunk=False))
-    return None
+
+def _from_arrow(table: Any) -> pl.DataFrame:
+    """Not through Narwhals, which would copy the chunks into one and forget ordered levels."""
+    frame = pl.DataFrame(pl.from_arrow(table, rechunk=False))
+    for at, field in enumerate(table.schema):
+        if getattr(field.type, "ordered", False) and frame.dtypes[at] == pl.Categorical:
+            chunks = getattr(table.column(at), "chunks", [table.column(at)])
+            levels = dict.fromkeys(x for chunk in chunks for x in chunk.dictionary.to_pylist())
+            frame.replace_column(at, frame.to_series(at).cast(pl.Enum(list(levels))))
+    return frame

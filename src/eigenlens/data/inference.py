@@ -69,7 +69,7 @@ def assign(
 
     role = {}
     for column, (name, kind) in enumerate(zip_longest(names, types)):
-        numeric = kind in (*NUMERIC, None)
+        numeric = kind is None or kind in NUMERIC
         if given.get(name) == "supplementary":
             role[name] = "number" if numeric else "group"
         elif name in given:
@@ -87,7 +87,7 @@ def assign(
         wanted = {find(each, names, "variables") for each in request.variables}
         for name, kind in zip_longest(names, types):
             if name in wanted:
-                role[name] = "variable" if kind in (*NUMERIC, None) else "category"
+                role[name] = "variable" if (kind is None or kind in NUMERIC) else "category"
             elif role.get(name, "variable") == "variable":
                 role[name] = "unused"
     for name in (find(each, names, "categorical") for each in request.categorical):
