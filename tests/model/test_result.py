@@ -70,7 +70,7 @@ class TestColumns:
         )
         fit = el.pca(table, 2, exclude="Rank")
         assert fit.variables == [*table.columns[1:11], "Points", "year"]
-        assert fit.scores.index.tolist() == table["Athlete"].tolist()
+        assert fit.model.schema.row_names == "Athlete"
         assert fit.supplementary.eta2.index.tolist() == ["Competition", "day"]
         notes = " ".join(fit.notes)
         for said in ("'sample_id' is an identifier", "'Rank' is excluded", "numbers in 'year'"):
@@ -84,11 +84,11 @@ class TestColumns:
         times = [f"2026-03-{day:02} 18:51" for day in range(1, 28)]
         table = table.assign(Athlete=times, case_id=range(100, 127), comment=None)
         fit = el.pca(table)
-        assert fit.scores.index.name == "case_id"
+        assert fit.model.schema.row_names == "case_id"
         assert "'comment' is empty" in fit.notes[0]
 
     def test_id_picks_the_names(self, table):
-        assert el.pca(table, id="Points").scores.index.tolist() == table["Points"].tolist()
+        assert el.pca(DECATHLON, id="Points").scores.index.tolist() == [*map(str, table["Points"])]
 
     def test_an_arrays_columns_go_by_position(self):
         X = latent(30, 5)
@@ -154,7 +154,7 @@ class TestNewRows:
 
     def test_other_kinds(self, fit, table):
         X = table[fit.variables].to_numpy()
-        assert_frame_equal(fit.transform(DECATHLON), fit.scores)
+        assert_frame_equal(fit.transform(DECATHLON), fit.scores.set_axis(table["Athlete"]))
         assert_allclose(fit.transform(sparse.csc_array(X)), fit.scores, atol=1e-12)
         assert_allclose(np.vstack(fit.transform([X[:9], X[9:]])), fit.scores)
         assert_allclose(np.vstack(list(fit.transform(iter([X[:9], X[9:]])))), fit.scores)

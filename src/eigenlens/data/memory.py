@@ -13,11 +13,9 @@ from numpy.typing import NDArray
 from eigenlens.data.source import (
     Block,
     BlockStep,
-    RowKernel,
     RowsKernel,
     Source,
     T,
-    as_several,
     mapped_several,
 )
 from eigenlens.data.storage import (
@@ -35,7 +33,8 @@ from eigenlens.data.threads import Results, in_order, reduced, thread_count
 
 _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
 _THREADED_WORK = 4e7  # below this, starting threads costs more than they save
-_MATRIX_WORK = 1500
+_MATRIX_WORK = 1500  # above this for each cell, the kernel is a large matrix product
+_BLOCK_CELLS = 1 << 19
 _PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part
 _COPIED_CELLS = 1 << 20  # up to this many, a step's result is kept and not made for each pass
 
@@ -96,6 +95,11 @@ class MemorySource(Source):
             work,
         )
 
+    def each_block(self, kernel: Callable[[Block], T]) -> Results[T]:
+        step = max(_BLOCK_CELLS * self.n_rows // max(self.cells, self.n_rows, 1), 1)
+        starts = range(0, self.n_rows, step)
+        return in_order(lambda start: kernel(self.block.between(start, start + step)), starts)
+
     def each_by_columns(self, kernel: Callable[[Array, slice], T], work: float) -> Results[T]:
         """The same for ranges of columns."""
         values = self._columnar
@@ -104,10 +108,6 @@ class MemorySource(Source):
             self.n_columns,
             work,
         )
-
-    def map(self, kernel: RowKernel, width: int, dtype: Precision, work: float) -> Array:
-        """The kernel's `width` numbers for each row."""
-        return self.map_several(as_several(kernel), [(width,)], dtype, work)[0]
 
     def map_several(
         self, kernel: RowsKernel, shapes: Sequence[tuple[int, ...]], dtype: Precision, work: float

@@ -7,8 +7,8 @@ import numpy as np
 
 from eigenlens.data.adapters import as_rows
 from eigenlens.data.frames import Frame
-from eigenlens.data.memory import MemorySource
-from eigenlens.data.schema import Schema
+from eigenlens.data.row_labels import row_index
+from eigenlens.data.schema import Role, Schema
 from eigenlens.data.source import (
     Block,
     RowKernel,
@@ -19,12 +19,9 @@ from eigenlens.data.source import (
     mapped_several,
 )
 from eigenlens.data.storage import Array, Floats, Precision, stacked, to_host
-from eigenlens.data.stream import BLOCK_CELLS, StreamSource
 from eigenlens.data.table import Table, is_blocks, is_path
-from eigenlens.data.threads import in_order
-from eigenlens.names import is_unnamed
 
-_MOST_SIDE_COLUMNS = 30
+_MOST_UNUSED_COLUMNS = 30  # kept beside the scores, to colour a map or name its points
 
 
 class Collected(NamedTuple):
@@ -52,11 +49,10 @@ def collect_several(
 ) -> Collected:
     """`collect` for a kernel of several arrays, with a tuple of them as its `values`."""
     source, schema = table.source, table.schema
-    if isinstance(source, MemorySource):
+    if source.in_memory:
         return _described(source.map_several(kernel, shapes, dtype, work), source.block, schema)
-    assert isinstance(source, StreamSource)
     parts = list(
-        source.each(lambda block: _described(mapped_several(kernel, block), block, schema))
+        source.each_block(lambda block: _described(mapped_several(kernel, block), block, schema))
     )
     values, weights, frames = zip(*parts, strict=True)
     return Collected(
@@ -68,37 +64,21 @@ def collect_several(
 
 def each_block(source: Source, kernel: Callable[[Block], T]) -> Iterable[T]:
     """The kernel's result for each block of a table in memory or a stream, in order."""
-    if isinstance(source, StreamSource):
-        return source.each(kernel)
-    assert isinstance(source, MemorySource)
-    step = max(BLOCK_CELLS * source.n_rows // max(source.cells, 1), 1)
-    starts = range(0, source.n_rows, step)
-    return in_order(lambda start: kernel(source.block.between(start, start + step)), starts)
+    return source.each_block(kernel)
 
 
 def _described(values: Array, block: Block, schema: Schema) -> Collected:
     others = block.others
     if others is not None:
-        needed = {schema.row_names, *schema.groups, *schema.numbers}
-        names = enumerate(others.names())
-        others = others.columns(
-            [j for j, name in names if j < _MOST_SIDE_COLUMNS or name in needed]
-        )
-        others = others.owned()
+        described = {schema.row_names, *schema.groups, *schema.numbers, *schema.categories}
+        excluded = set(map(str, schema.having(Role.EXCLUDED)))
+        kept = [
+            j
+            for j, name in enumerate(others.names())
+            if name in described or (j < _MOST_UNUSED_COLUMNS and str(name) not in excluded)
+        ]
+        others = others.columns(kept).owned() if kept or others.index() is not None else None
     return Collected(values, None if block.weights is None else block.weights.copy(), others)
-
-
-def row_index(others: Frame | None, row_names: Hashable, n_rows: int) -> Any:
-    """The rows' labels: the frame's own index, unless that only counts and a column names them."""
-    import pandas as pd
-
-    index = None if others is None else others.index()
-    counts = index is None or (index.name is None and index.equals(pd.RangeIndex(n_rows)))
-    if others is not None and counts and row_names in (names := others.names()):
-        column = names.index(row_names)
-        labels = others.cells(column) if index is None else others.native.iloc[:, column].array
-        return pd.Index(labels, name=None if is_unnamed(row_names) else row_names)
-    return pd.RangeIndex(n_rows) if index is None else index
 
 
 def map_like(
@@ -111,12 +91,12 @@ def map_like(
     data, alone = as_rows(data)
     table = opener(data)
     source, frame = table.source, table.frame
-    if hasattr(source, "lazily"):
+    if source.lazy:
         return source.lazily(kernel, names, source.precision)
     work = 2 * len(names)
     if source.n_rows == 0:
         values, others = np.zeros((0, len(names)), source.precision), frame
-    elif isinstance(source, MemorySource):
+    elif source.in_memory:
         values, others = source.map(kernel, len(names), source.precision, work), source.block.others
     else:
         values, _, others = collect(table, kernel, len(names), source.precision, work)

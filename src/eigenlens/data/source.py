@@ -1,7 +1,7 @@
 """A block of rows, and the contract of every source of them."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +26,7 @@ def row_number(row: int) -> str:
 
 
 def shifted(locate: Locator, rows: Any, row: int) -> str:
+    """Where a row is, in a block that holds these `rows` of the table that `locate` knows."""
     return locate(int(rows[row]))
 
 
@@ -107,8 +108,11 @@ class Source:
     precision: Precision
     density: float | None = None  # the share of cells stored, if the blocks are sparse
     rereadable = True
-    in_memory = False  # so it can also be read by columns
+    in_memory = False  # so it has `block`, and can also be read by columns
+    block: Block  # all the rows
     lazy = False  # results for its rows stay where the rows are, until they are computed
+    lazily: Callable[..., Any]  # a lazy source's `map`: see `DaskSource`
+    lazy_frame: Callable[..., Any]
     uniform = True  # all its blocks are known to have one precision
     pass_cost = 0.0  # seconds a cell to read it once more, beyond the memory traffic
     progress: Progress | None = None
@@ -118,6 +122,20 @@ class Source:
     @abstractmethod
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         """Merge the kernel's results in a fixed order. `work` is its arithmetic for each cell."""
+
+    def each_block(self, kernel: Callable[[Block], T]) -> Iterable[T]:
+        """The kernel's result for each block in order, unless the source is `lazy`."""
+        raise NotImplementedError
+
+    def map_several(
+        self, kernel: RowsKernel, shapes: Sequence[tuple[int, ...]], dtype: Precision, work: float
+    ) -> tuple[Array, ...]:
+        """The kernel's arrays for all the rows `in_memory`. `shapes` are those of one row's."""
+        raise NotImplementedError
+
+    def map(self, kernel: RowKernel, width: int, dtype: Precision, work: float) -> Array:
+        """The same for one array, of `width` numbers for each row."""
+        return self.map_several(as_several(kernel), [(width,)], dtype, work)[0]
 
     def transformed(self, step: BlockStep) -> "Source":
         """The same kind of source, whose blocks have passed through `step`."""

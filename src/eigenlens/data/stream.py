@@ -100,12 +100,15 @@ class StreamSource(Source):
         results = in_order(kernel, _coalesced(self.blocks(), rows))
         return self._reported(results, lambda _: self._share_read())
 
+    def each_block(self, kernel: Callable[[Block], T]) -> Results[T]:
+        return self.each(kernel)
+
     def transformed(self, step: BlockStep) -> "StreamSource":
         return _TransformedStream(self, step)
 
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         # A result is about `work` rows' worth of numbers, and merging should not cost as much.
-        rows = min(2 * work, HELD_CELLS / 16 / self.n_columns)
+        rows = min(2 * work, HELD_CELLS / 16 / max(self.n_columns, 1))
         return reduced(merge, self.each(kernel, int(rows)))
 
 

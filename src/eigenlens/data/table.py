@@ -23,6 +23,7 @@ from eigenlens.data.file_table import FileTable, open_files
 from eigenlens.data.frames import Frame, PolarsFrame
 from eigenlens.data.inference import SAMPLE_ROWS, is_name
 from eigenlens.data.memory import MemorySource
+from eigenlens.data.row_labels import RowValues
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Block, BlockStep, Locator, Source, row_number, shifted
 from eigenlens.data.storage import Floats, is_sparse, on_device
@@ -149,7 +150,12 @@ def open_table(data: Any, request: Options | Schema) -> Table:
     locate = locator(piece)
     schema = schema_of(piece, request, locate)
     frame = piece if isinstance(piece, Frame) else None
-    block = bind(piece, schema, locate, _weights_of(piece, vector, slice(None)))
+    block = bind(
+        piece,
+        schema,
+        locate,
+        _weights_of(piece, None if vector is None else RowValues(vector, "weights"), schema, None),
+    )
     weights = None if vector is None else block.weights
     if block.weights is not None and not 1e-30 < (largest := block.weights.max(initial=0)) < 1e30:
         block.weights = block.weights / (largest or 1)  # their squares would leave the range
@@ -158,18 +164,17 @@ def open_table(data: Any, request: Options | Schema) -> Table:
     )
 
 
-def _weights_of(piece: Piece, weights: Any, rows: slice) -> Floats | None:
-    """A piece's part of a vector. A Series goes by its labels, where those are the piece's."""
+def _weights_of(piece: Piece, weights: RowValues | None, schema: Schema, start: int | None) -> Any:
+    """The weights of a whole table, or of the piece of a stream that begins at row `start`."""
     if weights is None:
         return None
-    index = piece.index() if isinstance(piece, Frame) else None
-    # Blocks that each count their rows from 0 have no labels to go by.
-    if index is not None and hasattr(weights, "reindex") and weights.index.is_unique:
-        restarts = rows.start and index.tolist() == list(range(len(index)))
-        if not restarts and index.isin(weights.index).all():
-            return as_weights(weights.reindex(index))
-    vector = as_weights(weights)
-    return vector[rows] if vector.ndim else vector
+    frame = piece if isinstance(piece, Frame) else None
+    length = len(piece) if isinstance(piece, Frame) else piece.shape[0]
+    rows = range(start or 0, (start or 0) + length)
+    if (matched := weights.by_label(frame, schema.row_names, rows)) is not None:
+        return matched
+    vector = as_weights(weights.values)
+    return vector if start is None or not vector.ndim else vector[rows.start : rows.stop]
 
 
 def file_pieces(file: "FileTable", progress: Callable[[int], None] | None = None) -> Pieces:
@@ -274,10 +279,11 @@ def _check_alike(first: tuple[str, Any], piece: Piece, start: int) -> None:
 
 def _bound(pieces: Pieces, schema: Schema, weights: Any) -> Iterator[Block]:
     start, first = 0, None
+    given = None if weights is None else RowValues(weights, "weights")
     for piece, locate in pieces:
         length = len(piece) if isinstance(piece, Frame) else piece.shape[0]
         _check_alike(first := first or _form(piece), piece, start)
-        yield bind(piece, schema, locate, _weights_of(piece, weights, slice(start, start + length)))
+        yield bind(piece, schema, locate, _weights_of(piece, given, schema, start))
         start += length
     if weights is not None and start != len(weights):
         raise InputError(f"weights has {len(weights):,} numbers, for {start:,} rows.")

@@ -8,9 +8,8 @@ import numpy as np
 from eigenlens.data.adapters import as_piece
 from eigenlens.data.frames import NUMERIC, Frame
 from eigenlens.data.inference import find
-from eigenlens.data.memory import MemorySource
-from eigenlens.data.outputs import row_index
 from eigenlens.data.reading import to_pandas
+from eigenlens.data.row_labels import row_names
 from eigenlens.data.storage import Floats, dense_copy
 from eigenlens.data.table import Files, Table, is_path
 from eigenlens.errors import InputError
@@ -48,14 +47,12 @@ def is_matrix(table: Table) -> bool:
     """
     source, schema = table.source, table.schema
     p = len(schema.variables)
-    if not isinstance(source, MemorySource) or not 1 < p <= source.n_rows <= p + len(
-        schema.unfitted
-    ):
+    if not source.in_memory or not 1 < p <= len(source.block) <= p + len(schema.unfitted):
         return False
     block, names = source.block, list(map(str, schema.variables))
     if names == list(map(str, range(p))):
         return False  # an array, in which nothing says that rows and columns are the same things
-    rows = list(map(str, row_index(block.others, schema.row_names, len(block))))
+    rows = row_names(block.others, schema.row_names) or []
     labelled = set(names) <= set(rows)
     if not (labelled or source.n_rows == p > 2):
         return False
@@ -63,7 +60,8 @@ def is_matrix(table: Table) -> bool:
         [rows.index(name) for name in names] if labelled else range(p)
     ]
     symmetric = _asymmetry(_mirrored(square)).max() <= 1e-6
-    return bool(symmetric and (labelled or np.all(square.diagonal() == 1)))
+    variances = square.diagonal()  # a table of distances has zeros there
+    return bool(symmetric and variances.any() and (labelled or np.all(variances == 1)))
 
 
 def _mirrored(matrix: Floats) -> Floats:

@@ -19,7 +19,7 @@ def suspect_values(table: Table, model: Model) -> list[str]:
 
 def code_notes(table: Table) -> list[str]:
     """A value such as -99, far from all the others in its column, is usually a code for a gap."""
-    if table.top is None:
+    if table.top is None or not table.top.variables:
         return []
     names = table.top.variables
     values = dense_copy(row_range(table.top.values, 0, min(SAMPLE_ROWS, 100_000 // len(names) + 5)))

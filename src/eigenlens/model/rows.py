@@ -1,5 +1,6 @@
 """What a result keeps of the fitted rows: their scores, and their names and groups."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from functools import cached_property, partial
@@ -7,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.data.outputs import Collected, collect_several, row_index
+from eigenlens.data.outputs import Collected, collect_several
+from eigenlens.data.row_labels import row_index, row_names
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
 from eigenlens.data.table import Table
@@ -99,6 +101,14 @@ class Rows:
         return row_index(self._all.others, self.model.schema.row_names, n)[self.positions]
 
     @cached_property
+    def names(self) -> list[str] | None:
+        """The rows' names as text, if they have any."""
+        names = row_names(self._all.others, self.model.schema.row_names)
+        if names is None or isinstance(self.positions, slice):
+            return names
+        return [names[at] for at in self.positions]
+
+    @cached_property
     def scores(self) -> Floats:
         return scores(self.model, self.projection, None)
 
@@ -107,15 +117,17 @@ class Rows:
         """For each component, the positions of the lowest row and of the highest."""
         return np.stack([np.nanargmin(self.scores, axis=0), np.nanargmax(self.scores, axis=0)])
 
-    def label(self, row: int) -> Any:
-        """One row's name, if the rows have names. It spares a Polars table the import of pandas."""
-        others, name = self.block.others, self.model.schema.row_names
-        if others is not None and others.index() is not None:
-            counts = self.index.name is None and self.index.dtype.kind in "iu"
-            return None if counts else self.index[row]
-        if others is not None and name in (names := others.names()):
-            return others.rows(slice(row, row + 1)).cells(names.index(name))[0]
-        return None
+    def label(self, row: int) -> str | None:
+        """One row's name, if the rows have names. It reads no other row's."""
+        others, column = self.block.others, self.model.schema.row_names
+        if others is None:
+            return None
+        index = others.index()
+        numbered = index is not None and index.name is None and index.dtype.kind in "iu"
+        if numbered and column not in others.names():
+            return None
+        names = row_names(others.rows(slice(row, row + 1)), column)
+        return (names[0] or None) if names else None
 
     def called(self, row: int, width: int = 60) -> str:
         """A row in a sentence: by its name, or else by its place among all the rows."""
@@ -143,10 +155,9 @@ class LazyRows:
         self.model, self._source = model, table.source
 
     def table(self, formula: Formula, names: Sequence[str]) -> Any:
-        source: Any = self._source
-        totals = None
+        source, totals = self._source, None
         if formula is contributions:
-            totals = source.fold(partial(_squares, projector_of(self.model)), np.add, 0)
+            totals = source.fold(partial(_squares, projector_of(self.model)), operator.add, 0)
         kernel = partial(_derived, self.model, formula, totals)
         return source.lazily(kernel, names, source.precision)
 
