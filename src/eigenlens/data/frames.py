@@ -133,7 +133,7 @@ class _FrameValues(Lazy):
 
 
 class PandasFrame(Frame):
-    """`indexed` is False where pandas only holds an array's columns, and its index means nothing."""
+    """`indexed` is False where it only holds columns of an array, whose rows have no labels."""
 
     def __init__(self, native: Any, indexed: bool = True) -> None:
         self.native, self._indexed = native, indexed
