@@ -1,0 +1,92 @@
+"""Whether the first component only shows that the data needed a step of `prepare`.
+
+The model's own numbers clear most tables. Only for the rest is a sample of the rows looked at.
+"""
+
+import numpy as np
+
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.storage import Floats, dense_copy
+from eigenlens.data.table import Table
+from eigenlens.model.model import Model
+from eigenlens.notes import Note
+
+_SAMPLE_CELLS = 200_000
+_FEWEST_COLUMNS = 8  # for a row's total to be a nuisance, and not simply its size
+_RATINGS = 11  # whole numbers up to 10 in every row may be ratings, whose total is the very point
+_FEWEST_ROWS = 30  # to speak of skew
+
+
+def advice(table: Table, model: Model) -> tuple[Note, ...]:
+    """At most one note, which gives the steps to try. `table` is the prepared one."""
+    options, (means, deviations, _) = model.options, model.scaling
+    if means.min() < 0 or not options.center or options.correlation != "pearson":
+        return ()
+    if model.preparation.categories:
+        return ()
+    axis, steps = model.axes[:, 0], model.preparation.steps
+    normalised = any(step.needs_whole_row for step in steps)
+    sized = model.p >= _FEWEST_COLUMNS and not normalised and axis.sum() > 0.8 * np.abs(axis).sum()
+    # Values of zero or more have a long tail only if their deviation is near their mean, or above.
+    spread = (model.n_rows or 0) >= _FEWEST_ROWS and axis**2 @ (deviations > 0.8 * means) > 0.5
+    if not (sized or spread) or (rows := _sample(table, model)) is None or rows.min() < 0:
+        return ()
+    scores = (rows - means) @ (axis * model.scaling.multipliers)
+    texts = [step.text for step in steps]
+    note = _follows_totals(rows, scores, texts) if sized else None
+    if note is None and spread:
+        note = _skewed(rows, scores, axis, texts)
+    return () if note is None else (note,)
+
+
+def _sample(table: Table, model: Model) -> Floats | None:
+    """Complete rows from all over a table in memory, or from the top of a file."""
+    if isinstance(table.source, MemorySource):
+        block = table.source.block
+    elif table.top is not None:
+        block = model.preparation.chain(table.top) if model.preparation.steps else table.top
+    else:
+        return None
+    count = min(len(block), max(_SAMPLE_CELLS // model.p, _FEWEST_ROWS), 2000)
+    block = block.only(np.arange(count) * len(block) // count)
+    rows = dense_copy(block.values)
+    usable = ~np.isnan(rows).any(axis=1)
+    if block.weights is not None:
+        usable &= block.weights > 0
+    return rows[usable] if np.count_nonzero(usable) >= 4 else None
+
+
+def _follows_totals(rows: Floats, scores: Floats, steps: list[str]) -> Note | None:
+    totals, largest = rows.sum(axis=1), rows.max()
+    if totals.std() <= 0.05 * totals.mean() or not scores.std():
+        return None
+    correlation = float(np.corrcoef(scores, totals)[0, 1])
+    # The total of columns in different units is just the largest of them.
+    if correlation < 0.9 or rows.mean(axis=0).max() > 0.4 * totals.mean():
+        return None
+    counts = bool(np.all(rows == np.round(rows)))
+    if counts and largest < _RATINGS:
+        return None
+    if steps or (counts and np.mean(rows.max(axis=0) == largest) < 0.25):  # with no common ceiling
+        suggested = ["total", *(steps or ["log1p"])]
+        return Note("follows-totals", correlation=correlation, steps=suggested)
+    return Note("follows-intensity", correlation=correlation, steps=["total"])
+
+
+def _skewed(rows: Floats, scores: Floats, axis: Floats, steps: list[str]) -> Note | None:
+    """Of normal scores, the most extreme twentieth hold 28% of the variance."""
+    squares = scores**2
+    order = np.argsort(-squares)
+    few = max(len(rows) // 20, 2)
+    share = float(squares[order[:few]].sum() / (squares.sum() or 1))
+    if share < 0.55 or len(rows) < _FEWEST_ROWS or np.isin(rows, (0, 1)).all():
+        return None
+    # A few wrong rows are another matter: without them, the columns are not skewed.
+    rest = rows[order[few:]] - rows[order[few:]].mean(axis=0)
+    second, third = np.mean(rest**2, axis=0), np.mean(rest**2 * rest, axis=0)
+    if axis**2 @ (third > 0.8 * second**1.5) < 0.5:
+        return None
+    if any(step.startswith(("log", "sqrt", "hellinger")) for step in steps):
+        return None
+    suggested = [*steps, "log" if rows.min() > 0 else "log1p"]
+    return Note("skewed", rows=few / len(rows), share=share, steps=suggested)
