@@ -245,6 +245,12 @@ class Options:
     )
     kaiser_normalize: bool = option(True, "Give each variable's loadings unit length to rotate.")
     scores: bool = option(True, "False skips the pass that scores the rows.", has_flag=False)
+    calibrate: bool = option(
+        False,
+        "Learn the limits of T2 and Q from a sample of the rows, even where they are not scored.",
+        has_flag=False,
+        saved=False,
+    )
     second_axis: bool = option(
         False,
         "Where one component is kept, find a second for the maps, as a rule always does.",

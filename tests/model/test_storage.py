@@ -61,7 +61,7 @@ def test_version_1_opens_for_good():
     fit = el.pca(TABLE, 4, rotate="oblimin", supplementary=["Rank", "Points"])
     assert_allclose(loaded.eigenvalues, [3.7499727, 1.7451681, 1.5178280, 1.0322001], rtol=1e-7)
     assert_allclose(loaded.transform(TABLE), fit.scores, atol=1e-6)
-    assert_frame_equal(loaded.outliers(TABLE), fit.outliers(TABLE))
+    assert_frame_equal(*(each.outliers(TABLE, fitted=True) for each in (loaded, fit)))
     assert_frame_equal(loaded.supplementary.eta2, fit.supplementary.eta2, atol=1e-6)
 
 

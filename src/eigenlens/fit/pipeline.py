@@ -10,7 +10,7 @@ from eigenlens.fit.estimators import estimate_covariance, load_if_needed
 from eigenlens.fit.keywords import with_keywords_of
 from eigenlens.fit.matrices import refuse_matrix
 from eigenlens.fit.rotation import rotate
-from eigenlens.fit.scoring import score, with_group_sums
+from eigenlens.fit.scoring import score, first_pass_of
 from eigenlens.fit.selection import select, solve
 from eigenlens.fit.suspects import suspect_values
 from eigenlens.model.result import PCAResult
@@ -43,7 +43,7 @@ def pca(data: Any, options: Options) -> PCAResult:
         load_if_needed(table, options)
         table, preparation, coding_notes = prepare(table, options)
         spec = Specification.of(options, table.schema, preparation)
-        source = with_group_sums(table, options)
+        source = first_pass_of(table, options)
         estimate = estimate_covariance(source, spec)
         solved = solve(estimate, spec)
         notes = (
@@ -55,4 +55,4 @@ def pca(data: Any, options: Options) -> PCAResult:
         solved = replace(solved, notes=notes, weights=weights)
         model = rotate(select(solved))
         warn_of_changes(model.notes)
-        return score(model, solved, table, source)
+        return score(model, solved, table, source, options)

@@ -5,6 +5,7 @@ from functools import partial
 
 from eigenlens.data.source import Block, Source
 from eigenlens.data.table import Table
+from eigenlens.fit.calibration import Sampling, calibrated
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import LazyRows, NoRows, Rows, projector_of
@@ -12,38 +13,55 @@ from eigenlens.model.supplementary import GroupSums, SupplementaryMoments, Suppl
 from eigenlens.options import Options
 
 
-def with_group_sums(table: Table, options: Options) -> Source:
-    """The source for the first pass, which sums by group too where that spares a second."""
+def first_pass_of(table: Table, options: Options) -> Source:
+    """The source for the first pass. On a stream it also does what would take a second."""
     schema, source = table.schema, table.source
-    if not schema.groups or schema.numbers or source.in_memory or _holds_scores(table, options):
+    if source.in_memory:
         return source
+    if _holds_scores(table, options):
+        return Sampling(source)
+    source = Sampling(source) if options.calibrate else source
     plain = options.correlation == "pearson" and options.center and not options.robust
     linear = plain and options.missing in ("auto", "raise")
-    return GroupSums(source, schema.groups) if linear else source
+    summed = linear and schema.groups and not schema.numbers
+    return GroupSums(source, schema.groups) if summed else source
 
 
-def score(model: Model, solved: Model, table: Table, first_pass: Source) -> PCAResult:
+def score(
+    model: Model, solved: Model, table: Table, first_pass: Source, options: Options
+) -> PCAResult:
     """The result. If it keeps one component and `solved` has a second, maps are drawn on both."""
     plane = None
     if model.k == 1 < solved.k:
         both = replace(solved.leading(2), rule_count=model.rule_count)
-        plane = _result(both, table, first_pass, None)
-    return _result(model, table, first_pass, plane)
+        plane = _result(both, _rows(both, table), table, first_pass, None)
+    rows = _rows(model, table)
+    if isinstance(rows, Rows) or options.calibrate:
+        model = calibrated(model, table, rows if isinstance(rows, Rows) else None, first_pass)
+    return _result(model, rows, table, first_pass, plane)
 
 
 def _holds_scores(table: Table, options: Options) -> bool:
     return options.scores and not table.one_shot and not table.source.lazy
 
 
-def _result(model: Model, table: Table, first_pass: Source, plane: PCAResult | None) -> PCAResult:
+def _rows(model: Model, table: Table) -> Rows | LazyRows | NoRows:
     if _holds_scores(table, model.options):
-        return PCAResult(model, Rows(model, table), plane=plane)
-    rows: LazyRows | NoRows = LazyRows(model, table)
+        return Rows(model, table)
     if table.one_shot:
-        rows = NoRows.ITERATOR
-    elif not model.options.scores:
-        rows = NoRows.NOT_ASKED
-    return PCAResult(model, rows, _described(model, table, first_pass), plane)
+        return NoRows.ITERATOR
+    return LazyRows(model, table) if model.options.scores else NoRows.NOT_ASKED
+
+
+def _result(
+    model: Model,
+    rows: Rows | LazyRows | NoRows,
+    table: Table,
+    first_pass: Source,
+    plane: PCAResult | None,
+) -> PCAResult:
+    described = None if isinstance(rows, Rows) else _described(model, table, first_pass)
+    return PCAResult(model, rows, described, plane)
 
 
 def _described(model: Model, table: Table, first_pass: Source) -> SupplementaryTables | None:
@@ -52,7 +70,9 @@ def _described(model: Model, table: Table, first_pass: Source) -> SupplementaryT
         return first_pass.described(model)
     if not ((schema.groups or schema.numbers) and table.source.rereadable):
         return None
-    kernel = partial(_supplementary_moments, replace(model, r_factor=None, known_matrix=None))
+    kernel = partial(
+        _supplementary_moments, replace(model, r_factor=None, known_matrix=None, calibrator=None)
+    )
     return table.source.fold(kernel, SupplementaryMoments.merged, 2 * model.k).described(schema)
 
 

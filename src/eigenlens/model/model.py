@@ -21,11 +21,13 @@ from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.solve import residual_of
+from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
 from eigenlens.names import labels_of
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import UNPREPARED, Preparation
+from eigenlens.stats.tails import Calibration
 
 
 class Solver(NamedTuple):
@@ -67,6 +69,7 @@ class Model:
     rotation: Floats | None = None  # (k, k)
     weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
     preparation: Preparation = UNPREPARED  # from the input columns to the variables
+    calibrator: Deferred[Calibration] | None = None  # learns the tails of the fitted rows
 
     @property
     def k(self) -> int:
@@ -80,6 +83,11 @@ class Model:
     def variables(self) -> Sequence[Any]:
         """The names of the p fitted variables."""
         return self.preparation.variables or self.schema.variables
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """What the fitted rows showed of the limits of T2 and Q, if the fit looked at them."""
+        return None if self.calibrator is None else self.calibrator()
 
     def open(self, data: Any) -> Table:
         """Any rows as blocks of this model's variables. All new rows come in through here."""

@@ -3,169 +3,227 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from eigenlens.data.outputs import collect, row_index
-from eigenlens.data.source import Block, mapped
-from eigenlens.data.storage import Floats, like, take_rows, to_host
+from eigenlens.data.source import Block
+from eigenlens.data.storage import Array, Floats, like, take_rows, to_host
 from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.tiles import row_squares
-from eigenlens.model.imputer import Imputer
+from eigenlens.model.limits import Checks, Limits, control_limits, residual_gain
 from eigenlens.model.model import Model
+from eigenlens.model.imputer import Imputer
 from eigenlens.model.scoring import Projector, need_rows
-from eigenlens.options import fraction
+from eigenlens.notes import Note
+from eigenlens.prepare.preparation import Preparation
+from eigenlens.stats.limits import Distances
 
-NO_Q = "Q is not defined: the kept components hold all the variance, so no row has a residual."
-MEASURES = ("t2", "q", "cause", "observed", "expected")
+NO_Q, MEASURES = Note("no-q").text(), Checks._fields  # TRANSITION
 
 
-def control_limits(model: Model, level: float, fitted: bool) -> tuple[float, float]:
-    """The limits of T2 and Q, from the model alone."""
-    from eigenlens.stats.limits import limits, modelled_rest
+class Measured(NamedTuple):
+    """A tile of m rows against the model. Its tables stay on the rows' device."""
 
-    assert model.n_effective is not None
-    n, total = model.n_effective, model.total
-    if not model.discarded:
-        rest = np.empty(0)
-    elif model.has_spectrum or model.tail is None:
-        rest = model.spectrum[model.k :] / total
-    else:
-        rest = modelled_rest(*model.tail, model.max_rank - model.k)
-    t2, q = limits(
-        model.eigenvalues / total,
-        rest,
-        n,
-        model.varying,
-        level=level,
-        fitted=fitted,
-        scaled=model.options.scale is True,
-        seed=model.options.seed,
-    )
-    divisors = (n - model.options.ddof) / (n - 1)
-    return t2 * divisors, q * total * divisors
+    z: Array  # (m, p) standardised, with the gaps filled
+    gaps: Array | None
+    scores: Array  # (m, k)
+    residuals: Array  # (m, p), zero at the gaps
+    distances: Distances
 
 
 @dataclass(frozen=True)
-class OutlierScorer:
-    """A kernel of MEASURES for each row, and then each variable's part in T2 and in Q if asked.
+class DistanceMeter:
+    """Measures T2 and Q from the residuals themselves.
 
-    A flagged row's cause is the variable whose correction would lower T2 / limit + Q / limit the
-    most, and `expected` is the value that would. Unlike the largest residual, that finds a single
-    wrong cell even where the components have smeared it over its neighbours.
+    A row with gaps has less room to depart from the model. Its distances are raised to those of a
+    complete row that is as unusual, so that one limit serves for all.
     """
 
     imputer: Imputer
-    t2_limit: float
-    q_limit: float  # NaN where Q is not defined
-    contributions: bool
-    screen: Projector | None  # clears ordinary rows by Pythagoras, without their residuals
+    t2_per_cell: Floats  # (p,) what a row's T2 is expected to lose with each cell
+    q_per_cell: Floats
+    mean_q: float
 
     @classmethod
-    def of(
-        cls, model: Model, level: float, fitted: bool, contributions: bool = False
-    ) -> "OutlierScorer":
-        need_rows(model, "outliers", ordinal=False)
-        fraction("level", level)
+    def of(cls, model: Model) -> "DistanceMeter":
         # A variable that was constant has no deviation to go by, so it departs in its own units.
-        means, _, multipliers = model.scaling
-        multipliers = np.where(
-            multipliers > 0, multipliers, 1 / np.maximum(1, np.abs(means) / 1000)
-        )
-        imputer = replace(
-            Imputer.of(model), scaling=model.scaling._replace(multipliers=multipliers)
-        )
-        plain = not contributions and model.discarded > model.total / 100  # so little cancels
-        screen = Projector(imputer, model.axes, gaps="skip") if plain else None
-        return cls(imputer, *control_limits(model, level, fitted), contributions, screen)
+        means, varies = model.scaling.means, model.scaling.multipliers > 0
+        own_units = 1 / np.maximum(1, np.abs(means) / 1000)
+        multipliers = np.where(varies, model.scaling.multipliers, own_units)
+        scaling = model.scaling._replace(multipliers=multipliers)
+        # Each cell is one degree of freedom, which T2 and Q share as they do its precision.
+        gain = residual_gain(model)
+        outside = np.maximum(1 - np.sum(model.axes**2, axis=1), 0)
+        noise = ratio(model.uniquenesses * gain, outside * (outside > 1e-9))
+        inside = model.axes**2 @ (1 / model.eigenvalues)
+        to_t2 = np.where(noise > 0, ratio(inside * noise, inside * noise + outside), varies)
+        to_t2 *= min(1, model.k / to_t2.sum())
+        imputer = replace(Imputer.of(model), scaling=scaling)
+        return cls(imputer, to_t2, noise * (1 - to_t2), model.discarded * gain)
 
-    def flagged(self, measures: Floats) -> Any:
-        return (measures[:, 0] > self.t2_limit) | (measures[:, 1] > self.q_limit)
-
-    def __call__(self, block: Block) -> Iterator[Floats]:
-        if self.screen is None:
-            yield from self._exactly(block)
-            return
-        scores, squared_lengths = self.screen.project(block)
-        squares = np.square(scores, dtype=np.float64)
-        measures = np.full((len(block), len(MEASURES)), np.nan)
-        measures[:, 0] = squares @ (1 / self.imputer.eigenvalues)
-        measures[:, 1] = np.maximum(squared_lengths - squares.sum(axis=1), 0)
-        if (rows := np.flatnonzero(self.flagged(measures) | np.isnan(measures[:, 0]))).size:
-            measures[rows] = mapped(self._exactly, block.only(rows))
-        yield measures
-
-    def _exactly(self, block: Block) -> Iterator[Floats]:
+    def measured(self, block: Block) -> Iterator[Measured]:
         axes, eigenvalues = self.imputer.axes, self.imputer.eigenvalues
         for _, z, gaps in self.imputer.standardised(block):
             scores = z @ like(z, axes)
             residuals = z - scores @ like(z, axes).T
             if gaps is not None:
                 residuals[gaps] = 0
-            measures = np.full((z.shape[0], len(MEASURES)), np.nan)
-            measures[:, 0] = to_host(row_squares(scores, like(z, 1 / eigenvalues)))
-            if not np.isnan(self.q_limit):
-                measures[:, 1] = to_host(row_squares(residuals, None)) + 0 * measures[:, 0]
-            if (flagged := np.flatnonzero(self.flagged(measures))).size:
-                parts = (z, residuals, np.zeros(z.shape, bool) if gaps is None else gaps)
-                measures[flagged, 2:] = self._causes(
-                    *(to_host(take_rows(part, flagged)) for part in parts)
-                )
-            if self.contributions:
-                shares = to_host(z) * (to_host(scores) / eigenvalues @ axes.T)
-                measures = np.hstack(
-                    [measures, shares, to_host(residuals) ** 2 + 0 * measures[:, 1:2]]
-                )
-            yield measures
+            t2 = to_host(row_squares(scores, like(z, 1 / eigenvalues))).astype(np.float64)
+            q = np.where(np.isnan(t2), np.nan, to_host(row_squares(residuals, None)))
+            if gaps is not None:
+                missing = to_host(gaps)
+                t2 = _completed(t2, len(eigenvalues), missing @ self.t2_per_cell)
+                q = _completed(q, self.mean_q, missing @ self.q_per_cell)
+            yield Measured(z, gaps, scores, residuals, Distances(t2, q))
 
-    def _causes(self, z: Floats, residuals: Floats, gaps: Any) -> Floats:
-        scaling, axes, eigenvalues = (
-            self.imputer.scaling,
-            self.imputer.axes,
-            self.imputer.eigenvalues,
+
+def _completed(distances: Floats, mean: float, lost: Floats) -> Floats:
+    """The root of a χ² variable has one spread whatever its degrees of freedom, so it is shifted."""
+    shift = np.sqrt(mean) - np.sqrt(np.maximum(mean - lost, 0))
+    return np.where(shift > 0, (np.sqrt(distances) + shift) ** 2, distances)
+
+
+def distances_from_scores(eigenvalues: Floats, scores: Floats, lengths: Floats) -> Distances:
+    """By Pythagoras, from scores (m, k) on the axes and the rows' squared lengths."""
+    squares = np.square(scores, dtype=np.float64)
+    return Distances(squares @ (1 / eigenvalues), np.maximum(lengths - squares.sum(axis=1), 0))
+
+
+@dataclass(frozen=True)
+class OutlierScorer:
+    """Checks rows against a model's limits.
+
+    A flagged row's cause is the variable whose correction would lower T2 / limit + Q / limit the
+    most, and `expected` is the value that would. Unlike the largest residual, that finds a single
+    wrong cell even where the components have smeared it over its neighbours.
+    """
+
+    meter: DistanceMeter
+    limits: Limits
+    preparation: Preparation
+    screen: Projector | None  # clears ordinary rows by Pythagoras, without their residuals
+
+    @classmethod
+    def of(cls, model: Model, level: float, fitted: bool) -> "OutlierScorer":
+        need_rows(model, "outliers", ordinal=False)
+        meter, screen = DistanceMeter.of(model), None
+        if model.discarded > model.total / 100:  # so that little cancels
+            screen = Projector(meter.imputer, model.axes, gaps="skip")
+        return cls(meter, control_limits(model, level, fitted), model.preparation, screen)
+
+    # TRANSITION: until the figures and the report use `limits` and `check`
+    t2_limit = property(lambda self: self.limits.t2)
+    q_limit = property(lambda self: self.limits.q)
+
+    def flagged(self, measures: Floats) -> Any:
+        return self.limits.flagged(Checks(*measures.T))
+
+    def __call__(self, block: Block) -> Iterator[Floats]:
+        checks = self.check(block)
+        yield np.column_stack(
+            checks._replace(cause=np.where(checks.cause < 0, np.nan, checks.cause))
         )
-        inside, outside = 1 / (eigenvalues * self.t2_limit), np.nan_to_num(1 / self.q_limit)
+
+    def check(self, block: Block) -> Checks:
+        if self.screen is None:
+            return self._check_exactly(block)
+        checks = self.check_scores(*self.screen.project(block))
+        if (rows := np.flatnonzero(self.limits.flagged(checks) | np.isnan(checks.t2))).size:
+            for whole, part in zip(checks, self._check_exactly(block.only(rows)), strict=True):
+                whole[rows] = part
+        return checks
+
+    def check_scores(self, scores: Floats, lengths: Floats) -> Checks:
+        """From scores (m, k) on the axes and the rows' squared lengths, which show no causes."""
+        return self._checks(distances_from_scores(self.meter.imputer.eigenvalues, scores, lengths))
+
+    def _checks(self, distances: Distances) -> Checks:
+        t2, q = distances
+        return Checks.without_causes(t2, q if self.limits.has_q else np.full(len(q), np.nan))
+
+    def _check_exactly(self, block: Block) -> Checks:
+        return Checks.joined([self._with_causes(tile) for tile in self.meter.measured(block)])
+
+    def _with_causes(self, tile: Measured) -> Checks:
+        checks = self._checks(tile.distances)
+        if not (rows := np.flatnonzero(self.limits.flagged(checks))).size:
+            return checks
+        imputer = self.meter.imputer
+        axes, scaling = imputer.axes, imputer.scaling
+        z, residuals = (to_host(take_rows(each, rows)) for each in (tile.z, tile.residuals))
+        inside = 1 / (imputer.eigenvalues * self.limits.t2)
+        outside = 1 / self.limits.q if self.limits.has_q else 0
         slopes = (z @ axes * inside) @ axes.T + residuals * outside
         curvature = axes**2 @ inside + np.maximum(1 - np.sum(axes**2, axis=1), 0) * outside
         corrections = ratio(slopes, curvature)
-        cause = np.argmax(np.where(gaps, -1, corrections * slopes), axis=1)
-        cell = (np.arange(len(z)), cause)
-        values = np.stack([z[cell], z[cell] - corrections[cell]])
-        return np.vstack([cause, values * scaling.scales[cause] + scaling.means[cause]]).T
+        gains = corrections * slopes
+        if tile.gaps is not None:
+            gains[to_host(take_rows(tile.gaps, rows))] = -1
+        cause = np.argmax(gains, axis=1)
+        cell = (np.arange(len(rows)), cause)
+        scales, means = scaling.scales[cause], scaling.means[cause]
+        checks.cause[rows] = cause
+        restored = partial(self.preparation.restored, variables=cause)
+        checks.observed[rows] = restored(z[cell] * scales + means)
+        checks.expected[rows] = restored((z[cell] - corrections[cell]) * scales + means)
+        return checks
 
-    def table(self, variables: Any, measures: Floats, index: Any) -> Any:
-        import pandas as pd
-
-        causes = np.nan_to_num(measures[:, 2], nan=-1).astype(np.intp)
-        names = np.fromiter([*variables, None], object)
-        columns = {
-            "t2": measures[:, 0],
-            "q": measures[:, 1],
-            "t2_limit": self.t2_limit,
-            "q_limit": self.q_limit,
-            "flagged": self.flagged(measures),
-            "cause": pd.Series(names[causes], index, dtype=object),
-            "observed": measures[:, 3],
-            "expected": measures[:, 4],
-        }
-        if self.contributions:
-            labels = [f"{measure}[{name}]" for measure in ("t2", "q") for name in variables]
-            columns |= dict(zip(labels, measures[:, len(MEASURES) :].T, strict=True))
-        table = pd.DataFrame(columns, index=index)
-        table.attrs["notes"] = [NO_Q] if np.isnan(self.q_limit) else []
-        return table
+    def columns(self, contributions: bool, block: Block) -> Iterator[Floats]:
+        """A row kernel: the fields of `Checks`, and if asked each variable's part in T2 and Q."""
+        if not contributions:
+            yield np.column_stack(self.check(block))
+            return
+        axes, eigenvalues = self.meter.imputer.axes, self.meter.imputer.eigenvalues
+        for tile in self.meter.measured(block):
+            checks = self._with_causes(tile)
+            in_t2 = to_host(tile.z) * (to_host(tile.scores) / eigenvalues @ axes.T)
+            in_q = to_host(tile.residuals) ** 2
+            parts = (_adding_up(in_t2, checks.t2), _adding_up(in_q, checks.q))
+            yield np.column_stack([*checks, *parts])
 
 
-def outliers(model: Model, data: Any, scorer: OutlierScorer) -> Any:
-    """The judge's table for any kind of rows: lazy for Dask, and otherwise in pandas."""
-    table = model.open(data)
-    width = len(MEASURES) + 2 * model.p * scorer.contributions
-    present = partial(scorer.table, model.variables)
+def _adding_up(parts: Floats, totals: Floats) -> Floats:
+    """The parts (m, p), scaled to totals that allow for gaps or are NaN."""
+    return np.asarray(parts * ratio(1.0, parts.sum(axis=1))[:, None] * totals[:, None])
+
+
+def outliers(model: Model, data: Any, level: float, fitted: bool, contributions: bool) -> Any:
+    """The table of `PCAResult.outliers`: lazy for Dask, and otherwise in pandas."""
+    scorer, table = OutlierScorer.of(model, level, fitted), model.open(data)
+    parts = [f"{measure}[{name}]" for measure in ("t2", "q") for name in model.variables]
+    names = [*Checks._fields, *parts] if contributions else list(Checks._fields)
+    kernel = partial(scorer.columns, contributions)
+    present = partial(_table, scorer.limits, model.variables, names)
     source = table.source
     if hasattr(source, "lazy_frame"):
-        return source.lazy_frame(scorer, width, present)
+        return source.lazy_frame(kernel, len(names), present)
     if source.n_rows == 0:
-        return present(np.empty((0, width)), None)
-    measures, _, side = collect(table, scorer, width, np.float64, 4 * model.k)
-    return present(measures, row_index(side, model.schema.row_names, len(measures)))
+        return present(np.empty((0, len(names))), None)
+    values, _, others = collect(table, kernel, len(names), np.float64, 4 * model.k)
+    return present(values, row_index(others, model.schema.row_names, len(values)))
+
+
+def _table(limits: Limits, variables: Any, names: list[str], values: Floats, index: Any) -> Any:
+    columns = dict(zip(names, values.T, strict=True))
+    checks = Checks(*(columns.pop(name) for name in Checks._fields))
+    causes = np.fromiter([*variables, None], object)[checks.cause.astype(np.intp)]
+    table = pd.DataFrame(
+        {
+            "t2": checks.t2,
+            "q": checks.q,
+            "t2_limit": limits.t2,
+            "q_limit": limits.q,
+            "flagged": limits.flagged(checks),
+            "cause": pd.Series(causes, index, dtype=object),
+            "observed": checks.observed,
+            "expected": checks.expected,
+            **columns,
+        },
+        index=index,
+    )
+    table.attrs["notes"] = [note.text() for note in limits.notes]
+    table.attrs["expected_by_chance"] = limits.by_chance(np.count_nonzero(~np.isnan(checks.t2)))
+    return table

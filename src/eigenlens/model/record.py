@@ -5,12 +5,14 @@ from typing import Any
 from eigenlens.data.schema import Schema
 from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.linalg.scaling import Scaling
+from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.supplementary import SupplementaryTables
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import Preparation
+from eigenlens.stats.tails import Calibration
 
 Record = dict[str, Any]
 
@@ -19,7 +21,12 @@ _PLAIN = (
     *("n_rows", "n_effective", "max_rank", "total", "from_matrix", "rule_count"),
     *("eigenvalues", "axes", "rotation"),
 )
-_TUPLES: dict[str, Any] = {"scaling": Scaling, "estimation": Estimation, "tail": SpectrumTail}
+_TUPLES: dict[str, Any] = {
+    "scaling": Scaling,
+    "estimation": Estimation,
+    "tail": SpectrumTail,
+    "calibration": Calibration,
+}
 
 
 def to_record(model: Model, described: SupplementaryTables | None) -> Record:
@@ -45,11 +52,13 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
     parts: Record = {
         name: record.get(name) and kind(**record[name]) for name, kind in _TUPLES.items()
     }
+    calibration = parts.pop("calibration")
     schema = Schema.from_record(record["schema"])
     model = Model(
         options=Options(**record["options"]),
         schema=schema,
         preparation=Preparation.from_record(record.get("preparation"), schema),
+        calibrator=calibration and Deferred.known(calibration),
         route=Solver(**record["solver"]),
         notes=tuple(Note(note["code"], **note["fields"]) for note in record["notes"]),
         known_spectrum=record["spectrum"],
@@ -60,6 +69,7 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
     p, k = len(model.variables), model.k
     shapes: list[tuple[Any, Any]] = [(each, (p,)) for each in model.scaling]
     shapes += [(model.axes, (p, k)), (model.known_matrix, (p, p)), (model.rotation, (k, k))]
+    shapes += calibration.shapes() if calibration else []
     if any(array is not None and array.shape != shape for array, shape in shapes):
         raise ValueError("the arrays do not agree in shape")
     described = record["supplementary"]

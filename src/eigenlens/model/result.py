@@ -345,8 +345,8 @@ class PCAResult:
         A share `level` of clean rows stays under each limit. `fitted` says that these are the rows
         that were fitted, whose limits differ. A `flagged` row has its `cause`: a variable's name,
         with its `observed` value and the one `expected` from the rest of the row. `contributions`
-        adds each variable's part in both measures. With all components kept, `q` is NaN, and
-        `.attrs["notes"]` says why.
+        adds each variable's part in both measures. `.attrs["expected_by_chance"]` is how many of
+        so many clean rows would be flagged, and `.attrs["notes"]` says what the limits assume.
 
         >>> import eigenlens as el
         >>> table = el.read("examples/decathlon.csv")
@@ -356,11 +356,9 @@ class PCAResult:
         Athlete
         SEBRLE      True  Discus
         """
-        from eigenlens.model.outliers import OutlierScorer, outliers
+        from eigenlens.model.outliers import outliers
 
-        return outliers(
-            self.model, data, OutlierScorer.of(self.model, level, fitted, contributions)
-        )
+        return outliers(self.model, data, level, fitted, contributions)
 
     def impute(self, data: Any) -> Any:
         """The table with each gap in a variable at its expectation, given the rest of its row.

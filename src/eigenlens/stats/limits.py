@@ -6,15 +6,23 @@ data. A new row is to the fit as a fitted row is to the fit of the others, and l
 a rank-one change of the spectrum. The limits are thus a cross-validation on drawn rows.
 """
 
-import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-
-from eigenlens.stats.beta import beta_quantile
+import scipy
 
 DRAWS = 20_000
 NODES = 48
+FEWEST_TO_SPAN = 3  # components; fewer rows say nothing of how far from them a new one lies
+GAP_MARGIN = 1.0  # see `_separated`; scripts/limit_rates.py shows the rates at other values
+
+
+class Distances(NamedTuple):
+    """Hotelling's T2 and the squared residual Q: of some rows, or at some levels."""
+
+    t2: np.ndarray
+    q: np.ndarray
 
 
 def limits(
@@ -23,27 +31,32 @@ def limits(
     n_rows: float,
     p: int,
     *,
-    level: float = 0.99,
+    level: float | np.ndarray = 0.99,
     fitted: bool = False,
     scaled: bool = True,
     seed: int = 0,
-) -> tuple[float, float]:
-    """The values of T2 and of Q that a share `level` of clean rows stays under.
+) -> Distances:
+    """The values of T2 and of Q that a share `level` of clean rows stays under, for each level.
 
     `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1, and `rest` are the
     discarded. `fitted` asks for the limits of the rows that were fitted, and `scaled` says that
-    columns were divided by their sample deviations. Q's limit is NaN where nothing was discarded.
+    columns were divided by their sample deviations. Q's limit is NaN where such rows have no
+    residual. New rows have one even if nothing was discarded, where n rows span under p dimensions.
     """
-    k, rest_sum = len(eigenvalues), rest.sum()
+    k, levels = len(eigenvalues), np.asarray(level)
     rest = np.sort(rest[rest > 1e-9 * rest.max(initial=0)])[::-1]
-    # Weights can leave fewer effective rows than the spectrum has dimensions.
-    n = max(n_rows, k + len(rest) + 1)
+    n = max(n_rows, k + 1 + (len(rest) > 0))
+    if len(rest) > (room := int(n - 1 - k)):
+        # Weights and gaps leave fewer effective rows than the spectrum has dimensions. The first
+        # two moments of the spectrum are still those that so many plain rows would give.
+        rest = modelled_rest(rest.sum(), rest[0], rest @ rest, room)
+        n = k + room + 1
     rng = np.random.default_rng(seed)
     if fitted:
-        t2, q = _fitted_limits(eigenvalues, rest, n, level, rng)
-    else:
-        t2, q = _new_limits(eigenvalues, rest, n, p, level, scaled, rng)
-    return float(t2), float(q * rest_sum)
+        return _fitted_limits(k, rest, n, levels, rng)
+    if not len(rest) and max(n - 1, FEWEST_TO_SPAN) <= k < p:
+        return _limits_of_span(eigenvalues, p, levels, scaled, rng)
+    return _new_limits(eigenvalues, rest, n, p, levels, scaled, rng)
 
 
 def left_out(
@@ -75,16 +88,18 @@ def left_out(
 
 
 def _fitted_limits(
-    kept: np.ndarray, rest: np.ndarray, n: float, level: float, rng: np.random.Generator
-) -> tuple[float, float]:
-    """The limit of T2, which is a Beta variable, and that of Q over the discarded variance."""
-    k, longest = len(kept), (n - 1) ** 2 / n
-    # With n - 1 components every row has the longest T2 there is, and none stands out.
-    t2 = longest * beta_quantile(k / 2, (n - 1 - k) / 2, level) if k < n - 1 else n - 1
+    k: int, rest: np.ndarray, n: float, levels: np.ndarray, rng: np.random.Generator
+) -> Distances:
+    """T2 is a multiple of a Beta variable, and Q is drawn."""
+    longest = (n - 1) ** 2 / n
+    if k < n - 1:
+        t2 = longest * scipy.special.betaincinv(k / 2, (n - 1 - k) / 2, levels)
+    else:  # every row has the longest T2 there is, and none stands out
+        t2 = np.full(levels.shape, n - 1)
     if not len(rest):
-        return t2, np.nan
-    values, counts = _pooled(rest / rest.sum())
-    return t2, longest * _quantile(_shares(counts, n - 1, rng) @ values, level)
+        return Distances(t2, np.full(levels.shape, np.nan))
+    values, counts = _pooled(rest)
+    return Distances(t2, longest * _quantile(_shares(counts, n - 1, rng) @ values, levels))
 
 
 def _new_limits(
@@ -92,36 +107,77 @@ def _new_limits(
     rest: np.ndarray,
     n: float,
     p: int,
-    level: float,
+    levels: np.ndarray,
     scaled: bool,
     rng: np.random.Generator,
-) -> tuple[float, float]:
-    """The limits of T2 and of Q over the discarded variance, for a row that was not fitted."""
-    k, has_q = len(kept), len(rest) > 0
+) -> Distances:
+    """For a row that was not fitted."""
+    k, discarded = len(kept), rest.sum()
+    leverage = scipy.special.betaincinv(k / 2, (n - k) / 2, levels)
     # Rows are drawn from a fit of n + 1, so that n are left. A wide fit gains a dimension by it.
     if n - 1 <= k + len(rest) < p:
-        rest = np.sort(np.append(rest, np.median(rest) if has_q else kept[-1]))[::-1]
-    if not len(rest):
-        share = beta_quantile(k / 2, (n - k) / 2, level)  # whose odds are a multiple of F
-        return (n * n - 1) / n * share / (1 - share), np.nan
-    kept, rest = kept / rest.sum(), rest / rest.sum()
-    above, above_counts = _pooled(_parted(kept, rest, n, p, scaled)[::-1])
+        rest = np.sort(np.append(rest, np.median(rest)))[::-1]
+    if not len(rest):  # Hotelling's limit: the odds of a Beta variable are a multiple of F
+        t2 = (n * n - 1) / n * leverage / (1 - leverage)
+        return Distances(t2, np.full(levels.shape, np.nan))
+    unit = rest.sum()
+    kept, rest = kept / unit, rest / unit
+    above, above_counts = _pooled(_separated(kept, rest, n, p, scaled)[::-1])
     below, below_counts = _pooled(rest)
     cut = len(above)
     shares = _shares(np.r_[above_counts[::-1], below_counts], n, rng)
     t2, q, fall = left_out(shares, np.r_[above[::-1], below], cut, n + 1)
-    # A row left out no longer adds to the deviations that divide it: 1 / (1 - 2x), expanded.
-    x = q / (kept.sum() + 1) if scaled else 0
-    inflation = 1 + 2 * x + 4 * x**2
-    # The rows' leverage has a known quantile, which shows the luck of the draws and removes it.
-    luck = _quantile(shares[:, :cut].sum(axis=1), level) / beta_quantile(k / 2, (n - k) / 2, level)
-    return (
-        _quantile(t2 * inflation, level) / luck,
-        _quantile(q * inflation * (n - 1) / (1 - fall), level) if has_q else np.nan,
+    inflation = _scaling_inflation(q / (kept.sum() + 1)) if scaled else 1
+    # Each row's Q is taken relative to the discarded variance of the fit without it.
+    relative = q * inflation * (n - 1) / (1 - fall)
+    # A control variate: the leverage's quantile is known, and errs in these draws as T2's does.
+    error = _quantile(shares[:, :cut].sum(axis=1), levels) / leverage
+    return Distances(
+        _quantile(t2 * inflation, levels) / error, _quantile(relative, levels) * discarded
     )
 
 
-def _parted(kept: np.ndarray, rest: np.ndarray, n: float, p: int, scaled: bool) -> np.ndarray:
+def _limits_of_span(
+    eigenvalues: np.ndarray, p: int, levels: np.ndarray, scaled: bool, rng: np.random.Generator
+) -> Distances:
+    """For a new row, where the components span the fitted rows and no more."""
+    k = len(eigenvalues)
+    inverses, counts = _pooled(1 / eigenvalues[::-1])  # the smallest eigenvalues matter most
+    shares = _shares(counts, k, rng)
+    t2, q = left_out_of_span(shares, 1 / inverses, eigenvalues.sum(), k + 1, scaled)
+    # The draws have the right mean of T2, but their tail is cut short by the smallest eigenvalue,
+    # which an extreme row would have lowered. An F variable with that mean errs on the wide side.
+    mean = max(t2.mean(), 1)
+    spread = scipy.special.fdtri(min(mean, k), min(p - k + 1, k), levels)
+    return Distances(mean * spread, _quantile(q, levels))
+
+
+def left_out_of_span(
+    shares: np.ndarray, eigenvalues: np.ndarray, total: float, n: int, scaled: bool
+) -> Distances:
+    """Each of n fitted rows against all components of the others, in a wide table.
+
+    `shares` are as in `left_out`. With P the pseudo-inverse of the rows' Gram matrix, row i lies at
+    a squared distance of 1 / Pᵢᵢ from the others' span, and is nearest to their mixture with the
+    weights -Pᵢⱼ / Pᵢᵢ. Its T2 is the spread of those weights about equal ones.
+    """
+    inverses = eigenvalues.min() / eigenvalues
+    first, second = shares @ inverses, shares @ inverses**2
+    t2 = (n - 2) * n / (n - 1) * np.maximum(second / first**2 - 1, 0)
+    q = n * eigenvalues.min() / first
+    inflation = _scaling_inflation(q / total / n) if scaled else 1
+    return Distances(t2 * inflation, q * inflation)
+
+
+def _scaling_inflation(share: np.ndarray) -> np.ndarray:
+    """A row left out no longer adds its `share` to the variances that divide it.
+
+    This is 1 / (1 - 2 share), expanded so that it stays finite.
+    """
+    return 1 + 2 * share + 4 * share**2
+
+
+def _separated(kept: np.ndarray, rest: np.ndarray, n: float, p: int, scaled: bool) -> np.ndarray:
     """The kept eigenvalues, raised until they clear the rest by an eigenvalue's sampling error.
 
     Across a gap that is narrow by chance, the row left out swaps the two components and takes its
@@ -129,7 +185,7 @@ def _parted(kept: np.ndarray, rest: np.ndarray, n: float, p: int, scaled: bool) 
     of scores in a spiked model. The multiple of it was set by simulation, and is larger for
     correlations, whose eigenvalues one row moves less.
     """
-    error = (len(kept) ** (-1 / 3) + 3 / n + 4 * scaled / p) * np.sqrt(2 / n)
+    error = GAP_MARGIN * (len(kept) ** (-1 / 3) + 3 / n + 4 * scaled / p) * np.sqrt(2 / n)
     least = error
     for _ in range(8):
         least = error / (1 + np.sum(rest / (rest[0] * (1 + least) - rest)) / n)
@@ -169,15 +225,18 @@ def modelled_rest(total: float, largest: float, square_sum: float, count: int) -
 
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:
-    """Bisection between two positive bounds, on a logarithmic scale."""
-    for _ in range(32):
-        middle = math.sqrt(low * high)
-        low, high = (middle, high) if rising(middle) < 0 else (low, middle)
-    return middle
+    """The zero of a rising function between two positive bounds, or else the nearer bound."""
+    if rising(low) >= 0:
+        return low
+    if rising(high) <= 0:
+        return high
+    logarithm = scipy.optimize.brentq(lambda x: rising(np.exp(x)), *np.log([low, high]), xtol=1e-8)
+    return float(np.exp(logarithm))
 
 
-def _quantile(draws: np.ndarray, level: float) -> float:
-    """A quantile of the draws, continued by an exponential tail where too few lie beyond it."""
+def _quantile(draws: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Quantiles of the draws, continued by an exponential tail where too few lie beyond them."""
     last = 0.998
-    inner, outer, wanted = np.quantile(draws, [1 - 10 * (1 - last), last, min(level, last)])
-    return wanted + (outer - inner) * max(np.log10((1 - last) / (1 - level)), 0)
+    inner, outer = np.quantile(draws, [1 - 10 * (1 - last), last])
+    decades_beyond = np.maximum(np.log10((1 - last) / (1 - levels)), 0)
+    return np.quantile(draws, np.minimum(levels, last)) + (outer - inner) * decades_beyond

@@ -1,0 +1,126 @@
+"""A model's control limits: those of normal theory, widened by what its own rows showed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.data.storage import Floats
+from eigenlens.model.model import Model
+from eigenlens.notes import Note
+from eigenlens.options import fraction
+from eigenlens.stats import limits as theory
+from eigenlens.stats import tails
+from eigenlens.stats.limits import Distances
+
+_STRONG_AUTOCORRELATION = 0.5
+_EXACT = 1e-6  # of the variance: how closely new rows must keep a relation that was exact
+
+
+class Checks(NamedTuple):
+    """T2 and Q of m rows, and for each that is flagged the variable most to blame."""
+
+    t2: Floats  # NaN for an empty row
+    q: Floats  # NaN too where it is not defined
+    cause: Floats  # a variable's position, or -1
+    observed: Floats
+    expected: Floats
+
+    @classmethod
+    def without_causes(cls, t2: Floats, q: Floats) -> "Checks":
+        m = len(t2)
+        return cls(t2, q, np.full(m, -1), np.full(m, np.nan), np.full(m, np.nan))
+
+    @classmethod
+    def joined(cls, parts: "list[Checks]") -> "Checks":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def only(self, rows: Floats | slice) -> "Checks":
+        return Checks(*(each[rows] for each in self))
+
+
+class Limits(NamedTuple):
+    """What a share `level` of clean rows stays under."""
+
+    t2: float
+    q: float  # NaN where Q is not defined
+    level: float
+    fitted: bool  # they are for the rows that were fitted, and not for new ones
+    chance: float  # the share of clean rows that are over either
+    notes: tuple[Note, ...]
+
+    @property
+    def has_q(self) -> bool:
+        return not np.isnan(self.q)
+
+    def by_chance(self, n_rows: int) -> float:
+        """How many of so many clean rows would be flagged."""
+        return n_rows * self.chance
+
+    def flagged(self, checks: Checks) -> Floats:
+        return np.asarray((checks.t2 > self.t2) | (checks.q > self.q))
+
+    def excess(self, checks: Checks) -> Floats:
+        """For each row, the larger of T2 and Q as a multiple of its limit."""
+        return np.asarray(np.fmax(checks.t2 / self.t2, checks.q / self.q))
+
+
+def control_limits(model: Model, level: float, fitted: bool) -> Limits:
+    level = fraction("level", level)
+    limits, learned = normal_limits(model, fitted, np.array(level)), model.calibration
+    has_q = not np.isnan(limits.q)
+    chance = 1 - level**2 if has_q else 1 - level
+    notes = [] if has_q else [Note("no-q")]
+    if learned is None:
+        notes += [] if fitted else [Note("normal-limits")]
+    elif fitted:
+        limits = tails.widened(limits, learned.fitted_percentiles, level)
+    elif np.isnan(learned.percentiles).all():
+        notes.append(Note("few-rows-for-tails"))
+    else:
+        limits = tails.widened(limits, learned.percentiles, level)
+        chance = learned.chance(level, chance)
+    if learned is not None and learned.autocorrelation > _STRONG_AUTOCORRELATION and not fitted:
+        notes.append(Note("autocorrelated", lag_one=learned.autocorrelation))
+    if lasting := model.preparation.lasting:
+        notes.append(Note("prepared-units", what="observed and expected", steps=lasting))
+    return Limits(float(limits.t2), float(limits.q), level, fitted, chance, tuple(notes))
+
+
+def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
+    """The limits at each level that normal rows would have, from the model's spectrum alone."""
+    assert model.n_effective is not None
+    n, total = model.n_effective, model.total
+    if not model.discarded:
+        rest = np.empty(0)
+    elif model.has_spectrum or model.tail is None:
+        rest = model.spectrum[model.k :] / total
+    else:
+        rest = theory.modelled_rest(*model.tail, model.max_rank - model.k)
+    t2, q = theory.limits(
+        model.eigenvalues / total,
+        rest * residual_gain(model),
+        n * (1 - model.estimation.gap_share),  # the rows that each variable's loadings rest on
+        model.varying,
+        level=levels,
+        fitted=fitted,
+        scaled=model.options.scale is True,
+        seed=model.options.seed,
+    )
+    if not fitted and _has_exact_relations(model):
+        rounding = 100 * model.scaling.rounding(np.float32).sum() / total
+        q = np.full(levels.shape, _EXACT + rounding)
+    divisors = (n - model.options.ddof) / (n - 1)
+    return Distances(t2 * divisors, q * total * divisors)
+
+
+def residual_gain(model: Model) -> float:
+    """A complete row's mean Q over the discarded variance, to which imputed cells added nothing."""
+    estimation = model.estimation
+    return 1 / (1 - estimation.gap_share) if estimation.missing == "impute" else 1.0
+
+
+def _has_exact_relations(model: Model) -> bool:
+    """Whether all fitted rows kept a constant or a linear relation, which new ones may break."""
+    complete = model.estimation.missing in (None, "drop")
+    tall = model.k < (model.n_effective or 0) - 1
+    return complete and tall and not model.discarded and model.k < model.p

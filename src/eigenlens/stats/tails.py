@@ -1,0 +1,137 @@
+"""What a fit's own rows add to normal theory: the weight of their tails, and their order in time.
+
+Real rows have heavier tails than normal ones. So each limit is raised to that of the scaled χ²
+variable with the median and the 90th percentile of the cross-validated rows. Their plain 99th
+percentile would rest on one or two rows, and is often so high that it hides real outliers.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from eigenlens.stats.limits import Distances
+
+FEWEST_ROWS = 20  # for a 90th percentile
+MATCHED = np.array([0.5, 0.9])
+LEVELS = 1 - np.array([0.9, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 1e-4, 1e-6])
+FAR = 0.999  # a robust fit takes rows beyond this level for outliers, and not for its tail
+
+Law = Callable[[np.ndarray], Distances]
+"""From levels to the quantiles that normal theory gives T2 and Q."""
+
+
+class Calibration(NamedTuple):
+    """Summaries of a fit's own rows. A model file holds each field, and none is a row's.
+
+    Percentiles are those of MATCHED, and NaN where normal theory stands.
+    """
+
+    n_rows: float  # the effective number that was looked at
+    percentiles: np.ndarray  # (2, 2): of T2 and of Q, cross-validated
+    fitted_percentiles: np.ndarray  # (2, 2): the same in the fit, where it had gaps
+    flagged: np.ndarray  # the share of cross-validated rows over either limit, at each of LEVELS
+    autocorrelation: float  # the largest of any component's scores, between consecutive rows
+    persistence: float  # how many consecutive rows tell as much of T2 and Q as one independent row
+
+    def shapes(self) -> list[tuple[np.ndarray, tuple[int, ...]]]:
+        """Each array, with the shape that it must have."""
+        tables = [(self.percentiles, (2, 2)), (self.fitted_percentiles, (2, 2))]
+        return [*tables, (self.flagged, LEVELS.shape)]
+
+    def chance(self, level: float, nominal: float) -> float:
+        """The share of clean new rows that will be flagged, where normal rows give `nominal`.
+
+        The nominal share counts as one flagged row's worth of evidence, so that it prevails at
+        levels that the rows are too few to speak of.
+        """
+        seen = np.interp(level, LEVELS, self.flagged) * self.n_rows
+        return float((seen + 1) / (self.n_rows + 1 / nominal))
+
+
+def cross_validated(own: Distances, fitted: Law, new: Law) -> Distances:
+    """The distances that fitted rows would have from a fit without them.
+
+    Leaving a row out turns a fitted row's law into a new row's, so each distance is carried from
+    its quantile in the one to the same quantile in the other, and in proportion beyond them.
+    """
+    carried = []
+    for values, before, after in zip(own, fitted(LEVELS), new(LEVELS), strict=True):
+        known = np.isfinite(before).all() and np.isfinite(after).all()
+        carried.append(values * np.interp(values, before, after / before) if known else values)
+    return Distances(*carried)
+
+
+def percentiles_of(rows: Distances, weights: np.ndarray) -> np.ndarray:
+    """(2, 2) The median and the 90th percentile of T2, and of Q."""
+    found = []
+    for values in rows:
+        order = np.argsort(values)
+        ranks = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
+        found.append(np.interp(MATCHED, ranks, values[order]))
+    return np.array(found)
+
+
+def widened(normal: Distances, percentiles: np.ndarray, level: float | np.ndarray) -> Distances:
+    """The limits of normal theory, each raised where these percentiles ask for more."""
+    t2, q = (_matched_quantile(*each, level) for each in percentiles)
+    return Distances(np.fmax(normal.t2, t2), np.maximum(normal.q, np.nan_to_num(q)))
+
+
+def _matched_quantile(median: float, ninetieth: float, level: float | np.ndarray) -> np.ndarray:
+    """Of the scaled χ² variable with this median and 90th percentile."""
+    if not 0 < median <= ninetieth:
+        return np.full(np.shape(level), np.nan)
+    dfs = np.geomspace(1e7, 0.2, 400)
+    ratios = scipy.special.chdtri(dfs, 0.1) / scipy.special.chdtri(dfs, 0.5)
+    df = np.interp(ninetieth / median, ratios, dfs)
+    return np.asarray(
+        scipy.special.chdtri(df, 1 - level) / scipy.special.chdtri(df, 0.1) * ninetieth
+    )
+
+
+def beyond(rows: Distances, limits: Distances) -> np.ndarray:
+    """Which rows are over either limit."""
+    return np.asarray((rows.t2 > limits.t2) | (rows.q > limits.q))
+
+
+def with_own_tail(rows: Distances, kept: np.ndarray, new: Law) -> np.ndarray:
+    """The rows that a robust fit kept, and those set aside that only continue their tail.
+
+    Rows join while they lie within the far limits of those that have joined. A heavy tail is
+    taken in step by step, and a cluster that stands apart is not.
+    """
+    normal, joined = new(np.array(FAR)), kept
+    while True:
+        far = widened(normal, percentiles_of(rows, joined.astype(float)), FAR)
+        more = joined | ~beyond(rows, far)
+        if np.array_equal(more, joined):
+            return joined
+        joined = more
+
+
+def flagged_shares(rows: Distances, weights: np.ndarray, limits: Distances) -> np.ndarray:
+    """The weighted share of the rows that are over either limit, for each pair of limits."""
+    columns = Distances(rows.t2[:, None], rows.q[:, None])
+    return np.asarray(weights @ beyond(columns, limits) / weights.sum())
+
+
+def autocorrelations(series: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """Lag-one autocorrelations of the columns of `series` (m, c), less two standard errors.
+
+    `follows` (m - 1,) marks the rows whose successor is the next row of the table. This is von
+    Neumann's ratio of squared successive differences to the variance.
+    """
+    if (pairs := np.count_nonzero(follows)) < FEWEST_ROWS:
+        return np.zeros(series.shape[1])
+    steps = np.mean(np.diff(series, axis=0)[follows] ** 2, axis=0)
+    variances = series.var(axis=0)
+    found = 1 - np.divide(steps, 2 * variances, out=np.ones_like(steps), where=variances > 0)
+    found = np.clip(found, 0, 1 - 1 / pairs)
+    return np.asarray(np.maximum(found - 2 * (1 - found) / np.sqrt(pairs), 0))
+
+
+def persistence(autocorrelation: np.ndarray) -> np.ndarray:
+    """How many rows of a first-order autoregression say as much of its mean as one free row."""
+    return (1 + autocorrelation) / (1 - autocorrelation)
