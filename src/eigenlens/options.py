@@ -247,7 +247,7 @@ class Options:
     scores: bool = option(True, "False skips the pass that scores the rows.", has_flag=False)
     calibrate: bool = option(
         False,
-        "Learn the limits of T2 and Q from a sample of the rows, even where they are not scored.",
+        "Learn the limits of T2 and Q from a sample of the rows, even with `scores=False`.",
         has_flag=False,
         saved=False,
     )

@@ -56,7 +56,7 @@ class Sample(NamedTuple):
     pieces: list[Piece]
 
     @classmethod
-    def of(cls, block: Block, most: int = _ROWS_A_BLOCK) -> "Sample":
+    def of(cls, block: Block, most: int) -> "Sample":
         # Seeded by the first row, since a block does not know its place in the table.
         first = np.ascontiguousarray(to_host(take_rows(block.values, slice(0, 1))))
         rng = np.random.default_rng(crc32(first.tobytes()))
@@ -126,7 +126,7 @@ class Sampling(Relay):
 
 
 def _with_sample(kernel: Callable[[Block], T], block: Block) -> tuple[T, Sample]:
-    return kernel(block), Sample.of(block)
+    return kernel(block), Sample.of(block, max(_ROWS_A_BLOCK, len(block) // 32))
 
 
 def _both(

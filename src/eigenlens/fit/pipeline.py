@@ -10,7 +10,7 @@ from eigenlens.fit.estimators import estimate_covariance, load_if_needed
 from eigenlens.fit.keywords import with_keywords_of
 from eigenlens.fit.matrices import refuse_matrix
 from eigenlens.fit.rotation import rotate
-from eigenlens.fit.scoring import score, first_pass_of
+from eigenlens.fit.scoring import first_pass_of, score
 from eigenlens.fit.selection import select, solve
 from eigenlens.fit.suspects import suspect_values
 from eigenlens.model.result import PCAResult

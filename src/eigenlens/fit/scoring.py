@@ -18,12 +18,11 @@ def first_pass_of(table: Table, options: Options) -> Source:
     schema, source = table.schema, table.source
     if source.in_memory:
         return source
-    if _holds_scores(table, options):
-        return Sampling(source)
-    source = Sampling(source) if options.calibrate else source
+    if options.scores or options.calibrate:
+        source = Sampling(source)
     plain = options.correlation == "pearson" and options.center and not options.robust
     linear = plain and options.missing in ("auto", "raise")
-    summed = linear and schema.groups and not schema.numbers
+    summed = linear and schema.groups and not schema.numbers and not _holds_scores(table, options)
     return GroupSums(source, schema.groups) if summed else source
 
 
@@ -36,7 +35,7 @@ def score(
         both = replace(solved.leading(2), rule_count=model.rule_count)
         plane = _result(both, _rows(both, table), table, first_pass, None)
     rows = _rows(model, table)
-    if isinstance(rows, Rows) or options.calibrate:
+    if options.scores or options.calibrate:
         model = calibrated(model, table, rows if isinstance(rows, Rows) else None, first_pass)
     return _result(model, rows, table, first_pass, plane)
 

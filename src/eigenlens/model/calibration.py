@@ -7,11 +7,11 @@ import numpy as np
 
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
-from eigenlens.model.limits import normal_limits
+from eigenlens.model.limits import normal_limits, spans_only_its_rows
 from eigenlens.model.model import Model
 from eigenlens.model.outliers import DistanceMeter
 from eigenlens.stats import tails
-from eigenlens.stats.limits import Distances, left_out_of_span
+from eigenlens.stats.limits import FEWEST_TO_SPAN, Distances, left_out_of_span
 from eigenlens.stats.tails import Calibration
 
 
@@ -28,9 +28,9 @@ def measured(model: Model, follows: Floats, block: Block) -> OwnRows:
     """From a block of the rows themselves."""
     scores, t2, q = [], [], []
     for tile in DistanceMeter.of(model).measured(block):
-        unfitted = np.zeros(len(tile.distances.t2), bool)
+        unfitted: Floats = np.zeros(len(tile.distances.t2), bool)
         if tile.gaps is not None and model.estimation.missing == "drop":
-            unfitted = to_host(tile.gaps).any(axis=1)
+            unfitted = np.asarray(to_host(tile.gaps).any(axis=1))
         scores.append(to_host(tile.scores))
         t2.append(np.where(unfitted, np.nan, tile.distances.t2))
         q.append(tile.distances.q)
@@ -51,29 +51,41 @@ def calibrate(model: Model, own: OwnRows) -> Calibration:
         np.zeros(len(tails.LEVELS)),
         *_order_in_time(model, (own.follows & np.roll(used, 1))[used][1:], scores, rows.q),
     )
-    has_gaps = model.estimation.missing not in (None, "drop")
-    spanned = not model.discarded and (model.n_effective or 0) - 1 <= model.k
-    if calibration.n_rows < tails.FEWEST_ROWS or (spanned and has_gaps):
+    # The spectrum of weighted rows says little of their span, so there even a few rows are better.
+    weighted_span = own.weights is not None and spans_only_its_rows(model)
+    if len(weights) < (FEWEST_TO_SPAN + 1 if weighted_span else tails.FEWEST_ROWS):
         return calibration
 
-    fitted, new = partial(normal_limits, model, True), partial(normal_limits, model, False)
     kept = _kept_by_robust_fit(model, rows) if model.options.robust else np.ones(len(weights), bool)
-    if spanned:
-        left_out = _left_out_of_span(model, scores, weights * kept)
+    if model.estimation.missing not in (None, "drop") or own.weights is not None:
+        # Such rows have had unequal parts in the fit, which normal theory knows nothing of.
+        in_fit = tails.percentiles_of(rows, kept.astype(float))
+        calibration = calibration._replace(fitted_percentiles=in_fit)
+
+    fitted, new = partial(normal_limits, model, True), partial(normal_limits, model, False)
+    if not spans_only_its_rows(model):
+        left_out = tails.cross_validated(rows, _rows_of_theory(model), fitted, new)
+    elif np.count_nonzero(kept) == model.k + 1 and model.estimation.missing in (None, "drop"):
+        left_out = Distances(*np.array(rows))
+        left_out.t2[kept], left_out.q[kept] = _left_out_of_span(model, scores[kept], weights[kept])
     else:
-        left_out = tails.cross_validated(rows, fitted, new)
+        return calibration
     # The rows that a robust fit set aside are new to it as they stand.
     left_out = Distances(*np.where(kept, left_out, rows))
+
+    in_tail = tails.with_own_tail(left_out, kept, new) if model.options.robust else kept
+    percentiles = tails.percentiles_of(left_out, weights * in_tail)
     if model.options.robust:
-        weights = weights * tails.with_own_tail(left_out, kept, new)
-    percentiles = tails.percentiles_of(left_out, weights)
+        far = tails.widened(new(np.array(tails.OUTLIER_LEVEL)), percentiles, tails.OUTLIER_LEVEL)
+        weights = weights * (in_tail | ~tails.beyond(left_out, far))
     limits = tails.widened(new(tails.LEVELS), percentiles, tails.LEVELS)
-    return calibration._replace(
-        percentiles=percentiles,
-        # Gaps leave errors in the small eigenvalues that normal theory knows nothing of.
-        fitted_percentiles=tails.percentiles_of(rows, weights * kept) if has_gaps else unknown,
-        flagged=tails.flagged_shares(left_out, weights, limits),
-    )
+    flagged = tails.flagged_shares(left_out, weights, limits)
+    return calibration._replace(percentiles=percentiles, flagged=flagged)
+
+
+def _rows_of_theory(model: Model) -> float:
+    """As many rows as bound the leverage of any one."""
+    return max(model.n_effective or 0, model.k + 2) if model.options.robust else model.n_rows or 0
 
 
 def _kept_by_robust_fit(model: Model, rows: Distances) -> Floats:
@@ -85,15 +97,13 @@ def _kept_by_robust_fit(model: Model, rows: Distances) -> Floats:
 
 
 def _left_out_of_span(model: Model, scores: Floats, weights: Floats) -> Distances:
-    """All components of a wide table leave its own rows alike, but their scores tell the rest."""
-    squares = scores**2 / model.eigenvalues
-    shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    shares[~shares.any(axis=1)] = 1 / model.k  # a row at the very centre
-    n, scaled = model.k + 1, model.options.scale is True
-    t2, q = left_out_of_span(shares, model.eigenvalues, model.total, n, scaled)
-    # The eigenvalues are those of the rows times the roots of their weights.
-    relative = np.where(weights > 0, weights / weights[weights > 0].mean(), 1)
-    return Distances(t2 / relative, q / relative)
+    """The k + 1 rows of a wide table all have one T2 and no Q, but their scores tell more."""
+    n = len(scores)
+    # Weights do not change the span, so it is found from the rows as if they had none.
+    directions, singular, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
+    shares, eigenvalues = directions**2 * n / (n - 1), singular**2 / (n - 1)
+    t2, q = left_out_of_span(shares, eigenvalues, eigenvalues.sum(), n, model.options.scale is True)
+    return Distances(t2 * weights.mean() * np.mean(1 / weights), q)
 
 
 def _order_in_time(model: Model, follows: Floats, scores: Floats, q: Floats) -> tuple[float, float]:

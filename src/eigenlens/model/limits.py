@@ -106,7 +106,9 @@ def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
         scaled=model.options.scale is True,
         seed=model.options.seed,
     )
-    if not fitted and _has_exact_relations(model):
+    if spans_only_its_rows(model):
+        q = q * residual_gain(model)
+    elif not fitted and _has_exact_relations(model):
         rounding = 100 * model.scaling.rounding(np.float32).sum() / total
         q = np.full(levels.shape, _EXACT + rounding)
     divisors = (n - model.options.ddof) / (n - 1)
@@ -119,8 +121,14 @@ def residual_gain(model: Model) -> float:
     return 1 / (1 - estimation.gap_share) if estimation.missing == "impute" else 1.0
 
 
+def spans_only_its_rows(model: Model) -> bool:
+    """Whether all components of a wide table are kept, so that only new rows have a residual."""
+    wide = (model.n_effective or 0) - 1 < model.varying
+    return wide and not model.discarded and model.k < model.varying
+
+
 def _has_exact_relations(model: Model) -> bool:
     """Whether all fitted rows kept a constant or a linear relation, which new ones may break."""
     complete = model.estimation.missing in (None, "drop")
-    tall = model.k < (model.n_effective or 0) - 1
+    tall = (model.n_effective or 0) - 1 >= model.varying
     return complete and tall and not model.discarded and model.k < model.p

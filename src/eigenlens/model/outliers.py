@@ -13,9 +13,15 @@ from eigenlens.data.source import Block
 from eigenlens.data.storage import Array, Floats, like, take_rows, to_host
 from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.tiles import row_squares
-from eigenlens.model.limits import Checks, Limits, control_limits, residual_gain
-from eigenlens.model.model import Model
 from eigenlens.model.imputer import Imputer
+from eigenlens.model.limits import (
+    Checks,
+    Limits,
+    control_limits,
+    residual_gain,
+    spans_only_its_rows,
+)
+from eigenlens.model.model import Model
 from eigenlens.model.scoring import Projector, need_rows
 from eigenlens.notes import Note
 from eigenlens.prepare.preparation import Preparation
@@ -60,7 +66,7 @@ class DistanceMeter:
         noise = ratio(model.uniquenesses * gain, outside * (outside > 1e-9))
         inside = model.axes**2 @ (1 / model.eigenvalues)
         to_t2 = np.where(noise > 0, ratio(inside * noise, inside * noise + outside), varies)
-        to_t2 *= min(1, model.k / to_t2.sum())
+        to_t2 *= 0 if spans_only_its_rows(model) else min(1, model.k / to_t2.sum())
         imputer = replace(Imputer.of(model), scaling=scaling)
         return cls(imputer, to_t2, noise * (1 - to_t2), model.discarded * gain)
 
@@ -81,7 +87,7 @@ class DistanceMeter:
 
 
 def _completed(distances: Floats, mean: float, lost: Floats) -> Floats:
-    """The root of a χ² variable has one spread whatever its degrees of freedom, so it is shifted."""
+    """The root of a χ² variable has one spread whatever its degrees of freedom: shift it."""
     shift = np.sqrt(mean) - np.sqrt(np.maximum(mean - lost, 0))
     return np.where(shift > 0, (np.sqrt(distances) + shift) ** 2, distances)
 
@@ -225,5 +231,5 @@ def _table(limits: Limits, variables: Any, names: list[str], values: Floats, ind
         index=index,
     )
     table.attrs["notes"] = [note.text() for note in limits.notes]
-    table.attrs["expected_by_chance"] = limits.by_chance(np.count_nonzero(~np.isnan(checks.t2)))
+    table.attrs["expected_by_chance"] = limits.by_chance(int(np.sum(~np.isnan(checks.t2))))
     return table

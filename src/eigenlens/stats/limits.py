@@ -54,7 +54,7 @@ def limits(
     rng = np.random.default_rng(seed)
     if fitted:
         return _fitted_limits(k, rest, n, levels, rng)
-    if not len(rest) and max(n - 1, FEWEST_TO_SPAN) <= k < p:
+    if not len(rest) and FEWEST_TO_SPAN <= k <= n - 1 < p:
         return _limits_of_span(eigenvalues, p, levels, scaled, rng)
     return _new_limits(eigenvalues, rest, n, p, levels, scaled, rng)
 

@@ -16,7 +16,10 @@ from eigenlens.stats.limits import Distances
 FEWEST_ROWS = 20  # for a 90th percentile
 MATCHED = np.array([0.5, 0.9])
 LEVELS = 1 - np.array([0.9, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 1e-4, 1e-6])
-FAR = 0.999  # a robust fit takes rows beyond this level for outliers, and not for its tail
+# Of the rows that a robust fit set aside, those within the first level shape its limits, and those
+# beyond the second are outliers and not false alarms. scripts/limit_rates.py shows their effect.
+TAIL_LEVEL = 0.999
+OUTLIER_LEVEL = 1 - 1e-9
 
 Law = Callable[[np.ndarray], Distances]
 """From levels to the quantiles that normal theory gives T2 and Q."""
@@ -30,7 +33,7 @@ class Calibration(NamedTuple):
 
     n_rows: float  # the effective number that was looked at
     percentiles: np.ndarray  # (2, 2): of T2 and of Q, cross-validated
-    fitted_percentiles: np.ndarray  # (2, 2): the same in the fit, where it had gaps
+    fitted_percentiles: np.ndarray  # (2, 2): the same in a fit with gaps or weights
     flagged: np.ndarray  # the share of cross-validated rows over either limit, at each of LEVELS
     autocorrelation: float  # the largest of any component's scores, between consecutive rows
     persistence: float  # how many consecutive rows tell as much of T2 and Q as one independent row
@@ -44,23 +47,34 @@ class Calibration(NamedTuple):
         """The share of clean new rows that will be flagged, where normal rows give `nominal`.
 
         The nominal share counts as one flagged row's worth of evidence, so that it prevails at
-        levels that the rows are too few to speak of.
+        levels that the rows are too few to speak of. It never lowers the share that was seen.
         """
         seen = np.interp(level, LEVELS, self.flagged) * self.n_rows
-        return float((seen + 1) / (self.n_rows + 1 / nominal))
+        return float(max((seen + 1) / (self.n_rows + 1 / nominal), seen / self.n_rows))
 
 
-def cross_validated(own: Distances, fitted: Law, new: Law) -> Distances:
-    """The distances that fitted rows would have from a fit without them.
+def cross_validated(own: Distances, n: float, fitted: Law, new: Law) -> Distances:
+    """The distances that some of n fitted rows would have from a fit without them.
 
     Leaving a row out turns a fitted row's law into a new row's, so each distance is carried from
-    its quantile in the one to the same quantile in the other, and in proportion beyond them.
+    its quantile in the one to the same quantile in the other. A row of high leverage h has drawn
+    the axes towards itself more than most: as with a regression's deleted residuals, both its
+    distances grow as 1 / (1 - h).
     """
-    carried = []
-    for values, before, after in zip(own, fitted(LEVELS), new(LEVELS), strict=True):
+    before, after = fitted(LEVELS), new(LEVELS)
+
+    def deleted(t2: np.ndarray) -> np.ndarray:
+        return 1 / np.maximum(1 - t2 * n / (n - 1) ** 2, 1 / n)
+
+    def carried(values: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         known = np.isfinite(before).all() and np.isfinite(after).all()
-        carried.append(values * np.interp(values, before, after / before) if known else values)
-    return Distances(*carried)
+        return values * np.interp(values, before, after / before) if known else values
+
+    pull = deleted(own.t2)
+    return Distances(
+        carried(own.t2 * pull, before.t2 * deleted(before.t2), after.t2),
+        carried(own.q, before.q, after.q) * pull / np.median(pull),
+    )
 
 
 def percentiles_of(rows: Distances, weights: np.ndarray) -> np.ndarray:
@@ -75,7 +89,7 @@ def percentiles_of(rows: Distances, weights: np.ndarray) -> np.ndarray:
 
 def widened(normal: Distances, percentiles: np.ndarray, level: float | np.ndarray) -> Distances:
     """The limits of normal theory, each raised where these percentiles ask for more."""
-    t2, q = (_matched_quantile(*each, level) for each in percentiles)
+    t2, q = (_matched_quantile(median, high, level) for median, high in percentiles)
     return Distances(np.fmax(normal.t2, t2), np.maximum(normal.q, np.nan_to_num(q)))
 
 
@@ -102,9 +116,9 @@ def with_own_tail(rows: Distances, kept: np.ndarray, new: Law) -> np.ndarray:
     Rows join while they lie within the far limits of those that have joined. A heavy tail is
     taken in step by step, and a cluster that stands apart is not.
     """
-    normal, joined = new(np.array(FAR)), kept
+    normal, joined = new(np.array(TAIL_LEVEL)), kept
     while True:
-        far = widened(normal, percentiles_of(rows, joined.astype(float)), FAR)
+        far = widened(normal, percentiles_of(rows, joined.astype(float)), TAIL_LEVEL)
         more = joined | ~beyond(rows, far)
         if np.array_equal(more, joined):
             return joined
