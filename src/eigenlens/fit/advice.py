@@ -13,7 +13,7 @@ from eigenlens.notes import Note
 
 _SAMPLE_CELLS = 200_000
 _FEWEST_COLUMNS = 8  # for a row's total to be a nuisance, and not simply its size
-_RATINGS = 11  # whole numbers up to 10 in every row may be ratings, whose total is the very point
+_MANY_COLUMNS = 50
 _FEWEST_ROWS = 30  # to speak of skew
 
 
@@ -58,16 +58,18 @@ def _sample(table: Table, model: Model) -> Floats | None:
 
 def _follows_totals(rows: Floats, scores: Floats, steps: list[str]) -> Note | None:
     totals, largest = rows.sum(axis=1), rows.max()
-    if totals.std() <= 0.05 * totals.mean() or not scores.std():
+    # Marks in a few subjects follow their total too, but it varies little, and is the very point.
+    least_variation = 0.03 if rows.shape[1] >= _MANY_COLUMNS else 0.2
+    if totals.std() <= least_variation * totals.mean() or not scores.std():
         return None
     correlation = float(np.corrcoef(scores, totals)[0, 1])
     # The total of columns in different units is just the largest of them.
-    if correlation < 0.9 or rows.mean(axis=0).max() > 0.4 * totals.mean():
+    if correlation < 0.85 or rows.mean(axis=0).max() > 0.4 * totals.mean():
         return None
     counts = bool(np.all(rows == np.round(rows)))
-    if counts and largest < _RATINGS:
+    if counts and np.mean(rows.max(axis=0) == largest) > 0.25:  # ratings, which share a ceiling
         return None
-    if steps or (counts and np.mean(rows.max(axis=0) == largest) < 0.25):  # with no common ceiling
+    if steps or counts:
         suggested = ["total", *(steps or ["log1p"])]
         return Note("follows-totals", correlation=correlation, steps=suggested)
     return Note("follows-intensity", correlation=correlation, steps=["total"])
