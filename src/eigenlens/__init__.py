@@ -15,10 +15,12 @@ if TYPE_CHECKING:
     from eigenlens import plot as plot
     from eigenlens.data.reading import read
     from eigenlens.fit.bootstrap import bootstrap
+    from eigenlens.fit.cross_validation import cross_validate
     from eigenlens.fit.from_matrix import pca_from_matrix
     from eigenlens.fit.pipeline import pca
-    from eigenlens.model.questions import adequacy, choose_components, load
+    from eigenlens.model.questions import adequacy, choose_components, congruence, load, reliability
     from eigenlens.model.result import PCAResult
+    from eigenlens.present.workbook import write_tables
     from eigenlens.report import write_report
 
 __version__ = "0.1.0.dev0"
@@ -29,11 +31,15 @@ __all__ = [
     "adequacy",
     "bootstrap",
     "choose_components",
+    "congruence",
+    "cross_validate",
     "load",
     "pca",
     "pca_from_matrix",
     "read",
+    "reliability",
     "write_report",
+    "write_tables",
 ]
 
 # Each name is imported when first used, so that the command starts without NumPy.
@@ -42,6 +48,10 @@ _HOMES = {
     "adequacy": "model.questions",
     "bootstrap": "fit.bootstrap",
     "choose_components": "model.questions",
+    "congruence": "model.questions",
+    "cross_validate": "fit.cross_validation",
+    "reliability": "model.questions",
+    "write_tables": "present.workbook",
     "load": "model.questions",
     "pca": "fit.pipeline",
     "pca_from_matrix": "fit.from_matrix",

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from eigenlens.errors import InputError
 
-RULES = ("auto", "parallel", "kaiser", "broken-stick", "map")
+RULES = ("auto", "parallel", "kaiser", "broken-stick", "map", "cv")
 
 
 class Declaration(NamedTuple):
@@ -33,7 +33,7 @@ def option(default: Any, help: str, metavar: str | None = None, **more: Any) -> 
 
 
 @cache
-def declarations(options: type) -> dict[str, tuple[Any, Declaration]]:
+def declarations(options: Any) -> dict[str, tuple[Any, Declaration]]:
     """The default and the declaration of each option of a class."""
     return {f.name: (f.default, f.metadata["option"]) for f in fields(options) if f.metadata}
 

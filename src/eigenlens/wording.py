@@ -46,6 +46,7 @@ _READING = frozenset(
         "decimal",
         "header",
         "header_row",
+        "layer",
     ]
 )
 _COMMA_SEPARATED = frozenset(["prepare", "levels"])

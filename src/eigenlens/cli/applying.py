@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from types import SimpleNamespace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eigenlens.cli import shared
+from eigenlens.cli.flags import Invocation
+from eigenlens.cli.options import ApplyOptions, Outputs
+from eigenlens.cli.scores import beside, for_output, score_projector, scores_written
 from eigenlens.data.inference import find
 from eigenlens.data.outputs import each_block
 from eigenlens.data.source import Block, mapped
@@ -17,10 +20,12 @@ from eigenlens.io.writing import write_rows
 from eigenlens.model.outliers import NO_Q, OutlierScorer
 from eigenlens.model.questions import load
 from eigenlens.model.result import PCAResult
-from eigenlens.model.scoring import need_rows
+from eigenlens.model.scoring import Projector, need_rows
 from eigenlens.names import counted, quoted
 from eigenlens.notes import Change, as_note, warn_of_changes
-from eigenlens.present.document import Grid, Items, Section, as_text
+from eigenlens.present.as_json import as_json
+from eigenlens.present.document import Grid, Items, Section
+from eigenlens.present.text import as_text
 from eigenlens.wording import Audience
 
 _MOST_PRINTED = 200
@@ -63,23 +68,25 @@ class Tally:
         self.flagged += other.flagged
 
 
-def run(flags: SimpleNamespace) -> None:
-    fit = load(flags.model)
+def run(path: Path, call: Invocation) -> None:
+    flags, outputs = call.options(ApplyOptions), call.options(Outputs)
+    fit = load(path)
     model = fit.model
     need_rows(model, "apply")
     schema = model.schema
-    data = shared.input_of(flags, [flags.id, *flags.exclude, *schema.ignored])
-    shared.check_outputs(flags, [flags.model, *data.paths])
+    data = shared.files_of(call, [flags.id, *flags.exclude, *schema.ignored])
+    shared.check_outputs([path, *data.paths], outputs)
     judged = model.options.correlation == "pearson"
     scorer = OutlierScorer.of(model, flags.level, flags.fitted) if judged else None
-    data = shared.for_output(data, schema, flags.scores) if flags.scores else data
+    data = for_output(data, schema, outputs.scores) if outputs.scores else data
     table = model.open(data)
     names = data.columns()
-    id_column = find(flags.id, names, "--id") if flags.id else schema.row_names
-    if flags.color:
-        find(flags.color, names, "--color")
-    tally = Tally(None if flags.json else _MOST_PRINTED)
-    kernel = partial(_applied, fit, scorer, id_column, tally.most, flags.scores is not None)
+    id_column = find(flags.id, names, "id") if flags.id else schema.row_names
+    if outputs.color:
+        find(outputs.color, names, "--color")
+    tally = Tally(None if outputs.json else _MOST_PRINTED)
+    projector = score_projector(model, outputs) if outputs.scores else None
+    kernel = partial(_applied, fit, scorer, id_column, tally.most, projector)
 
     def frames() -> Iterator[Any]:
         for frame, part in each_block(table.source, kernel):
@@ -87,19 +94,16 @@ def run(flags: SimpleNamespace) -> None:
             yield frame
 
     with shared.progress() as table.source.progress:
-        write_rows(flags.scores, frames()) if flags.scores else list(frames())
+        write_rows(outputs.scores, frames()) if outputs.scores else list(frames())
     noted = [*map(as_note, [*table.notes, *_remarks(tally, scorer, fit.variables)])]
     warn_of_changes(noted)
     notes = [note.text(Audience.COMMAND) for note in noted]
-    if flags.report:
-        shared.load_matplotlib()
-        from eigenlens.report import write_report
-
-        command = shared.command_line(flags)
+    notes += filter(None, [scores_written(outputs)])
+    if outputs.report:
         judging = {"level": flags.level, "fitted": flags.fitted, "id": flags.id, "applied": True}
-        write_report(fit, flags.report, data, color=flags.color, command=command, **judging)
-    if flags.json:
-        shared.print_json(_as_json(fit, tally, scorer, flags.level, notes))
+        shared.write_report(fit, data, outputs, call, **judging)
+    if outputs.json:
+        print(as_json(_as_json(fit, tally, scorer, flags.level, notes)))
     else:
         print(as_text(_sections(fit, tally, scorer, flags.level, notes)))
 
@@ -109,7 +113,7 @@ def _applied(
     scorer: OutlierScorer | None,
     id_column: Any,
     most: int | None,
-    scored: bool,
+    projector: Projector | None,
     block: Block,
 ) -> tuple[Any, Tally]:
     """A block's rows for --scores, and its tally."""
@@ -121,8 +125,8 @@ def _applied(
     if isinstance(block.values, np.ndarray) and (gaps := np.isnan(block.values)).any():
         tally.gappy, tally.gaps = int(gaps.any(axis=1).sum()), gaps.sum(axis=0)
         tally.empty = int(gaps.all(axis=1).sum())
-    if scored:
-        columns |= zip(model.names, mapped(fit.projector, block).T, strict=True)
+    if projector is not None:
+        columns |= zip(model.names, mapped(projector, block).T, strict=True)
     if scorer is not None:
         measures = mapped(scorer, block)
         t2, q, cause, observed, expected = measures.T
@@ -148,13 +152,13 @@ def _applied(
             )
             for i, label in zip(rows.tolist(), labels, strict=True)
         ]
-        if scored:
+        if projector is not None:
             causes = pl.Series(list(map(str, variables))).gather(
                 pl.Series(cause, nan_to_null=True).cast(int)
             )
             columns |= {"t2": t2, "q": q, "flagged": flagged, "cause": causes}
             columns |= {"observed": observed, "expected": expected}
-    return shared.beside(block, columns) if scored else None, tally
+    return beside(block, columns) if projector else None, tally
 
 
 def _remarks(tally: Tally, scorer: OutlierScorer | None, variables: list[Any]) -> Iterator[str]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from eigenlens.errors import InputError, require
-from eigenlens.names import quoted
 
 _PATIENCE = 4  # seconds
 
@@ -24,8 +23,10 @@ def connected(address: str) -> Iterator[None]:
             client = distributed.Client(address, timeout=_PATIENCE)
         except (OSError, ValueError):
             raise InputError(
-                f"No Dask scheduler answers at {quoted(address)}. Check the address, which looks "
-                "like tcp://host:8786, or use --scheduler local."
+                "no-scheduler",
+                "No Dask scheduler answers at {address:quoted}. Check the address, which looks "
+                "like tcp://host:8786, or use --scheduler local.",
+                address=address,
             ) from None
     with client:
         yield

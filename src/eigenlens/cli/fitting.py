@@ -1,193 +1,139 @@
 """eigenlens fit."""
 
-import os
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-from eigenlens.cli import exports, shared
-from eigenlens.data.inference import find
-from eigenlens.data.memory import MemorySource
+import eigenlens as el
+from eigenlens.cli import shared
+from eigenlens.cli.cluster import connected
+from eigenlens.cli.flags import Invocation
+from eigenlens.cli.options import FitOptions, Outputs
+from eigenlens.cli.scores import scores_written, write_scores
 from eigenlens.data.table import Files, Table, open_table
 from eigenlens.errors import InputError
-from eigenlens.fit.from_matrix import pca_from_matrix
+from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.fit.matrices import is_matrix
-from eigenlens.fit.pipeline import pca
-from eigenlens.io.spreadsheet import write_workbook
 from eigenlens.model.result import PCAResult
-from eigenlens.names import listing, quoted
-from eigenlens.options import Options, declarations, whole_number
-from eigenlens.present.document import as_text
+from eigenlens.options import Options
+from eigenlens.present.as_json import as_json, fit_content
+from eigenlens.present.document import Section
+from eigenlens.present.summary import summary
+from eigenlens.present.text import as_text
+from eigenlens.wording import Audience
 
-_SCALES = {"standard": True, "pareto": "pareto", "none": False}
-_DATA_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".gz",
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".parquet",
-    ".npy",
-    ".sav",
-    ".dta",
-    ".h5ad",
-)
-_FORMATS = ("png", "svg", "pdf")
-_NEED_ROWS = ("scores", "bootstrap", "weights", "robust", "supplementary", "color", "scheduler")
+_FOR_A_MATRIX = ("n_components", "scale", "rotate", "kaiser_normalize", "exclude", "seed")
+_NEED_ROWS = ("scores", "bootstrap", "color", "shape", "labels", "scheduler")
 
 
-def run(flags: SimpleNamespace) -> None:
-    options = _options(flags)
-    data = shared.input_of(flags, [flags.id, *flags.exclude])
-    _check_flags(flags, data)
+def run(call: Invocation) -> None:
+    more, outputs = call.options(FitOptions), call.options(Outputs)
+    options = fit_options(call, more)
+    data = shared.fitted_files(call, options)
+    inputs = [*data.paths, *filter(None, [options.metadata])]
+    shared.check_outputs(inputs, outputs, more)
+    reference = None if more.align is None else el.load(more.align)
     with ExitStack() as stack:
         progress = stack.enter_context(shared.progress())
-        table = None if flags.matrix else _opened(flags, options, data, stack)
+        table = None if data.options.matrix else _opened(data, options, more, stack)
         if table is None or is_matrix(table):
-            fit, rows = _of_matrix(flags, options, data, table is not None), None
+            fit, rows = _fit_matrix(data, options, more, call), None
         else:
-            table.source.progress = progress
-            fit, rows = _of_table(flags, options, table), data
+            options = replace(options, progress=progress or False)
+            fit, rows = _fit_table(table, options, more, outputs), data
+        fit = fit if reference is None else fit.align(reference)
+        fit = fit.rename(more.name or {}).orient(more.orient or {})
         sure = None
-        if flags.bootstrap is not None:
-            from eigenlens.fit.bootstrap import bootstrap
-
-            sure = bootstrap(fit, rows, draws=flags.bootstrap, seed=options.seed)
-        if flags.scores:
-            exports.write_scores(fit, data, flags.scores, progress)
-    _write(flags, fit, rows, sure)
-    if flags.json:
-        shared.print_json(exports.as_json(fit, sure))
-    else:
-        print(as_text([*fit._summary, *exports.stability_sections(fit, sure)]))
+        if more.bootstrap is not None:
+            sure = el.bootstrap(fit, rows, draws=more.bootstrap, seed=options.seed)
+        if outputs.scores:
+            write_scores(fit, data, options, outputs, progress)
+    _write(fit, rows, sure, more, outputs, call)
+    _print(fit, sure, outputs)
 
 
-def _options(flags: SimpleNamespace) -> Options:
-    if flags.scale not in (None, *_SCALES):
+def fit_options(call: Invocation, more: FitOptions) -> Options:
+    if more.no_scale and call.given["scale"] not in (None, "none"):
         raise InputError(
-            f"--scale cannot be {quoted(flags.scale)}. The choices are {listing(list(_SCALES))}."
+            "options-clash",
+            "--no-scale does not combine with `scale={scale}`. Leave one out.",
+            scale=call.given["scale"],
         )
-    if flags.no_scale and flags.scale not in (None, "none"):
-        raise InputError(f"--no-scale does not combine with --scale {flags.scale}. Leave one out.")
-    given = {
-        name: getattr(flags, name)
-        for name in declarations(Options)
-        if hasattr(flags, name) and name != "scores"
-    }
-    given["scale"] = False if flags.no_scale else _SCALES[flags.scale or "standard"]
-    given["n_components"] = _count(flags.n_components)
-    return Options(**given)
+    return call.options(Options, scale=False) if more.no_scale else call.options(Options)
 
 
-def _count(text: str) -> int | float | str | None:
-    with suppress(ValueError):
-        return int(text)
-    with suppress(ValueError):
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    return None if text.lower() == "all" else text.lower()
-
-
-def _check_flags(flags: SimpleNamespace, data: Files) -> None:
-    shared.check_outputs(flags, data.paths)
-    if flags.format not in _FORMATS:
-        raise InputError(f"--format cannot be {quoted(flags.format)}. Choose {listing(_FORMATS)}.")
-    if flags.bootstrap is not None:
-        whole_number("--bootstrap", flags.bootstrap, least=2)
-    if flags.n_obs is not None:
-        whole_number("--n-obs", flags.n_obs, least=2)
-    if flags.save and flags.save.suffix.lower() in _DATA_SUFFIXES and flags.save.exists():
+def _opened(data: Files, options: Options, more: FitOptions, stack: ExitStack) -> Table:
+    if more.scheduler is None:
+        return open_table(data, options)
+    if data.options.transpose or "-" in map(str, data.paths):
         raise InputError(
-            f"--save would replace {quoted(str(flags.save))}, which looks like data. "
-            "Give the model a name of its own, such as model.eigenlens."
-        )
-    if flags.figures:
-        folder: Path = flags.figures.absolute()
-        there = next(each for each in (folder, *folder.parents) if each.exists())
-        if not (there.is_dir() and os.access(there, os.W_OK)):
-            raise InputError(
-                f"--figures cannot write to {quoted(str(flags.figures))}, as {quoted(str(there))} "
-                "is not a folder that may be written to. Choose another."
-            )
-
-
-def _opened(flags: SimpleNamespace, options: Options, data: Files, stack: ExitStack) -> Table:
-    if flags.scheduler and not flags.transpose and "-" not in flags.paths:
-        from eigenlens.cli.cluster import connected
-
-        stack.enter_context(connected(flags.scheduler))
-        data = replace(data, on_workers=True)
-    elif flags.scheduler:
-        raise InputError(
+            "scheduler-needs-files",
             "--scheduler does not combine with --transpose or standard input, as each worker "
-            "reads rows from files of its own. Leave one out."
+            "reads rows from files of its own. Leave one out.",
         )
-    return open_table(data, options)
+    stack.enter_context(connected(more.scheduler))
+    return open_table(replace(data, on_workers=True), options)
 
 
-def _of_table(flags: SimpleNamespace, options: Options, table: Table) -> PCAResult:
-    if flags.n_obs is not None:
+def _fit_table(table: Table, options: Options, more: FitOptions, outputs: Outputs) -> PCAResult:
+    if more.n_obs is not None:
         raise InputError(
-            "--n-obs is for a matrix, and this is a table of rows. Add --matrix, or leave it out."
+            "n-obs-without-matrix",
+            "--n-obs is for a matrix, and this is a table of rows. Add --matrix, or leave it out.",
         )
-    if flags.color:
-        find(
-            flags.color,
-            [*table.schema.variables, *(c.name for c in table.schema.unfitted)],
-            "--color",
-        )
-    maps = bool(flags.figures or flags.report)
+    shared.check_map_columns(table, outputs)
     # Scores of a streamed file would take another pass, and memory that grows with the rows.
-    scores = isinstance(table.source, MemorySource)
-    return pca(
-        table,
-        **vars(
-            replace(
-                options, scores=scores, second_axis=maps, progress=table.source.progress or False
-            )
-        ),
-    )
+    keywords: dict[str, Any] = {
+        "scores": table.source.in_memory,
+        "second_axis": bool(more.figures or outputs.report),
+        "calibrate": bool(more.save),
+    }
+    return el.pca(table, **vars(options) | keywords)
 
 
-def _of_matrix(flags: SimpleNamespace, options: Options, data: Files, found: bool) -> PCAResult:
-    given = [name for name in _NEED_ROWS if getattr(flags, name)]
-    given += ["correlation"] * (options.correlation != "pearson") + ["no-center"] * (
-        not flags.center
-    )
-    if given:
+def _fit_matrix(data: Files, options: Options, more: FitOptions, call: Invocation) -> PCAResult:
+    default = Options()
+    unfit = [name for name in _NEED_ROWS if call.given[name]]
+    unfit += [
+        name
+        for name, value in vars(options).items()
+        if value != getattr(default, name)
+        and name not in (*_FOR_A_MATRIX, "id", "ddof", "missing", "solver", "tol")
+    ]
+    if unfit:
         raise InputError(
-            f"--{given[0]} does not combine with a matrix, which has no rows. Leave it out."
+            "matrix-has-no-rows",
+            "`{option}` does not combine with a matrix, which has no rows. Leave it out.",
+            option="no_center" if unfit[0] == "center" else unfit[0],
         )
-    return pca_from_matrix(
-        data.reopened(text=()),
-        options.n_components,
-        n_obs=flags.n_obs,
-        scale=options.scale,
-        rotate=options.rotate,
-        kaiser_normalize=options.kaiser_normalize,
-        exclude=options.exclude,
-        seed=options.seed,
-    )
+    keywords: dict[str, Any] = {name: getattr(options, name) for name in _FOR_A_MATRIX}
+    return el.pca_from_matrix(data.reopened(text=()), n_obs=more.n_obs, **keywords)
 
 
-def _write(flags: SimpleNamespace, fit: PCAResult, rows: Files | None, sure: Any) -> None:
-    if flags.save:
-        fit.save(flags.save)
-    if flags.tables:
-        write_workbook(flags.tables, exports.sheets(fit, sure))
-    if flags.figures or flags.report:
-        shared.load_matplotlib()
-    if flags.figures:
-        from eigenlens.plot import save_figures
-
-        save_figures(fit, flags.figures, format=flags.format, color=flags.color, data=rows)
-    if flags.report:
-        from eigenlens.report import write_report
-
-        command = shared.command_line(flags)
-        write_report(
-            fit, flags.report, rows, color=flags.color, command=command, stability=sure, fitted=True
+def _write(
+    fit: PCAResult,
+    rows: Files | None,
+    sure: Bootstrap | None,
+    more: FitOptions,
+    outputs: Outputs,
+    call: Invocation,
+) -> None:
+    if more.save:
+        fit.save(more.save)
+    if more.tables:
+        el.write_tables(fit, more.tables, stability=sure)
+    if more.figures:
+        el.plot.save_figures(
+            fit, more.figures, format=more.format, data=rows, **outputs.map_options
         )
+    if outputs.report:
+        shared.write_report(fit, rows, outputs, call, stability=sure, fitted=True)
+
+
+def _print(fit: PCAResult, sure: Bootstrap | None, outputs: Outputs) -> None:
+    written = scores_written(outputs)
+    if outputs.json:
+        print(as_json(fit_content(fit, sure) | ({"scores_written": written} if written else {})))
+    else:
+        sections = summary(fit, Audience.COMMAND, sure)
+        print(as_text([*sections, Section(written, [])] if written else sections))

@@ -1,136 +1,86 @@
-"""The commands and their flags. Each hands them, by name, to the module that does the work."""
+"""Flags from options classes, and options from the flags that were given."""
 
-from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar, cast
 
 import click
 
-from eigenlens import __version__
+from eigenlens.errors import InputError
+from eigenlens.options import Declaration, declarations
+from eigenlens.wording import Audience, flag, word
+
+T = TypeVar("T")
+_UNLIKE_PYTHON = {"n_components": "auto"}  # defaults: a summary of all components says little
 
 
-def _value(names: str, metavar: str, text: str, **more: Any) -> click.Option:
-    return click.Option(names.split(), metavar=metavar, help=text, **more)
+class Invocation(NamedTuple):
+    """One run of a command."""
+
+    words: list[str]  # as typed
+    paths: tuple[str, ...]
+    given: Mapping[str, Any]  # each flag's text, or None
+
+    def options(self, kind: type[T], **more: Any) -> T:
+        """An instance of an options class, from those of its flags that were given."""
+        values = {
+            name: _parsed(name, declared, text)
+            for name, (_, declared) in declarations(cast(type, kind)).items()
+            if declared.has_flag and (text := self.given.get(name)) not in (None, ())
+        }
+        return kind(**values | more)
 
 
-def _values(name: str, metavar: str, text: str) -> click.Option:
-    return _value(name, metavar, f"{text} Repeatable.", multiple=True)
+def _parsed(name: str, declared: Declaration, text: Any) -> Any:
+    if declared.metavar is None:
+        return text
+    try:
+        return declared.parse(text)
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(
+            "not-a-number", "`{option}` takes a number, not {text:quoted}.", option=name, text=text
+        ) from None
 
 
-def _output(name: str, metavar: str, text: str) -> click.Option:
-    return _value(name, metavar, text, type=Path)
+class CommandWithSections(click.Command):
+    """A command whose flags come from options classes, under a heading for each."""
+
+    def __init__(self, *arguments: Any, sections: Mapping[str, type], **more: Any) -> None:
+        super().__init__(*arguments, **more)
+        self.sections: dict[str, list[click.Option]] = {}
+        for heading, kind in sections.items():
+            known = {parameter.name for parameter in self.params}
+            self.sections[heading] = [each for each in _flags(kind) if each.name not in known]
+            self.params += self.sections[heading]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, flags in self.sections.items():
+            with formatter.section(heading):
+                formatter.write_dl([entry for f in flags if (entry := f.get_help_record(ctx))])
 
 
-def _switch(names: str, text: str, default: bool | None = False) -> click.Option:
-    return click.Option([names], is_flag=True, default=default, help=text)
-
-
-_PATHS = click.Argument(["paths"], metavar="FILE...", nargs=-1, required=True)
-_ID = _value("--id", "COL", "The column that names the rows.")
-_SCORES = _output("--scores", "FILE", "Write each row's scores: .csv, .tsv, .parquet or .xlsx.")
-_READING = [
-    _switch("--transpose", "The samples are in columns."),
-    _value("--sheet", "NAME", "The sheet of a workbook."),
-    _value("--encoding", "NAME", "The encoding, if not UTF-8, UTF-16 or Windows-1252."),
-    _values("--na", "TEXT", "Another spelling of a gap, such as -99."),
-    _value("--delimiter", "CHAR", "What separates the fields, if that is ambiguous."),
-    _value("--decimal", "CHAR", "The decimal mark, if that is ambiguous."),
-    _switch("--header/--no-header", "Whether the first row holds names.", None),
-]
-_SHOWING = [
-    _value("--color", "COL", "The column that colours the maps."),
-    _output("--report", "FILE.html", "Write a report that opens offline."),
-    _switch("--json", "Print JSON in place of the text."),
-]
-_FIT = [
-    _PATHS,
-    _value(
-        "-k --n-components",
-        "N|SHARE|RULE",
-        "How many components: a count, a share of the variance such as 0.9 or 90%, all, or "
-        "the rule auto (the default), parallel, kaiser, broken-stick or map.",
-        default="auto",
-    ),
-    _switch("--no-scale", "Keep the columns' own units."),
-    _value("--scale", "HOW", "standard (the default), pareto or none."),
-    _switch("--center/--no-center", "Take off the means, as by default.", True),
-    _value("--ddof", "1|0", "Variances divide by n - ddof; by default 1.", default=1),
-    _value("--rotate", "NAME", "varimax, quartimax, equamax, promax, oblimin or geomin."),
-    _switch(
-        "--kaiser-normalize/--no-kaiser-normalize", "Normalise to rotate, as by default.", True
-    ),
-    _value("--missing", "HOW", "auto, pairwise, impute, drop or raise.", default="auto"),
-    _value("--correlation", "KIND", "pearson, spearman or polychoric.", default="pearson"),
-    _value("--weights", "COL", "The column of the rows' relative weights."),
-    _switch("--robust", "Resist outlying rows."),
-    _value(
-        "--bootstrap",
-        "[DRAWS]",
-        "Add intervals and stability, by default from 1000 draws.",
-        type=int,
-    ),
-    _ID,
-    _values("--supplementary", "COL", "Describe it, but do not fit it."),
-    _values("--exclude", "COL", "Ignore it."),
-    _switch("--matrix", "The file holds correlations or covariances."),
-    _value("--n-obs", "N", "The number of rows behind a matrix.", type=int),
-    *_READING,
-    _SCORES,
-    _output("--tables", "FILE.xlsx", "Write every table to a workbook."),
-    _output("--figures", "DIR", "Write the figures to a folder."),
-    _value("--format", "TYPE", "Of the figures: png (the default), svg or pdf.", default="png"),
-    *_SHOWING,
-    _output("--save", "MODEL", "Write a model file, for `eigenlens apply`."),
-    _value("--scheduler", "ADDRESS", "Fit on a Dask cluster; `local` starts one on this machine."),
-    _value("--solver", "NAME", "auto, eigen, svd or lanczos.", default="auto"),
-    _value("--tol", "X", "The largest relative residual; by default 1e-6.", type=float),
-    _value("--seed", "N", "For everything random; by default 0.", default=0),
-]
-_APPLY = [
-    click.Argument(["model"], type=Path),
-    _PATHS,
-    _value("--level", "P", "The share of clean rows under each limit: 0.99.", default=0.99),
-    _switch("--fitted", "These are the rows that were fitted."),
-    _ID,
-    _values("--exclude", "COL", "Carry it along as text."),
-    *_READING,
-    _SCORES,
-    *_SHOWING,
-]
-
-
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, message="%(prog)s %(version)s", help="Print the version.")
-def app() -> None:
-    """Principal component analysis that is exact, fast and explained."""
-
-
-@app.command(params=_FIT)
-@click.pass_obj
-def fit(words: list[str], **flags: Any) -> None:
-    """Analyse a table, and print a summary.
-
-    FILE is CSV, TSV, a workbook, Parquet and more. Several files or a pattern are one table, and
-    - is standard input.
-
-    \b
-    Example: eigenlens fit survey.csv -k 5 --rotate oblimin --report survey.html
-    """
-    from eigenlens.cli.fitting import run
-
-    run(SimpleNamespace(words=words, **flags))
-
-
-@app.command(params=_APPLY)
-@click.pass_obj
-def apply(words: list[str], **flags: Any) -> None:
-    """Score new rows with a model, and find the unusual ones.
-
-    MODEL is a file from `fit --save`, and FILE is as for `fit`.
-
-    \b
-    Example: eigenlens apply lab.eigenlens march.csv --scores march-scores.csv
-    """
-    from eigenlens.cli.applying import run
-
-    run(SimpleNamespace(words=words, **flags))
+def _flags(kind: type) -> Iterable[click.Option]:
+    for name, (default, declared) in declarations(kind).items():
+        if not declared.has_flag:
+            continue
+        long, help = f"--{name.replace('_', '-')}", word(declared.help, {}, Audience.COMMAND)
+        if declared.metavar is None:
+            names = long if default is False else f"{long}/--no-{long[2:]}"
+            help += " On by default." if default else ""
+            yield click.Option([names], is_flag=True, default=None, help=help)
+            continue
+        default = _UNLIKE_PYTHON.get(name, default)
+        if declared.choices:
+            help += f" [{'|'.join(map(str, declared.choices))}]"
+        if declared.repeatable:
+            help += " Repeatable."
+        elif default is not True and default not in (None, ()):
+            help += f" By default {default}."
+        yield click.Option(
+            list(dict.fromkeys([flag(name), long])),
+            metavar=declared.metavar,
+            multiple=declared.repeatable,
+            default=_UNLIKE_PYTHON.get(name),
+            help=help,
+        )

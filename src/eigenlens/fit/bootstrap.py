@@ -1,35 +1,32 @@
 """How sure a fit is, by refitting it to rows drawn with replacement."""
 
-from __future__ import annotations
-
-import warnings
 from contextlib import nullcontext, suppress
 from dataclasses import replace
-from itertools import permutations
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from pandas import DataFrame, Series
+from scipy.optimize import linear_sum_assignment
 
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, materialised, take_rows
-from eigenlens.data.table import open_table
+from eigenlens.data.table import Table
 from eigenlens.data.threads import blas_held
-from eigenlens.errors import EigenlensWarning, InputError
+from eigenlens.errors import InputError
 from eigenlens.fit.estimate import Specification
 from eigenlens.fit.estimators import estimate_covariance
+from eigenlens.fit.refitting import fitted_table, other_rows
 from eigenlens.fit.selection import solve
 from eigenlens.linalg.complete_rows import without_gaps
-from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.tiles import FEW_CELLS
 from eigenlens.model.model import Model
-from eigenlens.model.result import PCAResult, labelled, model_of
-from eigenlens.model.scoring import need_rows
-from eigenlens.names import counted
+from eigenlens.model.orientation import tucker_congruence
+from eigenlens.model.registry import labelled
+from eigenlens.model.result import PCAResult, model_of
+from eigenlens.notes import Note, warn_of_changes
 from eigenlens.options import fraction, whole_number
-
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
+from eigenlens.stats.rotation import rotate
 
 _MOST_CELLS = 1 << 28  # of all the draws' loadings, which are held to take their quantiles
 
@@ -64,30 +61,20 @@ def bootstrap(
     >>> bool(sure.eigenvalues_low["PC1"] < 3.75 < sure.eigenvalues_high["PC1"])
     True
     """
-    model, found = model_of(fit), resampled(fit, data, draws, level, seed)
-    return Bootstrap(
-        fit._by_variable(found.loadings_low, model.names).copy(),
-        fit._by_variable(found.loadings_high, model.names).copy(),
-        labelled(found.eigenvalues_low, model.axis_names).copy(),
-        labelled(found.eigenvalues_high, model.axis_names).copy(),
-        labelled(found.stability, model.names, name="stability").copy(),
-        found.draws,
-        level,
-    )
-
-
-def resampled(fit: PCAResult, data: Any, draws: int, level: float, seed: int) -> Bootstrap:
-    """`bootstrap` with bare arrays for its tables, which spares the report the import of pandas."""
-    model = fit.model
-    need_rows(model, "bootstrap")
+    model = model_of(fit)
+    table = fitted_table(model, data, "bootstrap")
     fraction("level", level)
     draws, seed = whole_number("draws", draws, least=2), whole_number("seed", seed, least=0)
     if draws * model.axes.size > _MOST_CELLS:
         raise InputError(
-            f"{draws:,} draws of {model.axes.size:,} loadings are too many to hold. "
-            f"Ask for at most {_MOST_CELLS // model.axes.size:,} draws, or keep fewer components."
+            "too-many-draws",
+            "{draws:,} draws of {loadings:,} loadings are too many to hold. Ask for at most "
+            "{most:,} draws, or keep fewer components.",
+            draws=draws,
+            loadings=model.axes.size,
+            most=_MOST_CELLS // model.axes.size,
         )
-    block = _fitted_rows(fit, data)
+    block = _fitted_rows(model, table)
     with blas_held() if len(block) * model.p > FEW_CELLS else nullcontext():
         eigenvalues, axes = _refits(model, block, draws, seed)
         loadings = axes * np.sqrt(eigenvalues)[:, None, :]
@@ -95,26 +82,25 @@ def resampled(fit: PCAResult, data: Any, draws: int, level: float, seed: int) ->
             loadings = _rotated(loadings, model)
     loadings, congruence = _matched(loadings, model.loadings)
     tails = [(1 - level) / 2, (1 + level) / 2]
-    ends = (*np.quantile(loadings, tails, axis=0), *np.quantile(eigenvalues, tails, axis=0))
-    return Bootstrap._make([*ends, np.median(congruence, axis=0), len(loadings), level])
+    low, high = np.quantile(loadings, tails, axis=0)
+    least, greatest = np.quantile(eigenvalues, tails, axis=0)
+    return Bootstrap(
+        labelled(low, model.variables, model.names).copy(),
+        labelled(high, model.variables, model.names).copy(),
+        labelled(least, model.axis_names).copy(),
+        labelled(greatest, model.axis_names).copy(),
+        stability=labelled(np.median(congruence, axis=0), model.names, name="stability").copy(),
+        draws=len(loadings),
+        level=level,
+    )
 
 
-def _fitted_rows(fit: PCAResult, data: Any) -> Block:
-    model = fit.model
-    source = open_table(data, model.schema).in_memory("bootstrap")
-    if model.schema.weights is not None and source.block.weights is None:
-        raise InputError(f"The data lacks the weights, {model.schema.weights!r}. Add that column.")
-    if model.weights is not None and len(model.weights) == source.n_rows:
-        source = MemorySource(replace(source.block, weights=model.weights))
-    rows: Any = without_gaps(source) if model.options.missing == "drop" else source
+def _fitted_rows(model: Model, table: Table) -> Block:
+    source = table.in_memory("bootstrap")
+    rows = without_gaps(source) if model.options.missing == "drop" else source
     if rows.n_rows != model.n_rows:
-        raise InputError(
-            f"The data has {counted(rows.n_rows, 'row')}, and the fit had {model.n_rows:,}. "
-            "Pass the table that was fitted."
-        )
-    block: Block = rows.block
-    if block.weights is None and not model.options.robust and model.n_effective != model.n_rows:
-        raise InputError("A model file keeps no vector of weights. Fit the table again.")
+        raise other_rows(rows.n_rows or 0, model.n_rows)
+    block = rows.block
     values: Any = materialised(block.values)
     values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
     return Block(values, block.variables, block.weights)
@@ -128,7 +114,7 @@ def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, 
         else model.estimation.missing or model.options.missing
     )
     options = replace(model.options, n_components=model.k, missing=missing, rotate=None)
-    spec = Specification(options, model.schema, keep_matrix=False)
+    spec = Specification(options, model.schema, keep_matrix=False, preparation=model.preparation)
     rng, n = np.random.default_rng(seed), len(block)
     eigenvalues, axes = np.zeros((draws, model.k)), np.zeros((draws, model.p, model.k))
 
@@ -138,7 +124,9 @@ def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, 
     if not (options.robust or missing == "impute"):  # whose means depend on the count as well
         shifts = (refitted(block).scaling.means - model.scaling.means) * model.scaling.multipliers
         if np.any(np.abs(shifts) > 1e-3 * model.deviations):
-            raise InputError("The data's means are not the fit's. Pass the fitted rows, in order.")
+            raise InputError(
+                "other-means", "The data's means are not the fit's. Pass the fitted rows, in order."
+            )
     done = 0
     for _ in range(draws):
         rows = rng.integers(n, size=n)
@@ -150,19 +138,19 @@ def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, 
                 eigenvalues[done], axes[done], done = refit.eigenvalues, refit.axes, done + 1
     if done < draws / 2:
         raise InputError(
-            f"Only {done:,} of {draws:,} draws could be fitted, as the rows are too few or have "
-            "too many gaps. Keep fewer components, or exclude the emptiest columns."
+            "draws-failed",
+            "Only {done:,} of {draws:,} draws could be fitted, as the rows are too few or have "
+            "too many gaps. Keep fewer components, or exclude the emptiest columns.",
+            done=done,
+            draws=draws,
         )
     if done < draws:
-        message = f"{draws - done:,} of {draws:,} draws could not be fitted, and were left out."
-        warnings.warn(message, EigenlensWarning, stacklevel=3)
+        warn_of_changes([Note("draws-left-out", failed=draws - done, draws=draws)])
     return eigenvalues[:done], axes[:done]
 
 
 def _rotated(draws: Floats, model: Model) -> Floats:
     """Each draw at its own optimum. It starts nearest to the fit's, so one start is enough."""
-    from eigenlens.stats.rotation import rotate
-
     left, _, right = np.linalg.svd(draws.swapaxes(1, 2) @ model.loadings)
     start, options = draws @ left @ right, model.options
     return start @ rotate(start, str(options.rotate), normalize=options.kaiser_normalize, starts=1)
@@ -173,23 +161,8 @@ def _matched(draws: Floats, target: Floats) -> tuple[Floats, Floats]:
 
     Turning them toward the target as well would hide the very mixing that is to be measured.
     """
-
-    def unit(loadings: Floats) -> Floats:
-        return np.asarray(ratio(loadings, np.linalg.norm(loadings, axis=-2, keepdims=True)))
-
-    congruence = unit(target).T @ unit(draws)
-    order = _best_orders(np.abs(congruence))
+    congruence = tucker_congruence(target, draws)
+    order = np.array([linear_sum_assignment(each, maximize=True)[1] for each in np.abs(congruence)])
     chosen = np.take_along_axis(congruence, order[:, :, None], axis=2)[:, :, 0]
     matched = np.take_along_axis(draws, order[:, None, :], axis=2)
     return matched * np.copysign(1, chosen)[:, None, :], np.abs(chosen)
-
-
-def _best_orders(likeness: Floats) -> Any:
-    """For each draw's (k, k), the order of the columns that makes the trace largest."""
-    k = likeness.shape[1]
-    if k <= 5:  # trying every order is quicker than importing SciPy's solver
-        orders = np.array(list(permutations(range(k))))
-        return orders[likeness[:, range(k), orders].sum(axis=2).argmax(axis=1)]
-    from scipy.optimize import linear_sum_assignment
-
-    return np.array([linear_sum_assignment(each, maximize=True)[1] for each in likeness])

@@ -14,6 +14,7 @@ from eigenlens.linalg.moments import Moments, ratio
 from eigenlens.linalg.scaling import Scaling, standardise
 from eigenlens.linalg.solve import Solution
 from eigenlens.model.estimation import Estimation
+from eigenlens.model.validation import CrossValidation
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import UNPREPARED, Preparation
@@ -27,6 +28,7 @@ class Specification(NamedTuple):
     min_components: int = 1  # to solve for, though the options may keep fewer
     keep_matrix: bool = True  # and the spectrum, where they are small
     preparation: Preparation = UNPREPARED
+    cross_validation: CrossValidation | None = None  # where that is the rule for the count
 
     @classmethod
     def of(

@@ -5,6 +5,7 @@ from typing import Any
 
 from eigenlens.data.progress import reporting
 from eigenlens.data.table import open_table
+from eigenlens.fit.cross_validation import with_cross_validation
 from eigenlens.fit.estimate import Specification
 from eigenlens.fit.estimators import estimate_covariance, load_if_needed
 from eigenlens.fit.keywords import with_keywords_of
@@ -43,6 +44,7 @@ def pca(data: Any, options: Options) -> PCAResult:
         load_if_needed(table, options)
         table, preparation, coding_notes = prepare(table, options)
         spec = Specification.of(options, table.schema, preparation)
+        spec = with_cross_validation(table, spec)
         source = first_pass_of(table, options)
         estimate = estimate_covariance(source, spec)
         solved = solve(estimate, spec)

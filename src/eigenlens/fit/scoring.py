@@ -6,10 +6,11 @@ from functools import partial
 from eigenlens.data.source import Block, Source
 from eigenlens.data.table import Table
 from eigenlens.fit.calibration import Sampling, calibrated
+from eigenlens.fit.group_sums import GroupSums
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import LazyRows, NoRows, Rows, projector_of
-from eigenlens.model.supplementary import GroupSums, SupplementaryMoments, SupplementaryTables
+from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables
 from eigenlens.options import Options
 
 
@@ -72,7 +73,7 @@ def _described(model: Model, table: Table, first_pass: Source) -> SupplementaryT
     kernel = partial(
         _supplementary_moments, replace(model, r_factor=None, known_matrix=None, calibrator=None)
     )
-    return table.source.fold(kernel, SupplementaryMoments.merged, 2 * model.k).described(schema)
+    return table.source.fold(kernel, SupplementaryMoments.merged, 2 * model.k).described()
 
 
 def _supplementary_moments(model: Model, block: Block) -> SupplementaryMoments:

@@ -38,6 +38,7 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
         options=spec.options,
         schema=spec.schema,
         preparation=spec.preparation,
+        cross_validation=spec.cross_validation,
         scaling=estimate.scaling,
         estimation=estimate.estimation,
         n_rows=estimate.n_rows,
@@ -61,6 +62,8 @@ def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
     request = EigenRequest(estimate.max_rank, estimate.total, tol, options.seed)
     if choice is None or choice == "map":
         return request
+    if choice == "cv" and spec.cross_validation is not None:
+        choice = max(spec.cross_validation.n_components, 1)
     if isinstance(choice, int):
         return request._replace(min_count=spec.min_components, k=choice)
     rule = rule_of(choice, n, int(np.count_nonzero(estimate.scaling.multipliers)), options.seed)
@@ -82,6 +85,8 @@ def select(solved: Model) -> Model:
 def _rule_count(solved: Model, choice: float | str) -> int | None:
     if choice == "map":
         return map_count(solved.correlation_matrix)
+    if choice == "cv" and solved.cross_validation is not None:
+        return min(solved.cross_validation.n_components, solved.k)
     if choice == "parallel" and solved.n_effective is None:
         return None
     rule = rule_of(choice, solved.n_effective, solved.varying, solved.options.seed)

@@ -1,6 +1,9 @@
 """The record of an earlier format, brought up to the current one."""
 
+from collections import Counter
 from typing import Any
+
+from eigenlens.model.supplementary import p_values
 
 Record = dict[str, Any]
 
@@ -42,5 +45,15 @@ def _from_format_1(old: Record) -> Record:
         "max_rank": old["most"],
         "rule_count": old["answer"],
         "tail": old["rest"],
+        "given_names": None,
+        "supplementary": old["supplementary"] and _with_p_values(old),
         **{name: old.get(name) for name in ("spectrum", "matrix", "rotation")},
     }
+
+
+def _with_p_values(old: Record) -> Record:
+    """Format 1 does not say how many rows have each number, so these count all the rows."""
+    tables, n = old["supplementary"], old["n_effective"]
+    counts = Counter(column for column, _ in tables["levels"])
+    levels = [counts[group] for group in tables["groups"]]
+    return tables | {"p_values": p_values(tables["correlations"], n, tables["eta2"], levels, n)}

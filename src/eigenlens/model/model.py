@@ -7,6 +7,7 @@ M the rotation.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.solve import residual_of
 from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
-from eigenlens.names import labels_of
+from eigenlens.model.validation import CrossValidation
+from eigenlens.names import shortened
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import UNPREPARED, Preparation
@@ -69,6 +71,8 @@ class Model:
     rotation: Floats | None = None  # (k, k)
     weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
     preparation: Preparation = UNPREPARED  # from the input columns to the variables
+    given_names: tuple[str | None, ...] | None = None  # (k,) of components that were renamed
+    cross_validation: CrossValidation | None = None  # where that chose k
     calibrator: Deferred[Calibration] | None = None  # learns the tails of the fitted rows
 
     @property
@@ -89,9 +93,13 @@ class Model:
         """What the fitted rows showed of the limits of T2 and Q, if the fit looked at them."""
         return None if self.calibrator is None else self.calibrator()
 
-    def open(self, data: Any) -> Table:
-        """Any rows as blocks of this model's variables. All new rows come in through here."""
-        return self.preparation.applied(open_table(as_rows(data)[0], self.schema.for_new_rows))
+    def open(self, data: Any, weighted: bool = False) -> Table:
+        """Any rows as blocks of this model's variables. All new rows come in through here.
+
+        `weighted` is for the rows that were fitted, which bring their column of weights.
+        """
+        table = open_table(as_rows(data)[0], self.schema if weighted else self.schema.for_new_rows)
+        return self.preparation.applied(table, new_rows=not weighted)
 
     def noting(self, *notes: Note) -> "Model":
         return replace(self, notes=(*self.notes, *notes))
@@ -106,7 +114,7 @@ class Model:
     @cached_property
     def labels(self) -> list[str]:
         """The variables' names, for a line of the summary or a figure."""
-        return labels_of(self.variables)
+        return shortened(self.variables, 60)
 
     @property
     def oblique(self) -> bool:
@@ -118,12 +126,28 @@ class Model:
         return int(np.count_nonzero(self.scaling.multipliers))
 
     @cached_property
-    def axis_names(self) -> list[str]:
-        return [f"PC{j + 1}" for j in range(self.k)]
+    def unit_variances(self) -> bool:
+        """Whether the variables are standardised and unweighted, so loadings are correlations."""
+        deviations = self.deviations[self.deviations > 0]
+        return self.options.scale is True and bool(np.allclose(deviations, 1))
+
+    @cached_property
+    def default_names(self) -> list[str]:
+        return [f"{'PC' if self.rotation is None else 'RC'}{j + 1}" for j in range(self.k)]
 
     @cached_property
     def names(self) -> list[str]:
-        return self.axis_names if self.rotation is None else [f"RC{j + 1}" for j in range(self.k)]
+        """Of the components as they are reported."""
+        pairs = zip_longest(self.given_names or (), self.default_names)
+        return [given or default for given, default in pairs]
+
+    def axis_name(self, j: int) -> str:
+        """Of an unrotated axis, kept or not."""
+        return self.names[j] if self.rotation is None and j < self.k else f"PC{j + 1}"
+
+    @cached_property
+    def axis_names(self) -> list[str]:
+        return list(map(self.axis_name, range(self.k)))
 
     def leading(self, k: int) -> "Model":
         """The first k components, of a model that is not rotated."""
@@ -154,8 +178,11 @@ class Model:
     def matrix(self) -> Floats:
         if not self.has_matrix:
             raise UnavailableError(
-                f"The matrix of {self.p:,} variables was not kept: it is, up to {MAX_MATRIX:,}. "
-                "The residuals, RMSR, adequacy and MAP need it. Fit fewer variables to see them."
+                "matrix-not-kept",
+                "The matrix of {p:,} variables was not kept: it is, up to {limit:,}. The "
+                "residuals, RMSR, adequacy, alpha and MAP need it. Fit fewer variables.",
+                p=self.p,
+                limit=MAX_MATRIX,
             )
         if self.known_matrix is not None:
             return self.known_matrix
@@ -180,8 +207,10 @@ class Model:
             return self.eigenvalues
         if not self.has_spectrum:
             raise UnavailableError(
-                f"Only the leading eigenvalues were computed, as there are over {MAX_MATRIX:,} "
-                "rows and variables. See `eigenvalues`, or fit with n_components=None."
+                "spectrum-not-kept",
+                "Only the leading eigenvalues were computed, as there are over {limit:,} rows and "
+                "variables. See the eigenvalues, or fit with `n_components=None`.",
+                limit=MAX_MATRIX,
             )
         rest = np.linalg.eigvalsh(self.matrix)[::-1][self.k : self.max_rank]
         return np.concatenate([self.eigenvalues, np.maximum(rest, 0)])
@@ -265,7 +294,9 @@ class Model:
     @property
     def singular_values(self) -> Floats:
         if self.n_effective is None:
-            raise UnavailableError("Singular values need the number of rows. Give n_obs.")
+            raise UnavailableError(
+                "needs-n-obs", "Singular values need the number of rows. Give `n_obs`."
+            )
         return np.sqrt(self.eigenvalues) * np.sqrt(self.n_effective - self.options.ddof)
 
     @property
@@ -276,6 +307,11 @@ class Model:
     def score_weights(self) -> Floats:
         """V λ^-½ M⁻ᵀ."""
         return self.turned(self.axes / np.sqrt(self.eigenvalues))
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """What turns centred rows in their own units into the scores as reported."""
+        return self.reported(self.axes) * self.scaling.multipliers[:, None]
 
     def reported(self, scores: Floats) -> Floats:
         """The scores of the components as reported, from those on the axes."""
@@ -307,8 +343,11 @@ class Model:
         """LL'."""
         if self.p > 10 * MAX_MATRIX:
             raise UnavailableError(
-                f"The reproduced matrix of {self.p:,} variables is too large: the limit is "
-                f"{10 * MAX_MATRIX:,}. Multiply the rows of `loadings` that you need."
+                "reproduced-too-large",
+                "The reproduced matrix of {p:,} variables is too large: the limit is {limit:,}. "
+                "Multiply the rows of the loadings that you need.",
+                p=self.p,
+                limit=10 * MAX_MATRIX,
             )
         return self.unrotated @ self.unrotated.T
 
@@ -322,9 +361,8 @@ class Model:
         matrices = (self.residuals / self.total, self.matrix / self.total)
         missed, there = (np.sum(m**2, where=~np.eye(self.p, dtype=bool)) for m in matrices)
         pairs = self.varying * (self.varying - 1)
-        return float(np.sqrt(ratio(missed, pairs)) * self.total), float(
-            1 - missed / there
-        ) if there else np.nan
+        rmsr = np.sqrt(ratio(missed, pairs)) * self.total
+        return float(rmsr), float(1 - missed / there) if there else np.nan
 
 
 def variances(eigenvalues: Floats, rotation: Floats) -> Floats:

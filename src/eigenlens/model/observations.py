@@ -7,40 +7,35 @@ import numpy as np
 from eigenlens.model.model import Model
 from eigenlens.model.retention import noise_line, resolved
 from eigenlens.model.rows import Rows
-from eigenlens.names import counted, listing, quoted
+from eigenlens.names import counted, listing
+from eigenlens.notes import Note
 
 _MOST_NAMED = 3
 
 
-def observations(model: Model, rows: Rows | None) -> tuple[str, ...]:
+def observations(model: Model, rows: Rows | None) -> tuple[Note, ...]:
     checks = (_dominance, _counters, _duplicates, _choice, _closeness, _few_rows)
     return (*_lone_row(model, rows), *(note for check in checks for note in check(model)))
 
 
-def _lone_row(model: Model, rows: Rows | None) -> Iterator[str]:
+def _lone_row(model: Model, rows: Rows | None) -> Iterator[Note]:
     if rows is None or model.options.robust or rows.block.weights is not None:
         return
     squares = (rows.block.values[:, 0] / np.sqrt(model.eigenvalues[0])) ** 2
     top = int(np.nanargmax(squares))
     if len(squares) >= 10 and (share := squares[top] / np.nansum(squares)) > 0.8:
-        yield (
-            f"One row, {rows.called(top)}, holds {share:.0%} of PC1's variance. If it is a total "
-            "or a slip, remove it. Otherwise compare a robust fit."
-        )
+        yield Note("lone-row", row=rows.called(top), share=share, component=model.axis_name(0))
 
 
-def _dominance(model: Model) -> Iterator[str]:
+def _dominance(model: Model) -> Iterator[Note]:
     variances = model.deviations**2
     top = int(np.argmax(variances))
     share = variances[top] / model.total
     if model.options.scale is not True and share > max(0.5, 1.8 / model.varying):
-        yield (
-            f"{quoted(model.variables[top])} holds {share:.1%} of the variance, so the first "
-            "component is little else. If that is only its units, standardise (the scale option)."
-        )
+        yield Note("dominant-variable", name=model.variables[top], share=share)
 
 
-def _counters(model: Model) -> Iterator[str]:
+def _counters(model: Model) -> Iterator[Note]:
     """Consecutive whole numbers give themselves away by their mean and variance."""
     n = model.n_rows
     if model.from_matrix or n is None or n < 5:
@@ -50,14 +45,13 @@ def _counters(model: Model) -> Iterator[str]:
     first = means - (n - 1) / 2
     found = (np.abs(deviations / consecutive - 1) < 1e-7) & (np.abs(first - first.round()) < 1e-4)
     if 0 < np.count_nonzero(found) < model.p:  # a table of nothing else holds ranks
-        names = listing([model.variables[j] for j in np.flatnonzero(found).tolist()])
-        yield (
-            f"Consecutive whole numbers in {names} were fitted as measurements. "
-            "If they only number or date the rows, exclude them."
+        yield Note(
+            "consecutive-numbers",
+            names=[model.variables[j] for j in np.flatnonzero(found).tolist()],
         )
 
 
-def _duplicates(model: Model) -> Iterator[str]:
+def _duplicates(model: Model) -> Iterator[Note]:
     if not model.has_matrix or model.max_rank < min(4, model.varying) or not model.options.center:
         return
     names = [model.variables[j] for j in np.flatnonzero(model.scaling.multipliers).tolist()]
@@ -66,24 +60,19 @@ def _duplicates(model: Model) -> Iterator[str]:
         shown = "; ".join(listing([names[i], names[j]]) for i, j in pairs[:_MOST_NAMED])
         if len(pairs) > _MOST_NAMED:
             shown += f"; {counted(len(pairs) - _MOST_NAMED, 'more pair')}"
-        yield (
-            f"Some columns are duplicates but for their units, and so count twice: {shown}. "
-            "Exclude one of each pair."
-        )
+        yield Note("duplicate-columns", pairs=shown)
 
 
-def _choice(model: Model) -> Iterator[str]:
+def _choice(model: Model) -> Iterator[Note]:
     rule = resolved(model.options, model.n_effective)
     if not isinstance(rule, str):
         return
     if model.rule_count is None:
-        yield (
-            f"The rule {quoted(rule)} lacks its input here, so one component is kept. "
-            f"Give {'the number of rows, or ' if model.from_matrix else ''}a count of components."
-        )
+        yield Note("rule-lacks-rows" if model.from_matrix else "rule-lacks-input", rule=rule)
     elif model.rule_count == 0:
-        what = "beats noise" if rule == "parallel" else f"passes the rule {quoted(rule)}"
-        yield f"No component {what}, so there may be no structure to find. One is kept to show."
+        yield Note(
+            "nothing-beats-noise" if rule in ("parallel", "cv") else "nothing-passes", rule=rule
+        )
     elif rule in ("parallel", "kaiser"):
         values = model.known_eigenvalues[: model.k + 1]
         mean = np.full(len(values), model.total / model.varying)
@@ -95,14 +84,16 @@ def _choice(model: Model) -> Iterator[str]:
         if near:
             j = near[-1]
             other = model.k - 1 if j < model.k and model.k > 1 else model.k + 1
-            yield (
-                f"The number of components is borderline: PC{j + 1} has the eigenvalue "
-                f"{values[j]:.3g}, against {line[j]:.3g} to be kept. "
-                f"Compare a fit of {counted(other, 'component')}."
+            yield Note(
+                "borderline-count",
+                component=model.axis_name(j),
+                value=values[j],
+                threshold=line[j],
+                other=other,
             )
 
 
-def _closeness(model: Model) -> Iterator[str]:
+def _closeness(model: Model) -> Iterator[Note]:
     """North's rule: axes mix when their eigenvalues lie within a standard error, λ√(2/n)."""
     values = model.known_eigenvalues[: model.k + 1]
     gaps = 1 - values[1:] / values[:-1]
@@ -110,30 +101,26 @@ def _closeness(model: Model) -> Iterator[str]:
         gaps[: model.k - 1] = 1
     equal = gaps < (1e-4 if model.route.precision == "float32" else 1e-8)
     if equal.any():
-        yield (
-            f"The eigenvalues of {_runs(equal)} are equal, so only the span of their axes is "
-            "defined, and not each axis."
-        )
+        yield Note("equal-eigenvalues", runs=_runs(model, equal))
     error = np.sqrt(2 / model.n_effective) if model.n_effective else 0
     if (close := (~equal & (gaps < error))[:6]).any():
-        yield (
-            f"The eigenvalues of {_runs(close)} are within sampling error of each other. Read "
-            "those components together, as another sample could mix them"
-            f"{', or rotate them' if close[: model.k - 1].any() else ''}."
+        both_kept = close[: model.k - 1].any()
+        yield Note(
+            "close-kept-eigenvalues" if both_kept else "close-eigenvalues", runs=_runs(model, close)
         )
 
 
-def _runs(joined: np.ndarray) -> str:
+def _runs(model: Model, joined: np.ndarray) -> str:
     """The runs of components in which each is joined to the next."""
     edges = np.flatnonzero(np.diff(joined, prepend=False, append=False)).reshape(-1, 2)
-    runs = [f"PC{a + 1} {'and' if b == a + 1 else 'to'} PC{b + 1}" for a, b in edges]
+    runs = [
+        f"{model.axis_name(a)} {'and' if b == a + 1 else 'to'} {model.axis_name(b)}"
+        for a, b in edges
+    ]
     return ", and of ".join(runs[:_MOST_NAMED]) + (", and more," if len(runs) > _MOST_NAMED else "")
 
 
-def _few_rows(model: Model) -> Iterator[str]:
+def _few_rows(model: Model) -> Iterator[Note]:
     n = model.n_effective
     if n is not None and n < min(max(2 * model.varying, 10), 20):
-        yield (
-            f"With only {counted(round(n), 'row')}, the components may change much with another "
-            "sample. A bootstrap shows by how much."
-        )
+        yield Note("few-rows", rows=round(n))

@@ -1,18 +1,18 @@
-"""What can be asked of a finished fit: how many components, how adequate, and one from a file."""
-
-from __future__ import annotations
+"""Questions to a finished fit: how many components, how adequate, how reliable, how alike."""
 
 from os import PathLike
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+from pandas import DataFrame, Series
 
 from eigenlens.model import storage
 from eigenlens.model.diagnostics import diagnose
+from eigenlens.model.orientation import congruence_between
+from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled
+from eigenlens.model.reliability import scales
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.model.retention import counts
 from eigenlens.model.rows import NoRows
-
-if TYPE_CHECKING:
-    from pandas import Series
 
 
 def choose_components(fit: PCAResult) -> Series:
@@ -23,9 +23,7 @@ def choose_components(fit: PCAResult) -> Series:
     >>> el.choose_components(fit).to_dict()
     {'parallel': 1, 'kaiser': 4, 'broken-stick': 1, 'map': 2}
     """
-    import pandas as pd
-
-    return pd.Series(counts(model_of(fit)), dtype="Int64", name="components")
+    return Series(counts(model_of(fit)), dtype="Int64", name="components")
 
 
 class Adequacy(NamedTuple):
@@ -56,8 +54,48 @@ def adequacy(fit: PCAResult) -> Adequacy:
     """
     kmo, by_variable, bartlett, sufficiency, notes = diagnose(model_of(fit))
     return Adequacy(
-        kmo, fit._by_variable(by_variable, name="KMO").copy(), *bartlett, *sufficiency, notes
+        kmo, labelled(by_variable, fit.variables, name="KMO").copy(), *bartlett, *sufficiency, notes
     )
+
+
+def reliability(fit: PCAResult) -> DataFrame:
+    """For each component: its `items`, those that load most on it, and their standardised `alpha`.
+
+    An item that loads negatively is reversed first. Alpha is NaN for fewer than two items.
+
+    >>> import eigenlens as el
+    >>> fit = el.pca("examples/decathlon.csv", 2, exclude=["Rank", "Points"], rotate="varimax")
+    >>> el.reliability(fit)["alpha"].round(2).tolist()
+    [0.82, 0.61]
+    """
+    model = model_of(fit)
+    rows = [([model.variables[i] for i in items.tolist()], alpha) for items, alpha in scales(model)]
+    return DataFrame(rows, model.names, ["items", "alpha"])
+
+
+def congruence(fit: PCAResult, other: PCAResult) -> DataFrame:
+    """Tucker's coefficient (k, other's k) for each pair of components, over the common variables.
+
+    From 0.95 two components count as the same, and from 0.85 as similar.
+
+    >>> import eigenlens as el
+    >>> table = el.read("examples/decathlon.csv").drop(columns=["Rank", "Points"])
+    >>> first, second = (el.pca(part, 2) for _, part in table.groupby("Competition"))
+    >>> el.congruence(first.align(second), second).round(2).loc["PC1", "PC1"].item()
+    0.85
+    """
+    mine, theirs = model_of(fit), model_of(other)
+    return DataFrame(congruence_between(mine, theirs), mine.names, theirs.names)
+
+
+REGISTRY.append(
+    Entry(
+        "reliability",
+        reliability,
+        Sheet("Reliability", "The items that load most on each component, and their alpha"),
+        when=lambda model: model.rotation is not None,
+    )
+)
 
 
 def load(path: str | PathLike[str]) -> PCAResult:

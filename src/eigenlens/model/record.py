@@ -9,6 +9,7 @@ from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.supplementary import SupplementaryTables
+from eigenlens.model.validation import CrossValidation
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import Preparation
@@ -18,7 +19,7 @@ Record = dict[str, Any]
 
 # The model's fields that are stored as they are, and those that are named tuples or None.
 _PLAIN = (
-    *("n_rows", "n_effective", "max_rank", "total", "from_matrix", "rule_count"),
+    *("n_rows", "n_effective", "max_rank", "total", "from_matrix", "rule_count", "given_names"),
     *("eigenvalues", "axes", "rotation"),
 )
 _TUPLES: dict[str, Any] = {
@@ -26,6 +27,7 @@ _TUPLES: dict[str, Any] = {
     "estimation": Estimation,
     "tail": SpectrumTail,
     "calibration": Calibration,
+    "cross_validation": CrossValidation,
 }
 
 

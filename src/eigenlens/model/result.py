@@ -1,63 +1,32 @@
-"""PCAResult: a model's numbers under the user's own labels."""
+"""PCAResult: the tables of a fit, and what it does to rows."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property, partial, wraps
+from collections.abc import Hashable, Mapping
+from functools import cached_property, partial
+from operator import attrgetter
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
+from pandas import DataFrame, MultiIndex
 
 from eigenlens.data.outputs import map_like
 from eigenlens.data.schema import Schema
 from eigenlens.data.table import open_table
 from eigenlens.errors import InputError, UnavailableError
-from eigenlens.model import rows as formulas
+from eigenlens.model import storage
 from eigenlens.model.imputer import Imputer
+from eigenlens.model.imputing import imputed
 from eigenlens.model.model import Model, Solver
+from eigenlens.model.observations import observations
+from eigenlens.model.orientation import Orientation, renamed, toward_columns, toward_model
+from eigenlens.model.outliers import outliers
+from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled
 from eigenlens.model.rows import LazyRows, NoRows, Rows
 from eigenlens.model.scoring import Projector, Reconstructor, need_rows
-from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables
-from eigenlens.notes import Note, as_note
-
-if TYPE_CHECKING:
-    from pandas import DataFrame, Series
-
-    from eigenlens.present.document import Section
-
-
-def _table(build: Callable[[PCAResult], Any]) -> Any:
-    """A table that is built when first read. Readers get copies, so none can change the fit."""
-
-    @wraps(build)
-    def read(self: PCAResult) -> Any:
-        tables = vars(self).setdefault("_tables", {})
-        if build.__name__ not in tables:
-            tables[build.__name__] = build(self)
-        table = tables[build.__name__]
-        if not hasattr(table, "_mgr"):
-            return table  # lazy, in Dask
-        return table.copy(deep=table.size <= 1_000_000)  # a larger one is read-only instead
-
-    return property(read)
-
-
-def model_of(fit: Any) -> Model:
-    if not isinstance(fit, PCAResult):
-        raise InputError(f"fit must be the result of pca, not a {type(fit).__name__}. Fit first.")
-    return fit.model
-
-
-def labelled(values: Any, rows: Sequence[Hashable], columns: Any = None, name: Any = None) -> Any:
-    """A read-only array as a DataFrame, or as a Series if it has no columns."""
-    import pandas as pd
-
-    values = np.asarray(values).view()
-    values.flags.writeable = False
-    if columns is None:
-        return pd.Series(values, pd.Index(rows), name=name, copy=False)
-    return pd.DataFrame(values, pd.Index(rows), pd.Index(columns), copy=False)
+from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables, describe
+from eigenlens.model.tables import Tables
+from eigenlens.notes import Note
+from eigenlens.wording import Audience
 
 
 class Supplementary(NamedTuple):
@@ -65,16 +34,29 @@ class Supplementary(NamedTuple):
 
     `correlations` is (numbers, k). `centroids` and `v_test` are (levels, k), indexed by column
     and level; a v-test beyond ±2 is unlikely by chance. `eta2` is (groups, k): the share of each
-    component's variance that lies between a column's levels.
+    component's variance that lies between a column's levels. `p_values` is (numbers and groups, k):
+    the t test of each correlation and the F test of each η².
     """
 
     correlations: DataFrame
     centroids: DataFrame
     v_test: DataFrame
     eta2: DataFrame
+    p_values: DataFrame
 
 
-class PCAResult:
+REGISTRY.extend(
+    Entry(
+        f"supplementary.{name}",
+        attrgetter(f"supplementary.{name}"),
+        Sheet(f"Supplementary {name}", f"Columns that were not fitted: {name}"),
+        when=None,
+    )
+    for name in Supplementary._fields
+)
+
+
+class PCAResult(Tables):
     """A fitted analysis of n rows and p variables, with k components. `print` it for a summary.
 
     It is immutable, and keeps no reference to the data. Its tables are pandas objects. A member
@@ -90,16 +72,14 @@ class PCAResult:
     [0.89, -2.06]
     """
 
-    model: Model
-    rows: Rows | LazyRows | NoRows
-    plane: PCAResult | None  # the same fit with a second axis for maps, where it keeps one
+    plane: "PCAResult | None"  # the same fit with a second axis for maps, where it keeps one
 
     def __init__(
         self,
         model: Model,
         rows: Rows | LazyRows | NoRows,
         described: SupplementaryTables | None = None,
-        plane: PCAResult | None = None,
+        plane: "PCAResult | None" = None,
     ) -> None:
         vars(self).update(model=model, rows=rows, plane=plane)
         if described is not None:
@@ -127,127 +107,38 @@ class PCAResult:
         """The names of the p fitted columns; an array's go by position."""
         return list(self.model.variables)
 
-    @_table
-    def means(self) -> Series:
-        """(p,) What was taken off each variable."""
-        need_rows(self.model, "means")
-        return self._by_variable(self.model.scaling.means, name="mean")
-
-    @_table
-    def scales(self) -> Series:
-        """(p,) What each variable was then divided by."""
-        return self._by_variable(self.model.scaling.scales, name="scale")
+    @property
+    def row_names(self) -> list[str] | None:
+        """The fitted rows' names as text, or None if they have none."""
+        if isinstance(rows := self.scored_rows, LazyRows):
+            raise UnavailableError(
+                "names-on-workers",
+                "The rows are on Dask's workers. Read their names from the frame.",
+            )
+        return None if rows.names is None else list(rows.names)
 
     @property
     def notes(self) -> list[str]:
         """What was left out, filled or repaired, and what else to know about this fit."""
-        from eigenlens.present.summary import unfitted
+        from eigenlens.present.summary import note_texts
 
-        return [*unfitted(self.model), *map(str, self.remarks)]
+        return note_texts(self, Audience.PYTHON)
 
     @cached_property
+    def remarks(self) -> tuple[Note, ...]:
+        """The notes as codes with fields."""
+        rows = self.rows if isinstance(self.rows, Rows) else None
+        return (*self.model.notes, *observations(self.model, rows))
+
+    @property
     def solver(self) -> Solver:
         """The route taken, its precision, why, and the largest |Cv - λv| / λ that it left."""
         return self.model.solver
-
-    # Variance
-
-    @_table
-    def eigenvalues(self) -> Series:
-        """(k,) The variance along each kept axis, largest first."""
-        return labelled(self.model.eigenvalues, self.model.axis_names, name="eigenvalue")
-
-    @_table
-    def singular_values(self) -> Series:
-        """(k,) Those of the standardised table: the roots of (n - ddof) λ."""
-        return labelled(self.model.singular_values, self.model.axis_names, name="singular value")
 
     @property
     def total_variance(self) -> float:
         """Of the whole table: the trace of `matrix`."""
         return self.model.total
-
-    @_table
-    def spectrum(self) -> Series:
-        """All min(n - 1, p) eigenvalues. There at least where n or p is at most 1000."""
-        spectrum = self.model.spectrum
-        return labelled(spectrum, [f"PC{j + 1}" for j in range(len(spectrum))], name="eigenvalue")
-
-    @_table
-    def variance(self) -> DataFrame:
-        """(k, 3) Each component's `variance` (SS loadings), `proportion` and `cumulative`."""
-        return labelled(
-            self.model.variance, self.model.names, ["variance", "proportion", "cumulative"]
-        )
-
-    # Variables
-
-    @_table
-    def eigenvectors(self) -> DataFrame:
-        """(p, k) The unit axes V, never rotated."""
-        return self._by_variable(self.model.axes, self.model.axis_names)
-
-    @_table
-    def loadings(self) -> DataFrame:
-        """(p, k) L = V √λ, then rotated: the pattern, if the rotation is oblique."""
-        return self._by_variable(self.model.loadings, self.model.names)
-
-    @_table
-    def correlations(self) -> DataFrame:
-        """(p, k) Of the variables with the components: the structure."""
-        return self._by_variable(self.model.correlations, self.model.names)
-
-    @_table
-    def component_correlations(self) -> DataFrame:
-        """(k, k) Φ, which is the identity unless the rotation is oblique."""
-        return labelled(self.model.component_correlations, self.model.names, self.model.names)
-
-    @_table
-    def score_weights(self) -> DataFrame:
-        """(p, k) Standardised rows times these are `standard_scores`."""
-        return self._by_variable(self.model.score_weights, self.model.names)
-
-    @_table
-    def communalities(self) -> Series:
-        """(p,) h2: the variance of each variable that the kept components hold."""
-        return self._by_variable(self.model.communalities, name="h2")
-
-    @_table
-    def uniquenesses(self) -> Series:
-        """(p,) u2: the variance of each variable that they miss."""
-        return self._by_variable(self.model.uniquenesses, name="u2")
-
-    @_table
-    def complexity(self) -> Series:
-        """(p,) Hofmann's index: about how many components each variable loads on."""
-        return self._by_variable(self.model.complexity, name="complexity")
-
-    @_table
-    def contributions(self) -> DataFrame:
-        """(p, k) Each variable's percent of each axis."""
-        return self._by_variable(self.model.contributions, self.model.axis_names)
-
-    @_table
-    def cos2(self) -> DataFrame:
-        """(p, k) The share of each variable that each axis holds."""
-        return self._by_variable(self.model.cos2, self.model.axis_names)
-
-    # The matrix
-
-    @_table
-    def matrix(self) -> DataFrame:
-        """(p, p) The correlations or covariances C. There at least where p is at most 1000."""
-        return self._by_variable(self.model.matrix, self.model.variables)
-
-    @_table
-    def reproduced(self) -> DataFrame:
-        """(p, p) LΦL': the matrix that the kept components rebuild."""
-        return self._by_variable(self.model.reproduced, self.model.variables)
-
-    @_table
-    def residuals(self) -> DataFrame:
-        """(p, p) `matrix` less `reproduced`."""
-        return self._by_variable(self.model.residuals, self.model.variables)
 
     @property
     def rmsr(self) -> float:
@@ -259,49 +150,90 @@ class PCAResult:
         """1 less the ratio of the squares of `residuals` to those of `matrix`, off the diagonal."""
         return self.model.off_diagonal[1]
 
-    # Rows
-
-    @_table
-    def scores(self) -> DataFrame:
-        """(n, k) The fitted rows, with the variances of `variance`. Lazy for Dask."""
-        return self.scored_rows.table(formulas.scores, self.model.names)
-
-    @_table
-    def standard_scores(self) -> DataFrame:
-        """(n, k) The fitted rows, with unit variance."""
-        return self.scored_rows.table(formulas.standard_scores, self.model.names)
-
-    @_table
-    def row_contributions(self) -> DataFrame:
-        """(n, k) Each row's percent of each axis."""
-        return self.scored_rows.table(formulas.contributions, self.model.axis_names)
-
-    @_table
-    def row_cos2(self) -> DataFrame:
-        """(n, k) The share of each row's squared distance from the mean that each axis holds."""
-        return self.scored_rows.table(formulas.cos2, self.model.axis_names)
+    # Supplementary columns
 
     @property
     def supplementary(self) -> Supplementary:
-        """`.correlations` of supplementary numbers; `.centroids`, `.v_test`, `.eta2` of groups."""
-        import pandas as pd
-
+        """How the columns that were not fitted go with the components."""
         model, described = self.model, self.supplementary_tables
-        if described is None:
-            if model.schema.groups or model.schema.numbers:
-                raise UnavailableError(
-                    "Describing these columns takes a second pass, which an iterator cannot give. "
-                    "Fit a list of blocks."
-                )
-            none = np.empty((0, model.k))
-            described = SupplementaryTables(none, [], none, none, [], none)
-        levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
+        if described is None and (model.schema.groups or model.schema.numbers):
+            raise UnavailableError(
+                "supplementary-needs-pass",
+                "Describing these columns takes a second pass, which an iterator cannot give. "
+                "Fit a list of blocks.",
+            )
+        described = described or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
+        levels = MultiIndex.from_tuples(described.levels, names=["column", "level"])
+        numbers, groups = list(model.schema.numbers), described.groups
         return Supplementary(
-            labelled(described.correlations, list(model.schema.numbers), model.names).copy(),
-            pd.DataFrame(described.centroids, levels, model.names, copy=True),
-            pd.DataFrame(described.v_test, levels, model.names, copy=True),
-            labelled(described.eta2, described.groups, model.names).copy(),
+            labelled(described.correlations, numbers, model.names).copy(),
+            DataFrame(described.centroids, levels, model.names, copy=True),
+            DataFrame(described.v_test, levels, model.names, copy=True),
+            labelled(described.eta2, groups, model.names).copy(),
+            labelled(described.p_values, numbers + groups, model.names).copy(),
         )
+
+    @cached_property
+    def supplementary_tables(self) -> SupplementaryTables | None:
+        """The arrays behind `supplementary`."""
+        schema, rows = self.model.schema, self.rows
+        if not isinstance(rows, Rows) or not (schema.groups or schema.numbers):
+            return None
+        return SupplementaryMoments.of(rows.scores, rows.block, schema).described()
+
+    # Names, signs and order
+
+    def rename(self, names: Mapping[str, str]) -> "PCAResult":
+        """A new result whose components have these names in every table, figure and file.
+
+        >>> import eigenlens as el
+        >>> fit = el.pca("examples/decathlon.csv", 2, exclude=["Rank", "Points"])
+        >>> fit.rename({"PC1": "Ability"}).scores.columns.tolist()
+        ['Ability', 'PC2']
+        """
+        if not (names := _by_component(names, "rename")):
+            return self
+        model = renamed(self.model, names)
+        rows = self.rows if isinstance(self.rows, NoRows) else self.rows.reoriented(model)
+        plane = self.plane and self.plane.rename({self.plane.model.names[0]: model.names[0]})
+        return PCAResult(model, rows, self.supplementary_tables, plane)
+
+    def orient(self, targets: Mapping[str, Hashable]) -> "PCAResult":
+        """A new result in which each of these components rises with its target.
+
+        A target is a variable, a supplementary number, or a level written as "column=level".
+
+        >>> import eigenlens as el
+        >>> fit = el.pca("examples/decathlon.csv", 2, exclude=["Rank", "Points"])
+        >>> fit.orient({"PC1": "X100m"}).loadings.loc["X100m"].round(2).tolist()
+        [0.82, 0.34]
+        """
+        if not (targets := _by_component(targets, "orient")):
+            return self
+        return self._oriented(toward_columns(self.model, self.supplementary_tables, targets))
+
+    def align(self, other: "PCAResult") -> "PCAResult":
+        """A new result with the signs, and once rotated the order, that best match another fit.
+
+        >>> import eigenlens as el
+        >>> fit = el.pca("examples/decathlon.csv", 2, exclude=["Rank", "Points"])
+        >>> fit.orient({"PC1": "X100m"}).align(fit).loadings.equals(fit.loadings)
+        True
+        """
+        return self._oriented(toward_model(self.model, model_of(other)))
+
+    def _oriented(self, orientation: Orientation) -> "PCAResult":
+        model, rows, described = (
+            orientation.of_model(self.model),
+            self.rows,
+            self.supplementary_tables,
+        )
+        if not isinstance(rows, NoRows):
+            rows = rows.reoriented(model, orientation.signs if model.rotation is None else None)
+        plane = self.plane and self.plane._oriented(
+            Orientation(np.arange(2), np.r_[orientation.signs, 1.0])
+        )
+        return PCAResult(model, rows, described and orientation.of_supplementary(described), plane)
 
     # New rows
 
@@ -317,7 +249,7 @@ class PCAResult:
         array([[0.  ],
                [1.69]])
         """
-        return map_like(data, self.model.open, self.projector, self.model.names)
+        return map_like(data, self.model.open, self._projector, self.model.names)
 
     def inverse_transform(self, scores: Any) -> Any:
         """The rows (m, p), in their own units, that scores (m, k) stand for.
@@ -352,12 +284,9 @@ class PCAResult:
         >>> table = el.read("examples/decathlon.csv")
         >>> fit = el.pca(table, 4, exclude=["Rank", "Points"])
         >>> fit.outliers(table[:1].assign(Discus=4.375))[["flagged", "cause"]]
-                 flagged   cause
-        Athlete
-        SEBRLE      True  Discus
+           flagged   cause
+        0     True  Discus
         """
-        from eigenlens.model.outliers import outliers
-
         return outliers(self.model, data, level, fitted, contributions)
 
     def impute(self, data: Any) -> Any:
@@ -368,58 +297,47 @@ class PCAResult:
         >>> fit.impute([[4, float("nan")]]).round(1)
         array([[4. , 7.7]])
         """
-        from eigenlens.model.imputing import imputed
-
         need_rows(self.model, "impute", ordinal=False)
         return imputed(self.model, data)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file for `load`: all that scores and judges new rows, and no fitted row."""
-        from eigenlens.model.storage import save
-
-        save(self.model, self.supplementary_tables, path)
+        storage.save(self.model, self.supplementary_tables, path)
 
     def __repr__(self) -> str:
-        from eigenlens.present.document import as_text
+        from eigenlens.present.summary import summary
+        from eigenlens.present.text import as_text
 
-        return as_text(self._summary)
+        return as_text(summary(self, Audience.PYTHON))
 
     def _repr_html_(self) -> str:
-        from eigenlens.present.document import as_html
-
-        return as_html(self._summary)
-
-    @cached_property
-    def _summary(self) -> list[Section]:
+        from eigenlens.present.document_html import as_html
         from eigenlens.present.summary import summary
 
-        rows = self.rows if isinstance(self.rows, Rows) else None
-        return summary(self.model, rows, self.supplementary_tables, list(map(str, self.remarks)))
+        return as_html(summary(self, Audience.PYTHON))
 
     @cached_property
-    def remarks(self) -> tuple[Note, ...]:
-        from eigenlens.model.observations import observations
-
-        rows = self.rows if isinstance(self.rows, Rows) else None
-        return (*self.model.notes, *map(as_note, observations(self.model, rows)))
-
-    @cached_property
-    def supplementary_tables(self) -> SupplementaryTables | None:
-        schema, rows = self.model.schema, self.rows
-        if not isinstance(rows, Rows) or not (schema.groups or schema.numbers):
-            return None
-        return SupplementaryMoments.of(rows.scores, rows.block, schema).described(schema)
-
-    @property
-    def scored_rows(self) -> Rows | LazyRows:
-        if isinstance(self.rows, NoRows):
-            raise UnavailableError("no-rows", self.rows.value)
-        return self.rows
-
-    @cached_property
-    def projector(self) -> Projector:
+    def _projector(self) -> Projector:
         need_rows(self.model, "transform")
         return Projector(Imputer.of(self.model), self.model.reported(self.model.axes))
 
-    def _by_variable(self, values: Any, columns: Any = None, name: Any = None) -> Any:
-        return labelled(values, self.model.variables, columns, name)
+
+def model_of(fit: Any) -> Model:
+    if not isinstance(fit, PCAResult):
+        raise InputError(
+            "not-a-fit",
+            "fit must be the result of pca, not a {kind}. Fit first.",
+            kind=type(fit).__name__,
+        )
+    return fit.model
+
+
+def _by_component(given: Any, method: str) -> dict[str, Any]:
+    if not hasattr(given, "items"):
+        raise InputError(
+            "not-a-mapping",
+            '{method} takes a mapping by component, such as {{"PC1": "size"}}, not {given:quoted}.',
+            method=method,
+            given=given,
+        )
+    return dict(given.items())

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from enum import Enum
 from functools import cached_property, partial
 from typing import Any
@@ -67,6 +68,17 @@ class Rows:
         collected = collect_several(table, projector.projections, shapes, dtype, 2 * model.k + 2)
         on_axes, self._squared_lengths = collected.values
         self._all: Collected = collected._replace(values=on_axes)
+
+    def reoriented(self, model: Model, signs: Floats | None = None) -> "Rows":
+        """The same rows under a model whose axes are this one's times these signs."""
+        rows = copy(self)
+        for name in ("block", "projection", "scores", "extremes"):
+            vars(rows).pop(name, None)
+        rows.model = model
+        if signs is not None and np.any(signs < 0):
+            values = to_host(self._all.values)
+            rows._all = self._all._replace(values=values * signs.astype(values.dtype))
+        return rows
 
     @property
     def table_length(self) -> int:
@@ -153,6 +165,11 @@ class LazyRows:
 
     def __init__(self, model: Model, table: Table) -> None:
         self.model, self._source = model, table.source
+
+    def reoriented(self, model: Model, signs: Floats | None = None) -> "LazyRows":
+        rows = copy(self)
+        rows.model = model
+        return rows
 
     def table(self, formula: Formula, names: Sequence[str]) -> Any:
         source, totals = self._source, None

@@ -1,23 +1,23 @@
 """Columns that were not fitted, described by the components' scores. The sums merge by block."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import betainc
 
 from eigenlens.data.adapters import other_numbers
 from eigenlens.data.schema import Schema
-from eigenlens.data.source import Block, Relay, Source, T
+from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
 from eigenlens.errors import InputError
-from eigenlens.linalg.measure import measure
+from eigenlens.linalg.measure import measure, refuse_infinity
 from eigenlens.linalg.moments import Moments, merge, ratio
 from eigenlens.linalg.tiles import gathered, tiles
-from eigenlens.model.model import Model
-from eigenlens.names import quoted
+from eigenlens.model.number_moments import NumberMoments
+from eigenlens.names import natural_key
 
 MOST_LEVELS = 1000
 NO_LEVEL = "(empty)"
@@ -31,7 +31,11 @@ def level_sums(block: Block, groups: tuple[Hashable, ...]) -> LevelSums:
     weights = np.ones(len(block)) if block.weights is None else block.weights
     for name in groups:
         if block.others is None or name not in (names := block.others.names()):
-            raise InputError(f"Some rows lack the column {quoted(name)}. Add it, or exclude it.")
+            raise InputError(
+                "rows-lack-column",
+                "Some rows lack the column {name:quoted}. Add it, or exclude it.",
+                name=name,
+            )
         codes, levels = block.others.codes(names.index(name))
         if len(levels) > MOST_LEVELS:
             sums[name] = None
@@ -67,42 +71,38 @@ def merge_levels(a: LevelSums, b: LevelSums) -> LevelSums:
 
 
 class SupplementaryMoments(NamedTuple):
-    """Of the scores beside the supplementary numbers, and of the scores by group."""
+    """Of the scores alone, beside the supplementary numbers, and by group."""
 
-    moments: Moments
+    scores: Moments
+    numbers: NumberMoments | None
     levels: LevelSums
 
     @classmethod
     def of(cls, scores: Any, block: Block, schema: Schema) -> "SupplementaryMoments":
         scores = np.asarray(to_host(scores), np.float64)
-        absent = np.isnan(scores[:, 0])
-        weights = block.weights
-        if absent.any():  # rows without scores take no part
-            scores, weights = np.nan_to_num(scores), ~absent * (1.0 if weights is None else weights)
-        both = (
-            np.hstack([scores, other_numbers(block, schema.numbers)]) if schema.numbers else scores
-        )
-        names = [*range(scores.shape[1]), *schema.numbers]
-        moments = measure(
-            Block(both, names, weights, None, block.locate), np.float64, bool(schema.numbers), True
-        )
-        return cls(moments, level_sums(Block(scores, names, weights, block.others), schema.groups))
+        weights = np.ones(len(scores)) if block.weights is None else block.weights
+        if (absent := np.isnan(scores[:, 0])).any():  # rows without scores take no part
+            scores, weights = np.nan_to_num(scores), ~absent * weights
+        scored = Block(scores, range(scores.shape[1]), weights, block.others)
+        numbers = None
+        if schema.numbers:
+            values = other_numbers(block, schema.numbers)
+            refuse_infinity(Block(values, schema.numbers, None, None, block.locate))
+            numbers = NumberMoments.of(values, scores, weights)
+        moments = measure(scored, np.float64, cross=False, pairwise=False)
+        return cls(moments, numbers, level_sums(scored, schema.groups))
 
     def merged(self, other: "SupplementaryMoments") -> "SupplementaryMoments":
         return SupplementaryMoments(
-            merge(self.moments, other.moments), merge_levels(self.levels, other.levels)
+            merge(self.scores, other.scores),
+            self.numbers and other.numbers and self.numbers.merged(other.numbers),
+            merge_levels(self.levels, other.levels),
         )
 
-    def described(self, schema: Schema) -> "SupplementaryTables":
-        moments, own = self.moments, self.moments.by_column()
-        k = len(own.shift) - len(schema.numbers)
-        correlations = np.empty((0, k))
-        if moments.cross is not None:
-            lengths = np.sqrt(np.broadcast_to(np.maximum(moments.squares, 0), moments.cross.shape))
-            with np.errstate(all="ignore"):
-                correlations = (moments.cross / lengths / lengths.T)[k:, :k]
-        mean, variance = own.mean[:k], ratio(own.squares, own.weight)[:k]
-        return describe(correlations, self.levels, mean, variance, moments.totals.effective)
+    def described(self) -> "SupplementaryTables":
+        scores = self.scores.in_units(np.ones_like(self.scores.mean))
+        variance = ratio(scores.squares, scores.weight)
+        return describe(self.numbers, self.levels, scores.mean, variance, scores.totals.effective)
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,7 @@ class SupplementaryTables:
     v_test: Floats  # (levels, k)
     groups: list[Hashable]
     eta2: Floats  # (groups, k)
+    p_values: Floats  # (numbers + groups, k)
 
     def to_record(self) -> dict[str, Any]:
         return dict(vars(self))
@@ -124,7 +125,7 @@ class SupplementaryTables:
 
 
 def describe(
-    correlations: Floats, sums: LevelSums, mean: Floats, variance: Floats, n: float
+    numbers: NumberMoments | None, sums: LevelSums, mean: Floats, variance: Floats, n: float
 ) -> SupplementaryTables:
     """From the scores' sums by level, and their mean and variance (with divisor n) over all rows.
 
@@ -136,9 +137,10 @@ def describe(
     empty = np.empty((0, len(mean)))
     centroids, v_tests, eta2 = [empty], [empty], [empty]
     for name, levels in described.items():
-        order = sorted(levels, key=str)
-        with suppress(TypeError):
-            order = sorted(levels)
+        order = sorted(levels, key=natural_key)
+        if not any(isinstance(level, str) for level in levels):
+            with suppress(TypeError):
+                order = sorted(levels)
         totals = np.array([levels[level] for level in order])
         shares = totals[:, :1] / totals[:, 0].sum()
         centroid = totals[:, 1:] / totals[:, :1]
@@ -147,6 +149,9 @@ def describe(
         centroids.append(centroid)
         v_tests.append(ratio(centroid - mean, error))
         eta2.append(ratio(shares.T @ (centroid - mean) ** 2, variance))
+    correlations = empty if numbers is None else numbers.correlations
+    n_numbers = n if numbers is None else numbers.n_effective
+    counts = [len(levels) for levels in described.values()]
     return SupplementaryTables(
         correlations,
         labels,
@@ -154,47 +159,22 @@ def describe(
         np.vstack(v_tests),
         list(described),
         np.vstack(eta2),
+        p_values(correlations, n_numbers, np.vstack(eta2), counts, n),
     )
 
 
-class GroupSums(Relay):
-    """Sums the variables by group during a fit's first pass. Scores are linear in complete rows,
-    so those sums give the groups' centroids without another."""
+def p_values(
+    correlations: Floats, n_numbers: Any, eta2: Floats, levels: list[int], n: float
+) -> Floats:
+    """The F test of each column as the only predictor of a component: for a number, the t test.
 
-    def __init__(self, inner: Source, groups: tuple[Hashable, ...]) -> None:
-        super().__init__(inner)
-        self.n_rows, self._groups = inner.n_rows, groups
-        self._sums: LevelSums | None = None
+    `n_numbers` counts the rows that have each number, and `levels` each group's levels.
+    """
 
-    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
-        if self._sums is not None:
-            return self.inner.fold(kernel, merge, work)
-        both = self.inner.fold(
-            partial(_with_levels, kernel, self._groups), partial(_both, merge), work
-        )
-        result: T = both[0]
-        self._sums = both[1]
-        return result
+    def f_test(explained: Floats, terms: Any, rows: Any) -> Floats:
+        # The share of variance that chance explains is a Beta variable.
+        left = rows - terms - 1
+        tail = betainc(left / 2, terms / 2, np.clip(1 - explained, 0, 1))
+        return np.where((left > 0) & (terms > 0), tail, np.nan)
 
-    def described(self, model: Model) -> SupplementaryTables:
-        assert self._sums is not None and model.n_effective is not None
-        means, _, multipliers = model.scaling
-        weights = model.reported(model.axes) * multipliers[:, None]
-        sums: LevelSums = {
-            name: {
-                level: np.r_[x[0], (x[1:] - x[0] * means) @ weights] for level, x in levels.items()
-            }
-            for name, levels in self._sums.items()
-            if levels
-        }
-        n, k = model.n_effective, model.k
-        variance = model.variances * (n - model.options.ddof) / n
-        return describe(np.empty((0, k)), sums, np.zeros(k), variance, n)
-
-
-def _with_levels(kernel: Callable[[Block], T], groups: Any, block: Block) -> tuple[T, LevelSums]:
-    return kernel(block), level_sums(block, groups)
-
-
-def _both(merge: Callable[[T, T], T], a: Any, b: Any) -> tuple[T, LevelSums]:
-    return merge(a[0], b[0]), merge_levels(a[1], b[1])
+    return np.vstack([f_test(correlations**2, 1, n_numbers), f_test(eta2, np.c_[levels] - 1, n)])

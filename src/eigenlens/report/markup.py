@@ -5,7 +5,8 @@ from importlib.resources import files
 from string import Template
 
 from eigenlens import __version__
-from eigenlens.present.document import Grid, Items, part_html
+from eigenlens.present.document import Grid, Items
+from eigenlens.present.document_html import part_html
 
 
 def parts(*pieces: str | Grid | Items) -> str:

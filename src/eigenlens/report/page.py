@@ -25,8 +25,13 @@ from eigenlens.plot.points import ALL_NAMED
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.saving import LEVEL, drawings, rows_of
 from eigenlens.plot.unusual import by_chance
-from eigenlens.present import summary
-from eigenlens.present.document import Items
+from eigenlens.present.components import meaning as meaning_of
+from eigenlens.present.document import Grid, Items
+from eigenlens.present.loadings import loadings_section
+from eigenlens.present.overview import headline as headline_of
+from eigenlens.present.overview import unfitted
+from eigenlens.present.retention import kept, variance_grid
+from eigenlens.present.stability import all_intervals
 from eigenlens.report import explorer, markup, prose, tables
 from eigenlens.report.gallery import figure
 from eigenlens.report.markup import block, copyable, folded, parts
@@ -116,7 +121,7 @@ def write_report(
     }
     if model.from_matrix:
         del chapters["Unusual rows"], chapters["Maps"]
-    title, headline = "Principal component analysis", summary.headline(model)
+    title, headline = "Principal component analysis", headline_of(model)
     if applied and cloud is not None:
         title = f"{counted(cloud.n, 'new row')}, against a fitted model"
         headline = f"The model: {headline}"
@@ -137,11 +142,11 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: RowSample) -> Bootstrap |
     )
     if not (plain and cloud.n * model.p <= 100_000 and model.p <= 60 and model.k <= _COMPONENTS):
         return None
-    from eigenlens.fit.bootstrap import resampled
+    from eigenlens.fit.bootstrap import bootstrap
 
     with warnings.catch_warnings(action="ignore", category=EigenlensWarning):  # it states its draws
         try:
-            return resampled(fit, data, _DRAWS, 0.95, options.seed)
+            return bootstrap(fit, data, draws=_DRAWS, seed=options.seed)
         except InputError:  # such as rows on Dask's workers, or too few to draw from
             return None
 
@@ -149,7 +154,7 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: RowSample) -> Bootstrap |
 def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: RowSample | None) -> str:
     model = fit.model
     gaps = prose.gaps(model, cloud)
-    words = parts(f"{summary.headline(model)}.", *summary.unfitted(model), gaps)
+    words = parts(f"{headline_of(model)}.", *unfitted(model), gaps)
     columns = parts(*tables.columns(model, found, cloud, _VARIABLES))
     if model.p + len(model.schema.unfitted) > 32:
         columns = folded("Each column", columns)
@@ -158,15 +163,15 @@ def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: RowSample | Non
 
 def _how_many(fit: PCAResult, gallery: dict[str, str]) -> str:
     model = fit.model
-    rules = block("worded", parts(f"{summary.kept(model)}.", tables.rules(model)))
-    return block("pair", block("", rules, parts(summary.variance_grid(model))), gallery["scree"])
+    rules = block("worded", parts(f"{kept(model)}.", tables.rules(model)))
+    return block("pair", block("", rules, parts(variance_grid(model))), gallery["scree"])
 
 
 def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
     model, count = fit.model, min(fit.n_components, _COMPONENTS)
     rows = fit.rows if isinstance(fit.rows, Rows) else None
     meaning = partial(
-        summary.meaning, rows=rows, described=fit.supplementary_tables, width=prose.NAME_WIDTH
+        meaning_of, rows=rows, described=fit.supplementary_tables, width=prose.NAME_WIDTH
     )
     return parts(
         Items([meaning(model, j) for j in range(count)]),
@@ -177,10 +182,11 @@ def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
 
 def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | None) -> str:
     model, count = fit.model, min(fit.n_components, _COMPONENTS)
-    title, pieces = summary.loadings_section(model, count, _VARIABLES, model.variables)
+    title, pieces = loadings_section(model, count, _VARIABLES, model.variables)
+    assert isinstance(pieces[0], Grid)
     rest = _ALL_LOADINGS * (model.p > _VARIABLES or count < model.k)
-    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0]))
-    table += parts(pieces[1], rest, *pieces[2:], _KEY)
+    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0]._replace(note="")))
+    table += parts(pieces[0].note, rest, *pieces[1:], _KEY)
     if 'class="faint"' in table:
         table += (
             '<label class="screen"><input type="checkbox" id="faint"> Show small loadings</label>'
@@ -188,7 +194,7 @@ def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | No
     heat, residuals = gallery["loadings"], gallery["residuals"]
     intervals = ""
     if stability is not None and model.p <= _VARIABLES:
-        grid = copyable(parts(tables.intervals(model, stability, count)))
+        grid = copyable(parts(all_intervals(model, stability, count)))
         intervals = folded(f"Loadings with {100 * stability.level:g}% bootstrap intervals", grid)
     return block("flow", block("", table), heat, residuals) + intervals
 

@@ -13,7 +13,9 @@ from eigenlens.model.result import PCAResult
 from eigenlens.model.retention import counts, resolved
 from eigenlens.names import counted, quoted
 from eigenlens.plot.row_sample import RowSample, largest
-from eigenlens.present import summary
+from eigenlens.present.components import poles
+from eigenlens.present.overview import scaling_words
+from eigenlens.present.retention import MAP_VARIABLES, RULE_NAMES
 
 if TYPE_CHECKING:
     from eigenlens.fit.bootstrap import Bootstrap
@@ -37,7 +39,7 @@ def answer(fit: PCAResult) -> list[str]:
         f"{f' in {model.n_rows:,} rows' if model.n_rows else ''}.",
         *(_contrast(model, j) for j in range(min(model.k, 3 if model.k == 3 else 2))),
     ]
-    answers = sorted({n for n in counts(model, summary.MAP_VARIABLES).values() if n is not None})
+    answers = sorted({n for n in counts(model, MAP_VARIABLES).values() if n is not None})
     if answers:
         span = f"from {answers[0]} to {answers[-1]}" if len(answers) > 1 else f"{answers[0]}"
         sentences.append(f"{_choice(model)}; the usual rules would keep {span}.")
@@ -51,7 +53,7 @@ def _joined(names: list[str]) -> str:
 
 
 def _contrast(model: Model, j: int) -> str:
-    high, low = (_joined(names) for names in summary.poles(model, j, 3, NAME_WIDTH))
+    high, low = (_joined(names) for names in poles(model, j, 3, NAME_WIDTH))
     what = ", and ".join([f"rises with {high}"] * bool(high) + [f"falls with {low}"] * bool(low))
     return f"{model.names[j]} ({model.variances[j] / model.total:.1%}) {what}."
 
@@ -65,8 +67,8 @@ def _choice(model: Model) -> str:
     if not isinstance(choice, str):
         return "The number of components was set in advance"
     if model.rule_count:
-        return f"The number of components was chosen by {summary.RULE_NAMES[choice]}"
-    return f"One component was kept, though {summary.RULE_NAMES[choice]} supports none"
+        return f"The number of components was chosen by {RULE_NAMES[choice]}"
+    return f"One component was kept, though {RULE_NAMES[choice]} supports none"
 
 
 def gaps(model: Model, cloud: RowSample | None) -> str:
@@ -133,7 +135,7 @@ def methods(
     sentences = [
         f"A {'robust ' * options.robust}principal component analysis of {what}"
         f"{rows.replace('and', 'from') if model.from_matrix else rows} "
-        f"({summary.scaling_words(model)}) was run with eigenlens {__version__}, "
+        f"({scaling_words(model)}) was run with eigenlens {__version__}, "
         f"seed {options.seed}.",
         "Variances used the divisor n." * (options.ddof == 0),
         "Rows were weighted." * (model.weights is not None or model.schema.weights is not None),

@@ -12,7 +12,8 @@ from eigenlens.model.retention import counts, resolved
 from eigenlens.names import is_unnamed, printable
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.present.document import Grid
-from eigenlens.present.summary import MAP_VARIABLES, RULE_NAMES, block_order, number
+from eigenlens.present.retention import MAP_VARIABLES, RULE_NAMES
+from eigenlens.present.stability import stability_grid
 
 if TYPE_CHECKING:
     from eigenlens.fit.bootstrap import Bootstrap
@@ -22,6 +23,7 @@ _RULE_TESTS = {
     "parallel": "larger than those of noise",
     "kaiser": "larger than the mean",
     "broken-stick": "larger than a random split",
+    "cv": "that help to predict held-out cells",
     "map": "until least correlation is left",
 }
 
@@ -86,39 +88,7 @@ def stability(model: Model, sure: Bootstrap | None, count: int) -> list[Grid | s
             "How stable they are was not measured. To add that, pass bootstrap(fit, data) to "
             "write_report as stability, or give the command --bootstrap."
         ]
-    header = ["", "Congruence", "Verdict"]
-    body = [
-        [
-            name,
-            f"{x:.2f}",
-            "stable" if x >= 0.945 else "fairly stable" if x >= 0.845 else "unstable",
-        ]
-        for name, x in zip(model.names[:count], sure.stability, strict=False)
-    ]
-    if model.rotation is None:
-        header += ["Eigenvalue", f"{100 * sure.level:g}% interval"]
-        values = np.column_stack([model.eigenvalues, sure.eigenvalues_low, sure.eigenvalues_high])
-        for row, three in zip(body, values, strict=False):
-            value, low, high = (number(x, model.eigenvalues[0], 2) for x in three)
-            row += [value, f"{low} to {high}"]
-    return [
-        Grid(header, body),
-        f"Congruence is how alike a component's loadings are in {sure.draws:,} bootstrap samples "
-        "of the rows. From 0.95 it is the same in each; below 0.85, do not read it on its own.",
-    ]
-
-
-def intervals(model: Model, sure: Bootstrap, count: int) -> Grid:
-    values = np.stack([model.loadings, sure.loadings_low, sure.loadings_high], axis=2)[:, :count]
-    scale = np.abs(model.loadings).max()
-    body = [
-        [
-            str(model.variables[i]),
-            *("{} [{}, {}]".format(*(number(x, scale, 2) for x in three)) for three in values[i]),
-        ]
-        for i in block_order(model.standard_loadings[:, :count])
-    ]
-    return Grid(["", *model.names[:count]], body)
+    return [stability_grid(model, sure, count)]
 
 
 def unusual(model: Model, cloud: RowSample, caused: bool) -> list[Grid | str]:

@@ -1,0 +1,80 @@
+"""--scores: a row for each row of the input, with its scores after its other columns."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from eigenlens.cli.options import Outputs
+from eigenlens.data.outputs import each_block
+from eigenlens.data.schema import Schema
+from eigenlens.data.source import Block, Progress, mapped
+from eigenlens.data.table import Files
+from eigenlens.io.writing import write_rows
+from eigenlens.model.imputer import Imputer
+from eigenlens.model.model import Model
+from eigenlens.model.result import PCAResult
+from eigenlens.model.scoring import Projector
+from eigenlens.names import printable
+from eigenlens.options import Options
+
+
+def write_scores(
+    fit: PCAResult, data: Files, options: Options, outputs: Outputs, progress: Progress | None
+) -> None:
+    assert outputs.scores is not None
+    model = fit.model
+    # The rows that the fit left out keep their place, without scores.
+    projector = score_projector(model, outputs, skip_gaps=model.estimation.missing == "drop")
+
+    def scored(block: Block) -> pl.DataFrame:
+        return beside(block, dict(zip(model.names, mapped(projector, block).T, strict=True)))
+
+    source = model.open(for_output(data, model.schema, outputs.scores)).source
+    source.progress, source.passes = progress, 1
+    write_rows(outputs.scores, each_block(source, scored))
+
+
+def score_projector(model: Model, outputs: Outputs, skip_gaps: bool = False) -> Projector:
+    weights = model.score_weights if outputs.standard_scores else model.reported(model.axes)
+    return Projector(Imputer.of(model), weights, gaps="skip" if skip_gaps else "fill")
+
+
+def scores_written(outputs: Outputs) -> str | None:
+    """The sentence that says which scores are in the file."""
+    if outputs.scores is None:
+        return None
+    name = printable(outputs.scores.name)
+    if outputs.standard_scores:
+        return f"{name} holds the standard scores, which have unit variance."
+    return (
+        f"{name} holds the scores, with each component's own variance. "
+        "--standard-scores gives them unit variance."
+    )
+
+
+def for_output(data: Files, schema: Schema, path: Path) -> Files:
+    """The files as they are read to be written back beside their scores."""
+    columns, text = data.columns(), data.options.text
+    if path.suffix.lower() in (".csv", ".tsv") and schema.width is None:
+        text = tuple(set(columns) - set(map(str, schema.variables)))  # every digit as it was typed
+    # Rows without names can be matched by their place alone, so an empty one must keep it.
+    return data.reopened(text=text, keep_empty=schema.row_names not in columns)
+
+
+def beside(block: Block, results: dict[str, Any]) -> pl.DataFrame:
+    """Results for a block's rows, after its columns that were not fitted."""
+    frame = pl.DataFrame(results)
+    if block.others is None:
+        return frame
+    others = block.others.native
+    taken, names = {*results, *others.columns}, {}
+    for name in results.keys() & set(others.columns):
+        names[name] = next(each for each in _variants(name) if each not in taken)
+    return others.rename(names).hstack(frame)
+
+
+def _variants(name: str) -> Iterator[str]:
+    while True:
+        yield (name := f"{name} (input)")

@@ -1,0 +1,257 @@
+"""Q²: how well a fit that never saw a row predicts each of its cells from the others."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.source import Block, Source
+from eigenlens.data.storage import Floats, dense_copy, materialised, take_rows
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError
+from eigenlens.fit.estimate import Specification, estimate_from
+from eigenlens.fit.estimators import estimate_covariance
+from eigenlens.fit.refitting import fitted_table
+from eigenlens.fit.selection import solve
+from eigenlens.linalg.complete_rows import complete_rows, without_gaps
+from eigenlens.linalg.eigenpairs import EigenRequest
+from eigenlens.linalg.measure import measure
+from eigenlens.linalg.moments import Moments, merge, ratio
+from eigenlens.linalg.plan import MAX_MATRIX, matrix_plan
+from eigenlens.linalg.scaling import Scaling, matrix_of
+from eigenlens.linalg.solve import Solution, solve_matrix
+from eigenlens.linalg.tiles import dense_tiles
+from eigenlens.model.model import Model
+from eigenlens.model.result import PCAResult, model_of
+from eigenlens.model.validation import CrossValidation
+from eigenlens.options import whole_number
+from eigenlens.stats.prediction import Components, squared_errors, squared_errors_with_gaps
+
+FOLDS = 10
+_FEWEST_ROWS = 5
+_FIRST_COUNTS = 10  # tried at first; twice as many follow while the best is among the last
+_MOST_STREAMED_VARIABLES = 3000  # each fold has a matrix of them
+_ROWS_WITH_GAPS = 400  # of a fold. Each takes a system of its own, so more are sampled.
+_NO_VARIANCE = 1e-13  # as a share of the first eigenvalue
+
+Fold = Callable[[int], Floats]
+"""From a count K to the held-out rows' PRESS with 0 to K components, or as many as there are."""
+
+
+def cross_validate(fit: PCAResult, data: Any, *, folds: int = FOLDS, seed: int = 0) -> pd.Series:
+    """Q² for each count of components from 0: the share of held-out variance that it predicts.
+
+    `data` is the table (n, p) that was fitted. Its rows are dealt into folds, and each cell is
+    predicted from the rest of its row by the fit of the other folds. Q² peaks at the count worth
+    keeping, and is at most about 0 for noise. `.attrs` has its `standard_error` for each count,
+    and the `n_components` that the rule "cv" keeps.
+
+    >>> import eigenlens as el
+    >>> fit = el.pca("examples/decathlon.csv", exclude=["Rank", "Points"])
+    >>> q2 = el.cross_validate(fit, "examples/decathlon.csv")
+    >>> bool(q2[0] == 0 and 0.1 < q2[1] < 0.3)
+    True
+    """
+    model = model_of(fit)
+    table = fitted_table(model, data, "cross_validate")
+    spec = Specification(model.options, model.schema, preparation=model.preparation)
+    folds, seed = whole_number("folds", folds, least=2), whole_number("seed", seed, least=0)
+    found = validate(table, spec, folds, seed, model.k)
+    q2 = pd.Series(found.q2, name="Q2").rename_axis("components")
+    q2.attrs = {"standard_error": found.standard_error.tolist(), "n_components": found.n_components}
+    return q2
+
+
+def with_cross_validation(table: Table, spec: Specification) -> Specification:
+    """The specification with the Q² that its rule for the count needs, if it needs any."""
+    if spec.options.n_components != "cv":
+        return spec
+    if table.one_shot:
+        table.in_memory("n_components", "cv")  # which refuses it
+    folds = min(FOLDS, table.source.n_rows or FOLDS)
+    return spec._replace(cross_validation=validate(table, spec, folds, spec.options.seed))
+
+
+def validate(
+    table: Table, spec: Specification, folds: int, seed: int, least: int = 1
+) -> CrossValidation:
+    """Q² up to at least `least` components, and on until it has passed its peak."""
+    _check_predictable(spec)
+    parts, count = _folds(table, spec, folds, seed), max(least, _FIRST_COUNTS)
+    while True:
+        errors = [fold(count) for fold in parts]
+        press = np.array([each[: min(map(len, errors))] for each in errors])
+        press = press[press[:, 0] > 0]
+        q2 = 1 - press.sum(axis=0) / press[:, 0].sum()
+        if len(q2) <= count or np.argmax(q2) <= count - 3:
+            spread = np.std(press / press[:, :1], axis=0, ddof=min(len(press) - 1, 1))
+            return CrossValidation(q2, spread / np.sqrt(len(press)))
+        count *= 2
+
+
+def _check_predictable(spec: Specification) -> None:
+    options = spec.options
+    for clash, name, value, why in (
+        (options.robust, "robust", True, "held-out outliers would rule the errors"),
+        (
+            options.correlation != "pearson",
+            "correlation",
+            options.correlation,
+            "it predicts values",
+        ),
+        (spec.preparation.categories, "mixed", True, "a column's levels give each other away"),
+    ):
+        if clash:
+            raise InputError(
+                "options-clash",
+                "Cross-validation, as by `n_components=cv`, does not combine with "
+                "`{option}={value}`: {why}. Choose the count by another rule.",
+                option=name,
+                value=value,
+                why=why,
+            )
+
+
+def _folds(table: Table, spec: Specification, folds: int, seed: int) -> list[Fold]:
+    """From the folds' moments, in one pass, unless the table is wide or has gaps."""
+    source, p = table.source, table.source.n_columns
+    if source.in_memory:
+        by_moments = p <= min(MAX_MATRIX, (source.n_rows or 0) / 2)
+    else:
+        by_moments = p <= _MOST_STREAMED_VARIABLES
+    if by_moments:
+        if spec.options.missing == "drop" or source.lazy:
+            source = without_gaps(source)
+        moments = _moments_by_fold(source, folds, seed)
+        _check_rows(sum(each.totals.counted for each in moments), folds)
+        if not any(each.pairwise for each in moments):
+            return [partial(_from_moments, moments, j, spec) for j in range(len(moments))]
+    block = table.in_memory("n_components", "cv").block
+    block = Block(materialised(block.values), block.variables, block.weights, None, block.locate)
+    usable = np.ones(len(block), bool) if block.weights is None else block.weights > 0
+    complete = np.isin(np.arange(len(block)), complete_rows(block))
+    rows = np.flatnonzero(usable & complete if spec.options.missing == "drop" else usable)
+    _check_rows(len(rows), folds)
+    dealt = _deal(len(rows), folds, seed)
+    return [
+        partial(_by_refitting, block, complete, rows[dealt != j], rows[dealt == j], spec)
+        for j in range(folds)
+    ]
+
+
+def _check_rows(rows: int, folds: int) -> None:
+    if rows < max(folds, _FEWEST_ROWS):
+        raise InputError(
+            "too-few-rows-for-folds",
+            "Cross-validation needs a row for each of its {folds:,} folds, and at least {fewest}, "
+            "but there {rows:is/are} {rows:count row}. Ask for fewer folds, or use another rule.",
+            folds=folds,
+            fewest=_FEWEST_ROWS,
+            rows=rows,
+        )
+
+
+def _deal(rows: int, folds: int, *seeds: int) -> np.ndarray:
+    """Each row's fold, at random and in equal numbers."""
+    rng = np.random.default_rng(seeds)
+    return (rng.permutation(rows) + rng.integers(folds)) % folds
+
+
+@dataclass(frozen=True)
+class _ByFold:
+    """A kernel of each fold's moments."""
+
+    folds: int
+    seed: int
+
+    def __call__(self, block: Block) -> dict[int, Moments]:
+        # A block does not know its place in the table, so its first row varies the deal.
+        first = crc32(dense_copy(block.between(0, 1).values).tobytes())
+        dealt = _deal(len(block), self.folds, self.seed, first)
+        rows = {j: np.flatnonzero(dealt == j) for j in range(self.folds)}
+        parts = {j: block.only(own) for j, own in rows.items() if len(own)}
+        return {j: measure(part, np.float64, True, True) for j, part in parts.items()}
+
+    @staticmethod
+    def merged(a: dict[int, Moments], b: dict[int, Moments]) -> dict[int, Moments]:
+        return a | {j: merge(a[j], moments) if j in a else moments for j, moments in b.items()}
+
+
+def _moments_by_fold(source: Source, folds: int, seed: int) -> list[Moments]:
+    by_fold = source.fold(_ByFold(folds, seed), _ByFold.merged, folds * source.n_columns)
+    return [by_fold[j] for j in sorted(by_fold) if by_fold[j].totals.counted]
+
+
+def _training(spec: Specification, count: int, rule: int | str = 1) -> Specification:
+    options = replace(spec.options, n_components=rule, rotate=None, solver="auto")
+    return spec._replace(options=options, min_components=count)
+
+
+def _from_moments(moments: list[Moments], held_out: int, spec: Specification, count: int) -> Floats:
+    spec = _training(spec, count)
+    plan = matrix_plan(len(spec.variables), "auto", "a fold was held out")
+
+    def eigensolver(moments: Moments, scaling: Scaling, request: EigenRequest) -> Solution:
+        return solve_matrix(matrix_of(moments, scaling, spec.options), plan, request)
+
+    # The matrix is written over the moments, and a single fold's would be needed again.
+    training = deepcopy(reduce(merge, moments[:held_out] + moments[held_out + 1 :]))
+    model = solve(estimate_from(training, np.float64, spec, eigensolver), spec)
+    return squared_errors(_factor(moments[held_out], model.scaling), _components(model, count))
+
+
+def _factor(moments: Moments, scaling: Scaling) -> Floats:
+    """A matrix with the same products as these rows have, once standardised by `scaling`."""
+    unit = 1.0 if moments.unit is None else moments.unit
+    lengths = np.sqrt(moments.squares)
+    inverse = ratio(1.0, lengths)
+    values, vectors = np.linalg.eigh(moments.cross * inverse * inverse[:, None])
+    about_mean = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths * unit
+    mean = np.sqrt(moments.weight) * (moments.mean * unit - scaling.means)
+    return np.vstack([about_mean, mean]) * scaling.multipliers
+
+
+def _by_refitting(
+    block: Block, complete: Any, training: Any, held_out: Any, spec: Specification, count: int
+) -> Floats:
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    # Imputation needs a count of its own, and the broken stick is sparing and always applies.
+    spec = _training(spec, count, 1 if complete[training].all() else "broken-stick")
+    rows = replace(block.only(training), values=take_rows(block.values, training))
+    model = solve(estimate_covariance(MemorySource(rows), spec), spec)
+    components = _components(model, count)
+
+    def standardised(rows: Any) -> Iterator[tuple[Floats, Floats]]:
+        for span, tile in dense_tiles(block.only(rows).values, model.scaling.means):
+            yield dense_copy(tile) * model.scaling.multipliers, weights[rows][span]
+
+    press = np.zeros(len(components.noise))
+    whole, gappy = held_out[complete[held_out]], held_out[~complete[held_out]]
+    for z, w in standardised(whole) if len(whole) else ():
+        press += squared_errors(z * np.sqrt(w)[:, None], components)
+    sample = gappy[:: len(gappy) // _ROWS_WITH_GAPS + 1]
+    for z, w in standardised(sample) if len(sample) else ():
+        press += squared_errors_with_gaps(z, w * len(gappy) / len(sample), components)
+    return press
+
+
+def _components(model: Model, count: int) -> Components:
+    """At most `count` components, leaving one direction of noise.
+
+    Where columns depend on each other exactly, as shares do, the directions without variance are
+    not counted. If they were, the noise would shrink to nothing, and every cell be given away.
+    """
+    values = model.known_eigenvalues
+    rank = int(np.count_nonzero(values > _NO_VARIANCE * values[0]))
+    rank = model.max_rank if rank == len(values) else rank
+    too_few_rows = rank == model.max_rank < model.varying
+    model = model.leading(max(k := min(count, model.k, rank - 1), 1))
+    discarded = model.discarded + model.eigenvalues[k:].sum()
+    dimensions = model.varying if too_few_rows else rank
+    return Components.of(model.eigenvalues[:k], model.axes[:, :k], discarded, dimensions)

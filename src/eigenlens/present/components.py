@@ -1,0 +1,67 @@
+"""What each component contrasts. It describes, and leaves the naming to the user."""
+
+import numpy as np
+
+from eigenlens.model.model import Model
+from eigenlens.model.rows import Rows
+from eigenlens.model.supplementary import SupplementaryTables
+from eigenlens.names import printable, shortened
+from eigenlens.present.document import sentences
+from eigenlens.present.loadings import SALIENT
+
+_FAMILY_LEVEL = 0.05  # the chance that any unrelated column is said to go with any component
+
+
+def poles(model: Model, j: int, most: int = 4, width: int = 30) -> tuple[list[str], list[str]]:
+    """The variables that are high, and those that are low, where component j is high."""
+    column = model.loadings[:, j]
+    order = np.argsort(-np.abs(column), kind="stable")
+    strong = order[np.abs(column[order]) >= 0.6 * abs(column[order[0]])]
+
+    high, low = strong[column[strong] > 0], strong[column[strong] < 0]
+    # One more name takes no more room than "1 more" would.
+    shown = [pole if len(pole) <= most + 1 else pole[:most] for pole in (high, low)]
+    names = shortened([model.variables[i] for i in np.concatenate(shown)], width)
+
+    def with_rest(names: list[str], pole: np.ndarray) -> list[str]:
+        return [*names, f"{len(pole) - len(names):,} more"] if len(pole) > len(names) else names
+
+    return with_rest(names[: len(shown[0])], high), with_rest(names[len(shown[0]) :], low)
+
+
+def meaning(
+    model: Model, j: int, rows: Rows | None, described: SupplementaryTables | None, width: int = 30
+) -> str:
+    """Component j by its variables, its supplementary columns and, given rows, its extremes."""
+    sides = zip(("high", "low"), poles(model, j, width=width), strict=True)
+    contrast = "; ".join(f"{word} {', '.join(names)}" for word, names in sides if names)
+    related = [] if described is None else _related_columns(model, j, described, width)
+    extremes = None
+    if rows is not None and rows.label(0) is not None:
+        low, high = (rows.called(i, width) for i in rows.extremes[:, j])
+        extremes = f"Highest row: {high}; lowest: {low}."
+    return sentences(
+        f"{model.names[j]}: {contrast}.",
+        f"Goes with {', '.join(related)}." if related else None,
+        extremes,
+    )
+
+
+def _related_columns(model: Model, j: int, described: SupplementaryTables, width: int) -> list[str]:
+    """The supplementary columns that are tied to a component both strongly and beyond chance."""
+    numbers = model.schema.numbers
+    names = [*numbers, *described.groups]
+    shares = np.r_[described.correlations[:, j] ** 2, described.eta2[:, j]]
+    # Bonferroni's correction, for every column tried against every component.
+    real = described.p_values[:, j] * described.p_values.size < _FAMILY_LEVEL
+    related = np.flatnonzero(real & (shares >= SALIENT**2))
+
+    def detail(i: int) -> str:
+        if i < len(numbers):
+            return f"r = {described.correlations[i, j]:.2f}"
+        own = [at for at, (column, _) in enumerate(described.levels) if column == names[i]]
+        top = described.levels[own[int(np.argmax(described.centroids[own, j]))]][1]
+        return f"{shares[i]:.0%} of its variance; high in {printable(top, width)}"
+
+    strongest = related[np.argsort(-shares[related], kind="stable")[:3]]
+    return [f"{printable(names[i], width)} ({detail(i)})" for i in strongest]

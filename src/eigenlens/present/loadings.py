@@ -1,0 +1,121 @@
+"""The table of loadings, on the scale of `fit.loadings`, as the prose and the intervals are."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eigenlens.data.storage import Floats
+from eigenlens.model.model import Model
+from eigenlens.model.reliability import scales
+from eigenlens.names import counted
+from eigenlens.present.document import Faint, Grid, Part, Section, Strong, number, sentences
+
+SALIENT = 0.3  # a smaller correlation is faint
+
+
+def block_order(loadings: Floats) -> np.ndarray:
+    """Variables in blocks by the component that each loads on most, strongest first."""
+    sizes = (np.abs(loadings) / np.abs(loadings).max()).round(12)
+    return np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
+
+
+def loadings_title(model: Model) -> str:
+    title = "Loadings"
+    if not model.unit_variances:
+        own_units = model.options.scale is False
+        title += " in the variables' own units" if own_units else " of the scaled variables"
+    if model.rotation is None:
+        return title
+    return f"{title} ({'pattern, ' if model.oblique else ''}after {model.options.rotate} rotation)"
+
+
+def loadings_section(
+    model: Model, components: int, variables: int, labels: Sequence[object], decimals: int = 3
+) -> Section:
+    """The loadings of the first components, for the variables that they hold the most of."""
+    loadings = model.loadings[:, :components]
+    chosen = _strongest(loadings, variables)
+    peaks = np.abs(loadings).max(axis=0)
+    # In a wide table every correlation may be small, and then the largest still show.
+    salient = min(SALIENT, peaks.min() / 2) if model.unit_variances else SALIENT * peaks
+    faint = np.abs(loadings) < salient
+    scale = 1.0 if model.unit_variances else float(peaks.max())
+    shares = max(decimals, 2)
+    decimals = max(decimals - (scale >= 10) - (scale >= 100), 1)
+
+    def squared(value: float) -> str:
+        return number(value, scale**2, decimals)
+
+    body = [
+        [
+            str(labels[i]),
+            *(
+                (Faint if small else Strong)(number(x, scale, decimals))
+                for x, small in zip(loadings[i], faint[i], strict=True)
+            ),
+            squared(model.communalities[i]),
+            squared(model.uniquenesses[i]) if model.deviations[i] else "",
+            f"{model.complexity[i]:.1f}".replace("nan", ""),
+        ]
+        for i in chosen[block_order(loadings[chosen])]
+    ]
+    variances, names = model.variances[:components], model.names[:components]
+    footer = [
+        ["SS loadings", *map(squared, variances)],
+        ["Proportion", *(f"{x / model.total:.{shares}f}" for x in variances)],
+        *_alphas(model, components),
+    ]
+    cutoff = f"{salient:.2g}" if model.unit_variances else f"{SALIENT:.0%} of a component's largest"
+    note = sentences(
+        f"Loadings under {cutoff} are blank or faint." if faint[chosen].any() else None,
+        _part_shown(model, len(chosen), components),
+        *_fit_measures(model),
+    )
+    parts: list[Part] = [Grid(["", *names, "h2", "u2", "com"], body, footer, note=note)]
+    if model.oblique:
+        parts.append(component_correlations(model, components, shares))
+    return Section(loadings_title(model), parts)
+
+
+def component_correlations(model: Model, components: int, decimals: int) -> Grid:
+    phi, names = model.component_correlations, model.names[:components]
+    body = [
+        [name, *(f"{x:z.{decimals}f}" for x in phi[i, : i + 1])] for i, name in enumerate(names)
+    ]
+    return Grid(["", *names], body, title="Correlations among the components")
+
+
+def _strongest(loadings: Floats, most: int) -> np.ndarray:
+    """Every variable or, of too many, each component's strongest in turn."""
+    p, k = loadings.shape
+    if p <= most:
+        return np.arange(p)
+    ranks = np.argsort(-np.abs(loadings), axis=0, kind="stable")[:most]
+    return np.array(list(dict.fromkeys(ranks.ravel()))[: min(most, max(20, 4 * k))])
+
+
+def _alphas(model: Model, components: int) -> list[list[str]]:
+    """Only a rotation aims at sets of items that each measure one thing."""
+    if model.rotation is None or not (model.options.standardised and model.has_matrix):
+        return []
+    alphas = (scale.alpha for scale in scales(model)[:components])
+    return [["Alpha", *("" if np.isnan(alpha) else f"{alpha:z.2f}" for alpha in alphas)]]
+
+
+def _part_shown(model: Model, variables: int, components: int) -> str | None:
+    if variables == model.p and components == model.k:
+        return None
+    return (
+        f"These are {variables} of {counted(model.p, 'variable')}, "
+        f"on {components} of {counted(model.k, 'component')}."
+    )
+
+
+def _fit_measures(model: Model) -> list[str]:
+    measures = [f"Mean complexity {np.nanmean(model.complexity):.1f}."]
+    if model.has_matrix and model.varying > 1:
+        rmsr, fit = model.off_diagonal
+        measures.append(f"RMSR {number(rmsr, model.total / model.p, 2)}.")
+        if np.isfinite(fit):
+            measures.append(f"Off-diagonal fit {fit:z.2f}.")
+    return measures

@@ -1,0 +1,68 @@
+"""How sure a fit is, from its bootstrap."""
+
+import numpy as np
+
+from eigenlens.fit.bootstrap import Bootstrap
+from eigenlens.model.model import Model
+from eigenlens.present.document import Grid, Section, number
+from eigenlens.present.loadings import block_order, loadings_title
+
+
+def stability_section(model: Model, sure: Bootstrap, components: int, variables: int) -> Section:
+    title = f"How sure: {100 * sure.level:g}% intervals from {sure.draws:,} draws"
+    grids = [stability_grid(model, sure, components), main_intervals(model, sure, variables)]
+    return Section(title, grids)
+
+
+def stability_grid(model: Model, sure: Bootstrap, components: int) -> Grid:
+    header = ["", "Congruence", "Verdict"]
+    body = [
+        [name, f"{congruence:.2f}", _verdict(congruence)]
+        for name, congruence in zip(model.names[:components], sure.stability, strict=False)
+    ]
+    if model.rotation is None:
+        header += ["Eigenvalue", "Low", "High"]
+        values = np.column_stack([model.eigenvalues, sure.eigenvalues_low, sure.eigenvalues_high])
+        for row, interval in zip(body, values, strict=False):
+            row += [number(x, model.eigenvalues[0], 2) for x in interval]
+    note = (
+        f"Congruence is how alike a component's loadings are in {sure.draws:,} bootstrap samples "
+        "of the rows. From 0.95 it is the same in each; below 0.85, do not read it on its own."
+    )
+    return Grid(header, body, note=note)
+
+
+def _verdict(congruence: float) -> str:
+    shown = round(congruence, 2)
+    return "stable" if shown >= 0.95 else "fairly stable" if shown >= 0.85 else "unstable"
+
+
+def _intervals(model: Model, sure: Bootstrap, decimals: int) -> np.ndarray:
+    """(p, k, 3) Each loading and the ends of its interval, as text."""
+    values = np.stack([model.loadings, sure.loadings_low, sure.loadings_high], axis=2)
+    return np.vectorize(number)(values, np.abs(model.loadings).max(), decimals)
+
+
+def main_intervals(model: Model, sure: Bootstrap, variables: int) -> Grid:
+    """The largest loading of each of the strongest variables."""
+    sizes, cells = np.abs(model.loadings), _intervals(model, sure, 3)
+    strongest, main = (
+        np.argsort(-sizes.max(axis=1), kind="stable")[:variables],
+        sizes.argmax(axis=1),
+    )
+    body = [
+        [str(model.variables[i]), model.names[main[i]], *cells[i, main[i]].tolist()]
+        for i in strongest[block_order(model.loadings[strongest])]
+    ]
+    title = f"{loadings_title(model)}: each variable's largest"
+    return Grid(["", "On", "Loading", "Low", "High"], body, title=title)
+
+
+def all_intervals(model: Model, sure: Bootstrap, components: int) -> Grid:
+    cells = _intervals(model, sure, 2)[:, :components]
+    body = [
+        [str(model.variables[i]), *(f"{x} [{low}, {high}]" for x, low, high in cells[i])]
+        for i in block_order(model.loadings[:, :components])
+    ]
+    title = f"{loadings_title(model)}, with {100 * sure.level:g}% bootstrap intervals"
+    return Grid(["", *model.names[:components]], body, title=title)
