@@ -176,11 +176,13 @@ def test_discarded_eigenvalues_are_right_beside_a_huge_one(shape, kind, streamed
     np.testing.assert_allclose(fit.spectrum, exact(X, False)[0][: len(fit.spectrum)], rtol=1e-8)
 
 
-def test_discarded_eigenvalues_are_right_in_float32():
+def test_discarded_eigenvalues_in_float32_are_right_beside_the_first():
     X = latent(100_000, 20)
     X[:, 1] = X[:, 0] + 1e-3 * X[:, 1]
     X = X.astype(np.float32)
-    np.testing.assert_allclose(el.pca(X, 2).spectrum, exact(X, True)[0], rtol=1e-4)
+    found, values = el.pca(X, 2).spectrum, exact(X, True)[0]
+    np.testing.assert_allclose(found, values, rtol=1e-4, atol=1e-7 * values[0])
+    np.testing.assert_allclose(found[2:].sum(), values[2:].sum(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [(2000, 1200), (1100, 1500)])

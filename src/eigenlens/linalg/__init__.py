@@ -1,6 +1,6 @@
 """From a source of rows to eigenpairs.
 
-`moments` makes the first pass, `view` presents the standardised matrix, `plan` picks a route,
-`eigen`, `svd` and `lanczos` solve, `ladder` raises the precision where it must, and `finish`
-settles signs and order.
+`plan` picks a route, and `measure` makes the first pass, for the `moments`. The solvers, `eigen`
+and `lanczos`, see the standardised table only as an `operator`. `precision` decides which pairs
+rounding has spoilt, `refinement` measures those again, and `solve` puts the steps together.
 """

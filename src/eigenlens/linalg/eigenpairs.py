@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from eigenlens.data.storage import Floats
+import numpy as np
+
+from eigenlens.data.storage import Floats, Precision
 
 
 class EigenRequest(NamedTuple):
@@ -12,20 +14,23 @@ class EigenRequest(NamedTuple):
 
     max_rank: int
     total: float
-    tol: float
+    tol: float  # of |Cv - λv| / λ
     seed: int
     min_count: int = 1
     k: int | None = None
     rule: Callable[[Floats], int] | None = None
     """From the leading shares of the variance to a count. All of them, or more, means "go on"."""
+    precision: Precision = np.float64  # of the input, which sets how exact eigenvalues must be
+    input_rounding: Floats | None = None
+    """For each coordinate, the variance that may be only the rounding of the input."""
 
     def count_kept(self, values: Floats) -> int:
         """How many to keep, given the leading eigenvalues."""
         if self.rule is None:
-            return min(max(self.k or self.max_rank, self.min_count), self.max_rank)
-        return min(
-            max(self.rule(values[: self.max_rank] / self.total), self.min_count), self.max_rank
-        )
+            count = self.k or self.max_rank
+        else:
+            count = self.rule(values[: self.max_rank] / self.total)
+        return min(max(count, self.min_count), self.max_rank)
 
 
 class SpectrumTail(NamedTuple):

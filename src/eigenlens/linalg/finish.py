@@ -1,4 +1,4 @@
-"""The step that every route ends in: what holds no variance goes, and signs follow one rule."""
+"""The step that every route ends in: signs follow one rule."""
 
 import numpy as np
 
@@ -10,23 +10,15 @@ def signs(columns: Floats) -> Floats:
     sums, sizes = np.add.reduce(columns), np.abs(columns)
     balanced = np.abs(sums) <= 1e-3 * np.add.reduce(sizes)
     if np.count_nonzero(balanced):
+        sizes = sizes[:, balanced]
         first = np.argmax(sizes >= (1 - 1e-3) * sizes.max(axis=0), axis=0)
-        sums = np.where(balanced, columns[first, np.arange(len(first))], sums)
+        sums[balanced] = columns[first, balanced]
     return np.copysign(1.0, sums)
 
 
-def above_rounding(values: Floats, axes: Floats, rounding: Floats) -> Floats | None:
-    """Which components hold more variance than the input's rounding explains; None for all."""
-    if values[-1] > rounding.max():
-        return None
-    real = values > rounding @ axes**2
-    real[0] = True  # of columns that are not constant
-    return None if real.all() else real
-
-
-def finished(axes: Floats, multipliers: Floats) -> Floats:
-    """Signed axes, on which constant columns have exactly no weight."""
+def orient_axes(axes: Floats, varying: Floats) -> Floats:
+    """Signed axes, with exactly no weight on the columns where `varying` is zero."""
     axes = np.multiply(axes, signs(axes), order="C")
-    if np.count_nonzero(multipliers) < len(multipliers):
-        axes[multipliers == 0] = 0
+    if np.count_nonzero(varying) < len(varying):
+        axes[varying == 0] = 0
     return axes

@@ -6,22 +6,22 @@ import numpy as np
 
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.errors import ConvergenceError
-from eigenlens.linalg.scaling import EPSILON
+from eigenlens.linalg.rounding import EPSILON
 
 
 class Krylov:
-    """`times` multiplies the matrix by (size, b) vectors. The first block is random."""
+    """`matmat` multiplies the matrix by (size, b) vectors. The first block is random."""
 
     def __init__(
         self,
-        times: Callable[[Floats], Floats],
+        matmat: Callable[[Floats], Floats],
         size: int,
         block: int,
         dtype: Precision,
         rng: np.random.Generator,
     ) -> None:
         self.size, self.block, self.used = size, min(block, size), 0
-        self._times, self._dtype, self._rng = times, dtype, rng
+        self._matmat, self._dtype, self._rng = matmat, dtype, rng
         self._basis: Floats = np.empty((0, size), dtype)
         self._projection = np.empty((0, 0))
         self._start = self._next = self._orthonormal(rng.standard_normal((self.block, size)), 1.0)
@@ -36,7 +36,7 @@ class Krylov:
             self._basis[: self.used] = before[: self.used]
             self._projection = np.pad(self._projection, (0, room - len(self._projection)))
         self._basis[new], self.used = self._next, new.stop
-        image: Floats = np.array(self._times(self._next.T).T, self._dtype, order="C")
+        image: Floats = np.array(self._matmat(self._next.T).T, self._dtype, order="C")
         if not self._start_image.size:
             self._start_image = image.astype(np.float64)
         basis = self._basis[: self.used]
@@ -70,7 +70,8 @@ class Krylov:
     def square_sum_beyond(self, vectors: Floats, trace: float) -> float:
         """Σλ² outside these eigenvectors, where Σλ is `trace`, by Hutchinson's estimate.
 
-        The random first block estimates Σλ with nearly the same error, which so can be taken out.
+        The random first block also estimates Σλ, which is known. That serves as a control variate:
+        the two estimates err together, so the ratio of Σλ to its estimate corrects the other.
         """
         rest = self._start_image - self._start_image @ vectors @ vectors.T
         sums, squares = (np.sum(rest * x) * self.size / len(rest) for x in (self._start, rest))
@@ -82,7 +83,7 @@ class Krylov:
         squares = np.linalg.eigvalsh(rows @ rows.T)
         dead = (EPSILON[self._dtype] * scale) ** 2
         if squares[0] > max(1e-10 * squares[-1], 1e4 * dead):
-            rows = orthonormalised(rows.T).T
+            rows = _cholesky_qr(rows.T).T
         else:  # noise at the level of rounding leaves the live directions as they are
             noise = np.sqrt(dead / self.size) / 4 or 1
             rows = np.linalg.qr((rows + noise * self._rng.standard_normal(rows.shape)).T).Q.T
@@ -91,11 +92,22 @@ class Krylov:
             overlap = rows @ basis.T
             rows = rows - overlap @ basis
             if np.sum(overlap**2) < 0.25:
-                return orthonormalised(rows.T).T
+                return _cholesky_qr(rows.T).T
             rows = np.linalg.qr(rows.T).Q.T
-        raise ConvergenceError('Lanczos ran out of new directions. Use solver="eigen".')
+        raise ConvergenceError(
+            "lanczos-breakdown",
+            "Lanczos ran out of new directions. Use `solver=eigen`.",
+            remedy={"solver": "eigen"},
+        )
 
 
-def orthonormalised(columns: Floats) -> Floats:
-    """Well-conditioned columns, each cleared of the ones before it, by Cholesky QR."""
+def _cholesky_qr(columns: Floats) -> Floats:
+    """The Q of well-conditioned columns. It is several times quicker than Householder's QR."""
     return (np.linalg.inv(np.linalg.cholesky(columns.T @ columns)) @ columns.T).T
+
+
+def orthonormalise(columns: Floats, start: int) -> None:
+    """Make nearly orthonormal columns exactly so, from `start` on, by Gram-Schmidt in place."""
+    earlier, later = columns[:, :start], columns[:, start:]
+    later -= earlier @ (earlier.T @ later)
+    later[:] = _cholesky_qr(later)

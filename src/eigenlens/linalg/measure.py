@@ -153,8 +153,8 @@ def _is_near(moments: Moments, limit: float, safe: float) -> bool:
     if not safe**-2 < lowest <= squares.max() < safe**2 and _extreme(moments, safe):
         return False
     cancelled = moments.offset * moments.offset / (squares + 1e-300) * moments.weight
-    moments.cancellation = float(np.add.reduce(cancelled))
-    return bool(moments.cancellation <= limit**2 or cancelled.max() <= limit**2)
+    moments.cancellation = float(cancelled.max())
+    return moments.cancellation <= limit**2
 
 
 def _extreme(moments: Moments, safe: float) -> bool:

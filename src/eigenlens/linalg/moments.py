@@ -7,11 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.data.source import Block
-from eigenlens.data.storage import Floats, Precision
-
-EPS = float(np.finfo(np.float64).eps)
-TRUSTED_SPAN = {np.float32: 500.0, np.float64: 1e7}
-"""How far below its largest a cross-product in each precision still gets an eigenvalue right."""
+from eigenlens.data.storage import Floats
 
 
 class Totals(NamedTuple):
@@ -52,9 +48,9 @@ class Moments:
     offset: Floats
     squares: Floats  # Σw(x - mean)²
     cross: Floats | None = None  # Σw(x - mean)(x - mean)'
-    r_factor: Floats | None = None  # root' root = cross, where `cross` has lost digits that matter
+    r_factor: Floats | None = None  # R'R = cross, where `cross` has lost digits that matter
     unit: Floats | None = None  # powers of two that the columns were divided by, if any
-    cancellation: float = 0.0  # Σ(offset / deviation)² that was cancelled, at the worst
+    cancellation: float = 0.0  # the largest (offset / deviation)² of a column, in any block
     gaps: Any = 0  # in each column
 
     @property
@@ -81,14 +77,14 @@ class Moments:
         """The moments of an analysis that does not centre."""
         mean, zero = self.shift + self.offset, np.zeros_like(self.shift)
         cross = None if self.cross is None else self.cross + _outer(mean, self.weight)
-        root = (
+        r_factor = (
             None
             if self.r_factor is None
             else np.vstack([self.r_factor, np.sqrt(self.weight) * mean])
         )
         squares = self.squares + self.weight * mean**2
         return replace(
-            self, shift=zero, offset=0 * mean, squares=squares, cross=cross, r_factor=root
+            self, shift=zero, offset=0 * mean, squares=squares, cross=cross, r_factor=r_factor
         )
 
     def in_units(self, unit: Floats) -> "Moments":
@@ -113,14 +109,6 @@ class Moments:
 def ratio(top: Any, bottom: Any) -> Any:
     """top / bottom, and 0 where there is nothing to divide by."""
     return top / np.where(bottom > 0, bottom, np.inf)
-
-
-def weakest_sound(dtype: Precision, largest: float, typical: float = 1.0) -> float:
-    """The smallest eigenvalue that a cross-product gets right, though perhaps not its axis.
-
-    `largest` is its largest eigenvalue, and `typical` the size of its diagonal.
-    """
-    return (largest + 20 * typical) / 1e4 if dtype is np.float32 else largest / TRUSTED_SPAN[dtype]
 
 
 def is_above(matrix: Floats, floor: Floats) -> bool:

@@ -3,45 +3,57 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from eigenlens.data.storage import Floats, Precision
 
 
-class Formed(NamedTuple):
-    matrix: Floats
-    cancellation: float = (
-        0.0  # the largest term cancelled in forming it, which its errors scale with
-    )
+class DenseMatrix(NamedTuple):
+    """A matrix that has been formed, with what its rounding errors depend on."""
+
+    matrix: Floats  # held in float64
+    dtype: Precision  # of the products that were summed
+    magnitudes: Floats  # its diagonal before centring cancelled any of it
 
 
 class SymmetricOperator:
-    """A positive semidefinite matrix: of a table Z, either Z'Z or ZZ'."""
+    """A positive semidefinite matrix C: of a table Z, either Z'Z or ZZ'."""
 
     size: int
-    r_factor: Floats | None = (
-        None  # root' root is the matrix, where one was kept in place of the rows
-    )
+    has_factor = True  # Z, or an R factor, which still has the digits that forming C loses
 
     @abstractmethod
-    def to_dense(self, dtype: Precision) -> Formed:
-        """The matrix itself, worked in at least this precision."""
+    def to_dense(self, dtype: Precision) -> DenseMatrix:
+        """C itself, worked in at least this precision."""
 
     @abstractmethod
     def matmat(self, vectors: Floats, dtype: Precision) -> Floats:
-        """The matrix times (size, b) vectors, in one pass."""
+        """CV for V (size, b), in one pass."""
 
-    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats] | None:
-        """`times`, and vectors' times that, both as exact as the rows allow, if there are rows."""
-        return None
+    @abstractmethod
+    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """CV and V'CV, in one pass in float64.
+
+        With a factor, V'CV is (ZV)'(ZV), so a small variance is right relative to its own size.
+        """
 
 
 class DenseOperator(SymmetricOperator):
-    """A matrix without its rows."""
+    """A matrix without its rows, and perhaps with an R factor: R'R is the matrix."""
 
-    def __init__(self, matrix: Floats, root: Floats | None = None) -> None:
-        self.matrix, self.r_factor, self.size = matrix, root, len(matrix)
+    def __init__(self, matrix: Floats, r_factor: Floats | None = None) -> None:
+        self.matrix, self.r_factor, self.size = matrix, r_factor, len(matrix)
+        self.has_factor = r_factor is not None
 
-    def to_dense(self, dtype: Precision) -> Formed:
-        return Formed(self.matrix)
+    def to_dense(self, dtype: Precision) -> DenseMatrix:
+        return DenseMatrix(self.matrix, np.float64, self.matrix.diagonal())
 
     def matmat(self, vectors: Floats, dtype: Precision) -> Floats:
         return (vectors.T @ self.matrix).T
+
+    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats]:
+        if self.r_factor is None:
+            image = self.matmat(vectors, np.float64)
+            return image, vectors.T @ image
+        scores = self.r_factor @ vectors
+        return self.r_factor.T @ scores, scores.T @ scores

@@ -12,7 +12,7 @@ from eigenlens.data.source import Source
 from eigenlens.data.storage import Precision
 from eigenlens.errors import InputError
 from eigenlens.linalg import eigen, fused, strips
-from eigenlens.linalg.lanczos import FIRST_GOAL, Budget, capacity, least_passes, unlimited
+from eigenlens.linalg.lanczos import FIRST_GOAL, Budget, capacity, min_passes, unlimited
 from eigenlens.linalg.tiles import FILLED
 
 MAX_MATRIX = 1000  # up to this size, the whole spectrum and the matrix are part of the result
@@ -146,7 +146,7 @@ def make_plan(job: Job, solver: str, complete: bool) -> Plan:
     direct, small = "svd" if solver == "svd" else "eigen", job.n * job.p * size < _SMALL
     if small and solver != "lanczos":
         return Plan(direct, wide, np.float64, "the table is small", complete, True, True)
-    direct_cost, lanczos_cost = job.direct_cost(k), least_passes(k, job.block) * job.pass_cost(k)
+    direct_cost, lanczos_cost = job.direct_cost(k), min_passes(k, job.block) * job.pass_cost(k)
     allowed = {"auto": min(direct_cost, lanczos_cost), "lanczos": lanczos_cost}
     if allowed.get(solver, direct_cost) == inf:
         raise job.refusal(k, solver)

@@ -7,9 +7,8 @@ import numpy as np
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.errors import InputError
 from eigenlens.linalg.moments import Moments, ratio
+from eigenlens.linalg.rounding import EPSILON
 from eigenlens.options import Options
-
-EPSILON = {np.float32: float(np.finfo(np.float32).eps), np.float64: float(np.finfo(np.float64).eps)}
 
 
 class Scaling(NamedTuple):
@@ -60,8 +59,10 @@ def standardise(moments: Moments, options: Options, precision: Precision) -> Sca
         means, deviations = means * own.unit, deviations * own.unit
         if options.scale is False and not 1e-150 < deviations.max() < 1e150 and deviations.any():
             raise InputError(
+                "variances-out-of-range",
                 "The columns' variances lie outside the range of float64. "
-                "Change their units, or standardise them with scale=True."
+                "Change their units, or standardise them with `scale=True`.",
+                remedy={"scale": True},
             )
     return scaled(means, deviations, options.scale)
 

@@ -7,17 +7,20 @@ import numpy as np
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Source
 from eigenlens.data.storage import Floats, Precision
-from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
-from eigenlens.linalg.finish import above_rounding, finished
-from eigenlens.linalg.krylov import Krylov, orthonormalised
-from eigenlens.linalg.lanczos import rest_of
+from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest
+from eigenlens.linalg.finish import orient_axes
+from eigenlens.linalg.krylov import orthonormalise
 from eigenlens.linalg.moments import Moments, power_of_two
 from eigenlens.linalg.operator import DenseOperator, SymmetricOperator
 from eigenlens.linalg.plan import MAX_MATRIX, Plan
-from eigenlens.linalg.precision import climb, owes_spectrum
-from eigenlens.linalg.scaling import EPSILON, Scaling, matrix_of
+from eigenlens.linalg.precision import accurate_eigenpairs
+from eigenlens.linalg.rounding import EPSILON
+from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.table_operators import CovarianceOperator, GramOperator
+from eigenlens.linalg.tail import settle_tail
 from eigenlens.options import Options
+
+_MEASURED_PAIRS = 32  # the weakest, which have the largest relative residuals
 
 
 @dataclass(slots=True)
@@ -28,36 +31,36 @@ class Solution:
     r_factor: Floats | None = None  # R'R is the matrix, where R is the cheaper to keep
 
     def scaled_by(self, factor: float) -> "Solution":
-        """Of the matrix times a factor."""
+        """The solution for the matrix times a factor."""
         if factor == 1:
             return self
         pairs = replace(self.pairs, values=self.pairs.values * factor)
         pairs.spectrum = None if pairs.spectrum is None else pairs.spectrum * factor
         matrix = None if self.matrix is None else self.matrix * factor
-        root = None if self.r_factor is None else self.r_factor * np.sqrt(factor)
-        return Solution(pairs, self.plan, matrix, root)
+        r_factor = None if self.r_factor is None else self.r_factor * np.sqrt(factor)
+        return Solution(pairs, self.plan, matrix, r_factor)
 
 
 def _gain(request: EigenRequest) -> float:
-    """A power of two to bring the columns to. Far from 1, squares of eigenvalues overflow."""
+    """A power of two that brings the trace near 1, where squares of eigenvalues would overflow."""
     return 1.0 if 1e-8 < request.total < 1e8 else float(power_of_two(request.total**-0.5))
 
 
 def solve_matrix(
-    matrix: Floats,
-    plan: Plan,
-    request: EigenRequest,
-    root: Floats | None = None,
-    rounding: Floats | None = None,
+    matrix: Floats, plan: Plan, request: EigenRequest, r_factor: Floats | None = None
 ) -> Solution:
     """The eigenpairs of a matrix whose rows are not at hand."""
-    gain = _gain(request)
-    operator = DenseOperator(matrix * gain**2, None if root is None else root * gain)
-    request = request._replace(total=request.total * gain**2)
-    pairs, plan = climb(operator, plan, request, None if rounding is None else rounding * gain**2)
-    return Solution(
-        _settled(pairs, operator, plan, matrix.diagonal()), plan, operator.matrix
-    ).scaled_by(gain**-2)
+    gain, rounding = _gain(request), request.input_rounding
+    operator = DenseOperator(matrix * gain**2, None if r_factor is None else r_factor * gain)
+    request = request._replace(
+        total=request.total * gain**2,
+        input_rounding=None if rounding is None else rounding * gain**2,
+    )
+    pairs, plan = accurate_eigenpairs(operator, plan, request)
+    if operator.size > MAX_MATRIX:  # or else it can wait, as the matrix is kept
+        _measure_residual(pairs, operator, plan)
+    _finish(pairs, matrix.diagonal())
+    return Solution(pairs, plan, operator.matrix).scaled_by(gain**-2)
 
 
 def solve_r_factor(
@@ -68,12 +71,12 @@ def solve_r_factor(
     plan: Plan,
     request: EigenRequest,
 ) -> Solution:
-    """The eigenpairs of rows of which only the moments and their root are left."""
+    """The eigenpairs of rows of which only the moments and their R factor are left."""
     factors = scaling.multipliers / np.sqrt(moments.divisor(options.ddof))
     assert moments.r_factor is not None
-    root = moments.r_factor * (factors if moments.unit is None else factors * moments.unit)
-    matrix = matrix_of(moments, scaling, options)
-    return solve_matrix(matrix, plan, request, root, scaling.rounding(precision))
+    r_factor = moments.r_factor * (factors if moments.unit is None else factors * moments.unit)
+    request = request._replace(precision=precision, input_rounding=scaling.rounding(precision))
+    return solve_matrix(matrix_of(moments, scaling, options), plan, request, r_factor)
 
 
 def solve_rows(
@@ -87,81 +90,77 @@ def solve_rows(
     """The eigenpairs of a table that can be read again."""
     if (gain := _gain(request)) != 1:
         scaling = scaling._replace(multipliers=scaling.multipliers * gain)
-        request = request._replace(total=request.total * gain**2)
-    first_dtype = plan.dtype
-    if plan.dtype is np.float32 and not scaling.suits_float32():
-        plan = plan._replace(dtype=np.float64)
-    rounding, divisor = scaling.rounding(source.precision), moments.divisor(options.ddof)
-    rows = CovarianceOperator(source, scaling, divisor, options, plan.compiled)
+    request = request._replace(
+        total=request.total * gain**2,
+        precision=source.precision,
+        input_rounding=scaling.rounding(source.precision),
+    )
+    divisor = moments.divisor(options.ddof)
+    covariance = CovarianceOperator(source, scaling, divisor, options, plan.compiled)
     if moments.cross is not None:
-        rows.know(first_dtype, matrix_of(moments, scaling, options), moments.cancellation)
-    operator: SymmetricOperator = rows
+        covariance.adopt(matrix_of(moments, scaling, options), plan.dtype, moments.cancellation)
+    if plan.dtype is np.float32 and not scaling.suits_float32():
+        plan = plan._replace(dtype=np.float64)  # the squares would leave the range of float32
     if plan.wide:
-        assert isinstance(source, MemorySource)
-        operator = columns = GramOperator(_weighty(source), scaling, divisor, options.center)
-        solution = _by_columns(columns, plan, request, rounding)
+        gram = GramOperator(_without_weightless(source), scaling, divisor, options.center)
+        solution = _solve_gram(gram, plan, request)
     else:
-        pairs, plan = climb(rows, plan, request, rounding)
-        pairs = _settled(pairs, rows, plan, scaling.multipliers, rounding)
-        kept = plan.keep_matrix and rows.size <= MAX_MATRIX
-        solution = Solution(pairs, plan, rows.to_dense(plan.dtype).matrix if kept else None)
-    if solution.plan.method != "svd" and not owes_spectrum(operator, plan):
-        _measure_faint_rest(solution, rows, request, rounding)
+        solution = _solve_covariance(covariance, plan, request)
+    settle_tail(solution.pairs, covariance, solution.plan.dtype, request)
     return solution.scaled_by(gain**-2)
 
 
-def _weighty(source: MemorySource) -> MemorySource:
-    """Without rows of no weight. They may hold anything, and ZZ' is weighted once it is formed."""
+def _solve_covariance(operator: CovarianceOperator, plan: Plan, request: EigenRequest) -> Solution:
+    pairs, plan = accurate_eigenpairs(operator, plan, request)
+    kept = plan.keep_matrix and operator.size <= MAX_MATRIX
+    if not kept:
+        _measure_residual(pairs, operator, plan)
+    if plan.method == "lanczos":
+        _drop_input_rounding(pairs, request)
+    _finish(pairs, operator.scaling.multipliers)
+    return Solution(pairs, plan, operator.to_dense(plan.dtype).matrix if kept else None)
+
+
+def _without_weightless(source: Source) -> MemorySource:
+    """Rows of no weight may hold anything, and ZZ' is weighted only after it is formed."""
+    assert isinstance(source, MemorySource)
     weights = source.block.weights
     if weights is None or weights.all():
         return source
     return MemorySource(source.block.only(np.flatnonzero(weights)))
 
 
-def _by_columns(
-    operator: GramOperator, plan: Plan, request: EigenRequest, rounding: Floats
-) -> Solution:
-    """The rows' eigenvectors U give the variables' axes, Z'U / σ."""
+def _solve_gram(operator: GramOperator, plan: Plan, request: EigenRequest) -> Solution:
+    """The eigenvectors U of ZZ' give the variables' axes, Z'U / σ."""
+    assert request.input_rounding is not None
     # A direction gathers the rounding of all the columns, and they outnumber the rows.
-    rounding = rounding * len(rounding) / request.max_rank
-    least = np.min(rounding, where=rounding > 0, initial=rounding.max())
-    pairs, plan = climb(operator, plan, request, np.full(operator.size, least))
+    rounding = request.input_rounding * (len(request.input_rounding) / request.max_rank)
+    smallest = np.min(rounding, where=rounding > 0, initial=rounding.max())
+    of_rows = request._replace(input_rounding=np.full(operator.size, smallest))
+    pairs, plan = accurate_eigenpairs(operator, plan, of_rows)
     _measure_residual(pairs, operator, plan)
-    span = pairs.values[0] / pairs.values[-1]
-    axes = operator.rmatmat(pairs.vectors, plan.dtype, exact=span > 1e4)
-    axes /= np.sqrt(np.einsum("ij,ij->j", axes, axes))
-    # An error in U leans a small axis toward the large ones.
-    leaning = EPSILON[plan.dtype] * span**1.5 > min(request.tol, 1e-6) / 1e4
-    pairs.vectors = orthonormalised(axes) if leaning or plan.method == "lanczos" else axes
-    pairs = _settled(pairs, operator, plan, operator.scaling.multipliers, rounding)
-    root = None
+
+    spans = pairs.values[0] / pairs.values
+    dtype = plan.dtype if request.precision is np.float32 else np.float64
+    axes = operator.rmatmat(pairs.vectors, dtype, exact=spans[-1] > 1e4)
+    quotients = np.einsum("ij,ij->j", axes, axes)
+    axes /= np.sqrt(quotients)
+    if dtype is not plan.dtype:
+        # A Rayleigh quotient has the square of its vector's error, so these are right to float64.
+        order = np.argsort(-quotients)
+        pairs.values, axes = quotients[order], axes[:, order]
+    # An error of ελ₁ in ZZ' tilts a weak axis toward the strong ones, for a residual of ε span^1.5.
+    tilted = EPSILON[plan.dtype] * spans**1.5 > request.tol / 30
+    if plan.method == "lanczos" or tilted.any():
+        orthonormalise(axes, start=0 if plan.method == "lanczos" else int(np.argmax(tilted)))
+    pairs.vectors = axes
+    _drop_input_rounding(pairs, request._replace(input_rounding=rounding))
+    _finish(pairs, operator.scaling.multipliers)
+
+    r_factor = None
     if plan.keep_matrix and len(axes) <= MAX_MATRIX and len(pairs.values) < request.max_rank:
-        root = operator.rmatmat(np.eye(operator.size), np.float64, exact=True).T
-    return Solution(pairs, plan, None, root)
-
-
-def _measure_faint_rest(
-    solution: Solution, rows: CovarianceOperator, request: EigenRequest, rounding: Floats
-) -> None:
-    """The trace less the kept eigenvalues is what was discarded, unless that nearly cancels."""
-    pairs, axes = solution.pairs, solution.pairs.vectors
-    cancelled = 1e-3 if solution.plan.dtype is np.float32 else 1e-7
-    if len(pairs.values) == request.max_rank or 1 - pairs.values.sum() / request.total > cancelled:
-        return
-
-    def outside(vectors: Floats) -> Floats:
-        return vectors - axes @ (axes.T @ vectors)
-
-    def times(vectors: Floats) -> Floats:
-        return outside(rows.matmat(outside(vectors), np.float64))
-
-    pairs.spectrum, pairs.tail = None, SpectrumTail(0, 0, 0)
-    total = rows.missed(axes)
-    if total > 10 * rounding.sum() + (pairs.residual or 0) ** 2 * pairs.values[-1]:
-        probe = Krylov(times, rows.size, 16, np.float64, np.random.default_rng(request.seed))
-        for _ in range(min(3, rows.size // 16) or 1):
-            probe.extend(48)
-        pairs.tail = rest_of(probe, axes, total, 1.3 * probe.ritz()[0][0], request)
+        r_factor = operator.rmatmat(np.eye(operator.size), np.float64, exact=True).T
+    return Solution(pairs, plan, None, r_factor)
 
 
 def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
@@ -171,27 +170,26 @@ def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
 
 def _measure_residual(pairs: Eigenpairs, operator: SymmetricOperator, plan: Plan) -> None:
     if pairs.residual is None and plan.keep_matrix:
-        pairs.residual = residual_of(
-            operator.to_dense(plan.dtype).matrix, pairs.values, pairs.vectors
-        )
+        weakest = slice(-_MEASURED_PAIRS, None)
+        matrix = operator.to_dense(plan.dtype).matrix
+        pairs.residual = residual_of(matrix, pairs.values[weakest], pairs.vectors[:, weakest])
 
 
-def _settled(
-    pairs: Eigenpairs,
-    operator: SymmetricOperator,
-    plan: Plan,
-    varying: Floats,
-    rounding: Floats | None = None,
-) -> Eigenpairs:
-    if operator.size > MAX_MATRIX:  # or else it can wait, as the matrix is kept
-        _measure_residual(pairs, operator, plan)
-    real = None if rounding is None else above_rounding(pairs.values, pairs.vectors, rounding)
-    if real is not None:
+def _drop_input_rounding(pairs: Eigenpairs, request: EigenRequest) -> None:
+    """Leave out the components that hold no more variance than rounding the input explains."""
+    rounding = request.input_rounding
+    if rounding is None or pairs.values[-1] > rounding.max():
+        return
+    real = pairs.values > np.einsum("i,ij,ij->j", rounding, pairs.vectors, pairs.vectors)
+    real[0] = True  # of columns that are not constant
+    if not real.all():
         pairs.values, pairs.vectors = pairs.values[real], pairs.vectors[:, real]
         if pairs.spectrum is not None:
             pairs.spectrum = np.pad(pairs.values, (0, len(pairs.spectrum) - len(pairs.values)))
-    if pairs.spectrum is not None and not plan.small:
-        pairs.spectrum = np.maximum(pairs.spectrum, 0)
-    pairs.values = np.ascontiguousarray(pairs.values)  # a product's bits depend on the layout
-    pairs.vectors = finished(pairs.vectors, varying)
-    return pairs
+
+
+def _finish(pairs: Eigenpairs, varying: Floats) -> None:
+    pairs.values = np.array(pairs.values)  # a product's bits depend on the layout
+    if pairs.spectrum is not None:
+        pairs.spectrum[: len(pairs.values)] = pairs.values
+    pairs.vectors = orient_axes(pairs.vectors, varying)

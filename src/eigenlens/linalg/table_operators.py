@@ -15,7 +15,7 @@ from eigenlens.data.storage import Array, Floats, Precision, like, to_host
 from eigenlens.data.threads import Results, reduced
 from eigenlens.linalg import fused
 from eigenlens.linalg.measure import moments_of
-from eigenlens.linalg.operator import Formed, SymmetricOperator
+from eigenlens.linalg.operator import DenseMatrix, SymmetricOperator
 from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.tiles import (
     column_squares,
@@ -39,16 +39,21 @@ def _add(a: Sums, b: Sums) -> Sums:
     return tuple(x + y for x, y in zip(a, b, strict=True))
 
 
-class _View(SymmetricOperator):
+def _work(vectors: Floats) -> float:
+    """For each cell of a product. Past this cap a source would leave the threading to BLAS."""
+    return min(4 * vectors.shape[1], 1000)
+
+
+class _TableOperator(SymmetricOperator):
     def __init__(self, source: Source, scaling: Scaling, divisor: float) -> None:
         self.source, self.scaling, self.divisor = source, scaling, divisor
-        self._formed: dict[Precision, Formed] = {}
+        self._formed: dict[Precision, DenseMatrix] = {}
 
     @cached_property
     def factors(self) -> Floats:
         return self.scaling.multipliers / np.sqrt(self.divisor)
 
-    def to_dense(self, dtype: Precision) -> Formed:
+    def to_dense(self, dtype: Precision) -> DenseMatrix:
         if np.float64 in self._formed:
             return self._formed[np.float64]
         if dtype not in self._formed:
@@ -68,7 +73,7 @@ class _View(SymmetricOperator):
         return self.scaling.centring(slack, self.source.density is not None, single)
 
     @abstractmethod
-    def _form(self, dtype: Precision) -> Formed: ...
+    def _form(self, dtype: Precision) -> DenseMatrix: ...
 
     @abstractmethod
     def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums: ...
@@ -103,7 +108,7 @@ class _RowProduct:
         return tuple(to_host(total) for total in (image, sums, inner) if total is not None)
 
 
-class CovarianceOperator(_View):
+class CovarianceOperator(_TableOperator):
     """Z'Z, the covariances of the variables, from blocks of rows."""
 
     def __init__(
@@ -112,35 +117,33 @@ class CovarianceOperator(_View):
         super().__init__(source, scaling, divisor)
         self.size, self.options, self.compiled = source.n_columns, options, compiled
 
-    def know(self, dtype: Precision, matrix: Floats, cancellation: float) -> Formed:
-        """Take the matrix from a pass that has been made. `cancellation` is that of its moments."""
-        cancellation = cancellation * matrix.diagonal().max() if cancellation > 1e-3 else 0.0
-        self._formed[dtype] = Formed(matrix, cancellation)
+    def adopt(self, matrix: Floats, dtype: Precision, cancellation: float) -> DenseMatrix:
+        """Take the matrix from a pass that has been made, with its moments' `cancellation`."""
+        self._formed[dtype] = DenseMatrix(matrix, dtype, matrix.diagonal() * (1 + cancellation))
         return self._formed[dtype]
 
-    def _form(self, dtype: Precision) -> Formed:
+    def _form(self, dtype: Precision) -> DenseMatrix:
         moments = moments_of(self.source, dtype, cross=True)
         moments = moments if self.options.center else moments.about_zero()
-        return self.know(
-            dtype, matrix_of(moments, self.scaling, self.options), moments.cancellation
-        )
+        matrix = matrix_of(moments, self.scaling, self.options)
+        return self.adopt(matrix, dtype, moments.cancellation)
 
     def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
         shift, offset = self._centring(dtype, 0 if inner else SLACK)
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
         compiled = self.compiled and not inner and vectors.shape[1] == fused.WIDTH
         kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, inner, compiled)
-        image, sums, *rest = self.source.fold(kernel, _add, 4 * vectors.shape[1])
+        image, sums, *rest = self.source.fold(kernel, _add, _work(vectors))
         image = (image - offset[:, None] * sums) * self.factors[:, None]
         return image, *rest
 
-    def missed(self, axes: Floats) -> float:
+    def variance_outside(self, axes: Floats) -> float:
         """The variance outside orthonormal axes, from each row's own residual."""
-        kernel = partial(_missed, self.scaling.means, self.factors, axes)
-        return self.source.fold(kernel, add, 4 * axes.shape[1])
+        kernel = partial(_variance_outside, self.scaling.means, self.factors, axes)
+        return self.source.fold(kernel, add, _work(axes))
 
 
-def _missed(means: Floats, factors: Floats, axes: Floats, block: Block) -> float:
+def _variance_outside(means: Floats, factors: Floats, axes: Floats, block: Block) -> float:
     total = 0.0
     for rows, tile in dense_tiles(block.values, means, axes.shape[1]):
         roots = None if block.weights is None else np.sqrt(block.weights[rows])
@@ -153,7 +156,7 @@ _Slabs = Iterable[tuple[Array, Floats]]
 """Ranges of columns, each as a tile with its factors. The rows are yet to be centred."""
 
 
-class GramOperator(_View):
+class GramOperator(_TableOperator):
     """ZZ', the Gram matrix of the rows, from ranges of columns. It has the same eigenvalues.
 
     Centring projects the rows, so it is done to the short factor of a product, and not the long.
@@ -192,7 +195,7 @@ class GramOperator(_View):
         weighted = np.multiply(vectors, self.roots, order="C")
         return weighted - self.shares[:, None] * weighted.sum(axis=0)
 
-    def _form(self, dtype: Precision) -> Formed:
+    def _form(self, dtype: Precision) -> DenseMatrix:
         def kernel(slabs: _Slabs) -> Floats:
             products = None
             for tile, factors in slabs:
@@ -205,9 +208,10 @@ class GramOperator(_View):
         gram = reduced(add, self._fold(kernel, dtype, slack, self.size))
         if uniform:
             gram *= self.factors[0] ** 2
+        # Centring mixes every row's rounding errors into all the others.
+        magnitudes = (gram.diagonal() + self.shares @ gram.diagonal()) * self.roots[:, 0] ** 2
         self._centred(self._centred(gram).T)
-        offset = self._centring(dtype, slack)[1] * self.factors
-        return Formed(gram, float(offset @ offset * np.sum(self.roots**2)))
+        return DenseMatrix(gram, dtype, magnitudes)
 
     def rmatmat(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
         """Z' times (n, b) vectors."""

@@ -1,0 +1,74 @@
+"""Iterative refinement of the weak directions of an eigenbasis.
+
+In its computed eigenbasis a matrix is diagonal up to rounding. That rounding is harmless to the
+large eigenvalues, so only the rows and columns of the small ones are measured again.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.data.storage import Floats
+from eigenlens.linalg.operator import SymmetricOperator
+from eigenlens.linalg.rounding import SOLVER_ERROR, VALUE_TOLERANCE
+
+Mask = NDArray[np.bool_]
+
+_MAX_ROUNDS = 50  # each resolves seven decades or more, and variances span 300 at most
+_CLEAR = 1e4  # times its noise, for an eigenvalue to be safe to divide by
+
+
+@dataclass(slots=True)
+class Eigenbasis:
+    """All the eigenpairs of a matrix in no fixed order, but for those of its rows of zeros."""
+
+    values: Floats  # (m,)
+    vectors: Floats  # (size, m)
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Eigenbasis":
+        live = np.flatnonzero(matrix.diagonal())
+        if len(live) == len(matrix):
+            return cls(*np.linalg.eigh(matrix))
+        values, found = np.linalg.eigh(matrix[np.ix_(live, live)])
+        vectors = np.zeros((len(matrix), len(live)))
+        vectors[live] = found
+        return cls(values, vectors)
+
+    def along(self, diagonal: Floats) -> Floats:
+        """v'Dv for each eigenvector, where D is diagonal."""
+        return np.asarray(np.einsum("i,ij,ij->j", diagonal, self.vectors, self.vectors))
+
+    def deflated(self, strong: Mask, image: Floats, projected: Floats) -> tuple[Floats, Floats]:
+        """From CW and W'CW: how much of each strong eigenvector is in W, and W'CW without that.
+
+        The second is the Schur complement of the strong directions.
+        """
+        coupling = self.vectors.T @ image
+        leak = coupling / np.where(strong, self.values, np.inf)[:, None]
+        return leak, projected - coupling.T @ leak
+
+    def refine(self, operator: SymmetricOperator, weak: Mask, noise: Floats) -> None:
+        """Solve again within the `weak` directions, from the operator's products with them.
+
+        A round costs one pass, and resolves the eigenvalues within seven decades of its largest.
+        `noise` is the variance in each coordinate that the operator cannot tell from zero.
+        """
+        strong, weak = ~weak, weak.copy()
+        for _ in range(_MAX_ROUNDS):
+            if not weak.any():
+                break
+            before = self.vectors[:, weak]
+            image, projected = operator.rayleigh_ritz(before)
+            leak, complement = self.deflated(strong, image, projected)
+            values, rotation = np.linalg.eigh(complement)
+            vectors = (before - self.vectors @ leak) @ rotation
+            self.vectors += before @ leak.T  # which keeps the basis orthogonal
+            self.values[weak], self.vectors[:, weak] = values, vectors
+
+            error = SOLVER_ERROR * max(np.abs(values).max(), projected.diagonal().max())
+            floors = noise @ vectors**2
+            resolved = error <= np.maximum(VALUE_TOLERANCE[np.float64] * np.abs(values), floors)
+            strong[weak] = resolved & (values > _CLEAR * floors)
+            weak[weak.copy()] = ~resolved
