@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from eigenlens.fit.cross_validation import cross_validate
     from eigenlens.fit.from_matrix import pca_from_matrix
     from eigenlens.fit.pipeline import pca
+    from eigenlens.model.monitoring import monitor
     from eigenlens.model.questions import adequacy, choose_components, congruence, load, reliability
     from eigenlens.model.result import PCAResult
     from eigenlens.present.workbook import write_tables
@@ -34,6 +35,7 @@ __all__ = [
     "congruence",
     "cross_validate",
     "load",
+    "monitor",
     "pca",
     "pca_from_matrix",
     "read",
@@ -53,6 +55,7 @@ _HOMES = {
     "reliability": "model.questions",
     "write_tables": "present.workbook",
     "load": "model.questions",
+    "monitor": "model.monitoring",
     "pca": "fit.pipeline",
     "pca_from_matrix": "fit.from_matrix",
     "read": "data.reading",

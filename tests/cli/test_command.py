@@ -234,7 +234,7 @@ class TestApply:
 
     def test_another_process_flags_the_error_and_names_its_column(self, lab):
         text = in_a_process("apply", lab / "model", lab / "month.csv")
-        assert "of 40 rows flagged; chance alone would flag about 0.8" in text
+        assert "of 40 rows flagged; chance alone would flag about 0.9" in text
         worst = text.splitlines()[
             text.splitlines().index(next(x for x in text.splitlines() if "Cause" in x)) + 1
         ]

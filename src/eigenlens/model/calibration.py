@@ -106,12 +106,13 @@ def _left_out_of_span(model: Model, scores: Floats, weights: Floats) -> Distance
     return Distances(t2 * weights.mean() * np.mean(1 / weights), q)
 
 
-def _order_in_time(model: Model, follows: Floats, scores: Floats, q: Floats) -> tuple[float, float]:
+def _order_in_time(
+    model: Model, follows: Floats, scores: Floats, q: Floats
+) -> tuple[float, Floats]:
     """The `autocorrelation` and `persistence` of a calibration."""
     of_scores = tails.autocorrelations(scores, follows)
     # The square of a normal series has the square of its autocorrelation.
-    persistence = float(tails.persistence(of_scores**2).mean())
+    of_t2, of_q = tails.persistence(of_scores**2).mean(), 1.0
     if model.discarded:
-        of_q = tails.autocorrelations(np.sqrt(q)[:, None], follows)
-        persistence = max(persistence, float(tails.persistence(of_q)[0]))
-    return float(of_scores.max()), persistence
+        of_q = tails.persistence(tails.autocorrelations(np.sqrt(q)[:, None], follows))[0]
+    return float(of_scores.max()), np.array([of_t2, of_q])

@@ -12,7 +12,7 @@ from eigenlens.stats import limits as theory
 from eigenlens.stats import tails
 from eigenlens.stats.limits import Distances
 
-_STRONG_AUTOCORRELATION = 0.5
+STRONG_AUTOCORRELATION = 0.5
 _EXACT = 1e-6  # of the variance: how closely new rows must keep a relation that was exact
 
 
@@ -24,11 +24,12 @@ class Checks(NamedTuple):
     cause: Floats  # a variable's position, or -1
     observed: Floats
     expected: Floats
+    sole: Floats  # whether correcting the cause would bring the row within both limits
 
     @classmethod
     def without_causes(cls, t2: Floats, q: Floats) -> "Checks":
         m = len(t2)
-        return cls(t2, q, np.full(m, -1), np.full(m, np.nan), np.full(m, np.nan))
+        return cls(t2, q, np.full(m, -1), np.full(m, np.nan), np.full(m, np.nan), np.zeros(m, bool))
 
     @classmethod
     def joined(cls, parts: "list[Checks]") -> "Checks":
@@ -46,6 +47,7 @@ class Limits(NamedTuple):
     level: float
     fitted: bool  # they are for the rows that were fitted, and not for new ones
     chance: float  # the share of clean rows that are over either
+    learned: bool  # they allow for the tails of the fitted rows, and do not assume normal ones
     notes: tuple[Note, ...]
 
     @property
@@ -66,39 +68,35 @@ class Limits(NamedTuple):
 
 def control_limits(model: Model, level: float, fitted: bool) -> Limits:
     level = fraction("level", level)
-    limits, learned = normal_limits(model, fitted, np.array(level)), model.calibration
+    limits, calibration = normal_limits(model, fitted, np.array(level)), model.calibration
     has_q = not np.isnan(limits.q)
-    chance = 1 - level**2 if has_q else 1 - level
+    chance, learned = 1 - level**2 if has_q else 1 - level, False
     notes = [] if has_q else [Note("no-q")]
-    if learned is None:
-        notes += [] if fitted else [Note("normal-limits")]
-    elif fitted:
-        limits = tails.widened(limits, learned.fitted_percentiles, level)
-    elif np.isnan(learned.percentiles).all():
-        notes.append(Note("few-rows-for-tails"))
+    if fitted:
+        if calibration is not None:
+            limits = tails.widened(limits, calibration.fitted_percentiles, level)
+    elif calibration is None:
+        notes.append(Note("normal-limits"))
     else:
-        limits = tails.widened(limits, learned.percentiles, level)
-        chance = learned.chance(level, chance)
-    if learned is not None and learned.autocorrelation > _STRONG_AUTOCORRELATION and not fitted:
-        notes.append(Note("autocorrelated", lag_one=learned.autocorrelation))
+        if learned := not np.isnan(calibration.percentiles).all():
+            limits = tails.widened(limits, calibration.percentiles, level)
+            chance = calibration.chance(level, chance)
+        else:
+            notes.append(Note("tails-not-learned"))
+        if calibration.autocorrelation > STRONG_AUTOCORRELATION:
+            notes.append(Note("autocorrelated", lag_one=calibration.autocorrelation))
     if lasting := model.preparation.lasting:
-        notes.append(Note("prepared-units", what="observed and expected", steps=lasting))
-    return Limits(float(limits.t2), float(limits.q), level, fitted, chance, tuple(notes))
+        notes.append(Note("prepared-units", what="The observed and expected values", steps=lasting))
+    return Limits(float(limits.t2), float(limits.q), level, fitted, chance, learned, tuple(notes))
 
 
 def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
     """The limits at each level that normal rows would have, from the model's spectrum alone."""
     assert model.n_effective is not None
     n, total = model.n_effective, model.total
-    if not model.discarded:
-        rest = np.empty(0)
-    elif model.has_spectrum or model.tail is None:
-        rest = model.spectrum[model.k :] / total
-    else:
-        rest = theory.modelled_rest(*model.tail, model.max_rank - model.k)
     t2, q = theory.limits(
         model.eigenvalues / total,
-        rest * residual_gain(model),
+        discarded_spectrum(model) * residual_gain(model),
         n * (1 - model.estimation.gap_share),  # the rows that each variable's loadings rest on
         model.varying,
         level=levels,
@@ -113,6 +111,15 @@ def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
         q = np.full(levels.shape, _EXACT + rounding)
     divisors = (n - model.options.ddof) / (n - 1)
     return Distances(t2 * divisors, q * total * divisors)
+
+
+def discarded_spectrum(model: Model) -> Floats:
+    """The eigenvalues that are not kept, as shares of the variance."""
+    if not model.discarded:
+        return np.empty(0)
+    if model.has_spectrum or model.tail is None:
+        return model.spectrum[model.k :] / model.total
+    return theory.modelled_rest(*model.tail, model.max_rank - model.k)
 
 
 def residual_gain(model: Model) -> float:

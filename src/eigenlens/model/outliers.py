@@ -27,7 +27,7 @@ from eigenlens.notes import Note
 from eigenlens.prepare.preparation import Preparation
 from eigenlens.stats.limits import Distances
 
-NO_Q, MEASURES = Note("no-q").text(), Checks._fields  # TRANSITION
+NO_Q, MEASURES = Note("no-q").text(), Checks._fields[:5]  # TRANSITION
 
 
 class Measured(NamedTuple):
@@ -125,12 +125,12 @@ class OutlierScorer:
     q_limit = property(lambda self: self.limits.q)
 
     def flagged(self, measures: Floats) -> Any:
-        return self.limits.flagged(Checks(*measures.T))
+        return self.limits.flagged(Checks.without_causes(*measures.T[:2]))
 
     def __call__(self, block: Block) -> Iterator[Floats]:
         checks = self.check(block)
         yield np.column_stack(
-            checks._replace(cause=np.where(checks.cause < 0, np.nan, checks.cause))
+            checks._replace(cause=np.where(checks.cause < 0, np.nan, checks.cause))[:5]
         )
 
     def check(self, block: Block) -> Checks:
@@ -160,21 +160,27 @@ class OutlierScorer:
         imputer = self.meter.imputer
         axes, scaling = imputer.axes, imputer.scaling
         z, residuals = (to_host(take_rows(each, rows)) for each in (tile.z, tile.residuals))
-        inside = 1 / (imputer.eigenvalues * self.limits.t2)
-        outside = 1 / self.limits.q if self.limits.has_q else 0
-        slopes = (z @ axes * inside) @ axes.T + residuals * outside
-        curvature = axes**2 @ inside + np.maximum(1 - np.sum(axes**2, axis=1), 0) * outside
-        corrections = ratio(slopes, curvature)
+        # T2 and Q are each a parabola in any one cell, with these half slopes and curvatures.
+        inverses = 1 / imputer.eigenvalues
+        t2_slopes, t2_curvature = (z @ axes * inverses) @ axes.T, axes**2 @ inverses
+        q_curvature = np.maximum(1 - np.sum(axes**2, axis=1), 0)
+        inside, outside = 1 / self.limits.t2, 1 / self.limits.q if self.limits.has_q else 0
+        slopes = t2_slopes * inside + residuals * outside
+        corrections = ratio(slopes, t2_curvature * inside + q_curvature * outside)
         gains = corrections * slopes
         if tile.gaps is not None:
             gains[to_host(take_rows(tile.gaps, rows))] = -1
         cause = np.argmax(gains, axis=1)
         cell = (np.arange(len(rows)), cause)
+        step = corrections[cell]
+        t2 = checks.t2[rows] - step * (2 * t2_slopes[cell] - step * t2_curvature[cause])
+        q = checks.q[rows] - step * (2 * residuals[cell] - step * q_curvature[cause])
+        checks.sole[rows] = ~self.limits.flagged(Checks.without_causes(t2, q))
         scales, means = scaling.scales[cause], scaling.means[cause]
         checks.cause[rows] = cause
         restored = partial(self.preparation.restored, variables=cause)
         checks.observed[rows] = restored(z[cell] * scales + means)
-        checks.expected[rows] = restored((z[cell] - corrections[cell]) * scales + means)
+        checks.expected[rows] = restored((z[cell] - step) * scales + means)
         return checks
 
     def columns(self, contributions: bool, block: Block) -> Iterator[Floats]:
@@ -204,7 +210,7 @@ def outliers(model: Model, data: Any, level: float, fitted: bool, contributions:
     kernel = partial(scorer.columns, contributions)
     present = partial(_table, scorer.limits, model.variables, names)
     source = table.source
-    if hasattr(source, "lazy_frame"):
+    if source.lazy:
         return source.lazy_frame(kernel, len(names), present)
     if source.n_rows == 0:
         return present(np.empty((0, len(names))), None)

@@ -1,9 +1,9 @@
 """Notes on the limits of T2 and Q, and on the rows that were checked against them."""
 
 WARNINGS = {
-    "checked-with-gaps": (
-        "{rows:,} of {total:count row} had missing values (most in {column:quoted}, "
-        "{in_column:,}), and were scored and checked on their other values alone."
+    "scored-with-gaps": (
+        "{rows:,} of {total:count row} had gaps ({in_column:,} in {column:quoted}"
+        "{columns:/, and more}), and were scored on their other values alone."
     ),
 }
 NOTES = {
@@ -16,9 +16,9 @@ NOTES = {
         "Real data often has more rows beyond them. A new fit `with scores//saved by --save` "
         "learns them."
     ),
-    "few-rows-for-tails": (
-        "The limits assume normal rows, as the fit had too few to learn their tails from. "
-        "Real data often has more rows beyond them."
+    "tails-not-learned": (
+        "The limits assume normal rows, as the fit has too few beside its components to learn "
+        "their tails from. Real data often has more rows beyond them."
     ),
     "autocorrelated": (
         "Consecutive fitted rows are strongly correlated (an autocorrelation of {lag_one:.2f}). "
@@ -28,5 +28,5 @@ NOTES = {
     "not-checked": (
         "The rows were not checked: a fit of ranks or levels has no limits for their values."
     ),
-    "empty-rows": "{rows:count row} had no values, and so no scores.",
+    "empty-rows-not-scored": "{rows:count row} had no values, and so no scores.",
 }

@@ -36,12 +36,17 @@ class Calibration(NamedTuple):
     fitted_percentiles: np.ndarray  # (2, 2): the same in a fit with gaps or weights
     flagged: np.ndarray  # the share of cross-validated rows over either limit, at each of LEVELS
     autocorrelation: float  # the largest of any component's scores, between consecutive rows
-    persistence: float  # how many consecutive rows tell as much of T2 and Q as one independent row
+    persistence: np.ndarray  # (2,): how many consecutive rows count as one, for T2 and for Q
+
+    @property
+    def longest_persistence(self) -> float:
+        """Of Q, or of the square of any one component, which alone can raise a run of alarms."""
+        return float(max(*self.persistence, persistence(np.square(self.autocorrelation))))
 
     def shapes(self) -> list[tuple[np.ndarray, tuple[int, ...]]]:
         """Each array, with the shape that it must have."""
         tables = [(self.percentiles, (2, 2)), (self.fitted_percentiles, (2, 2))]
-        return [*tables, (self.flagged, LEVELS.shape)]
+        return [*tables, (self.flagged, LEVELS.shape), (self.persistence, (2,))]
 
     def chance(self, level: float, nominal: float) -> float:
         """The share of clean new rows that will be flagged, where normal rows give `nominal`.
@@ -132,16 +137,19 @@ def flagged_shares(rows: Distances, weights: np.ndarray, limits: Distances) -> n
 
 
 def autocorrelations(series: np.ndarray, follows: np.ndarray) -> np.ndarray:
-    """Lag-one autocorrelations of the columns of `series` (m, c), less two standard errors.
-
-    `follows` (m - 1,) marks the rows whose successor is the next row of the table. This is von
-    Neumann's ratio of squared successive differences to the variance.
-    """
-    if (pairs := np.count_nonzero(follows)) < FEWEST_ROWS:
+    """Of the columns of `series` (m, c), where `follows` (m - 1,) marks the consecutive rows."""
+    if not follows.any():
         return np.zeros(series.shape[1])
     steps = np.mean(np.diff(series, axis=0)[follows] ** 2, axis=0)
-    variances = series.var(axis=0)
-    found = 1 - np.divide(steps, 2 * variances, out=np.ones_like(steps), where=variances > 0)
+    return von_neumann(steps, series.var(axis=0), int(follows.sum()))
+
+
+def von_neumann(squared_steps: np.ndarray, variances: np.ndarray, pairs: int) -> np.ndarray:
+    """Lag-one autocorrelations from mean squared successive differences, less two errors."""
+    if pairs < FEWEST_ROWS:
+        return np.zeros(len(variances))
+    ones = np.ones(len(variances))
+    found = 1 - np.divide(squared_steps, 2 * variances, out=ones, where=variances > 0)
     found = np.clip(found, 0, 1 - 1 / pairs)
     return np.asarray(np.maximum(found - 2 * (1 - found) / np.sqrt(pairs), 0))
 
