@@ -80,7 +80,7 @@ def bootstrap(
         loadings = axes * np.sqrt(eigenvalues)[:, None, :]
         if model.rotation is not None:
             loadings = _rotated(loadings, model)
-    loadings, congruence = _matched(loadings, model.loadings)
+    loadings, congruence = _matched(model.preparation.unweighted(loadings), model.loadings)
     tails = [(1 - level) / 2, (1 + level) / 2]
     low, high = np.quantile(loadings, tails, axis=0)
     least, greatest = np.quantile(eigenvalues, tails, axis=0)
@@ -151,7 +151,7 @@ def _refits(model: Model, block: Block, draws: int, seed: int) -> tuple[Floats, 
 
 def _rotated(draws: Floats, model: Model) -> Floats:
     """Each draw at its own optimum. It starts nearest to the fit's, so one start is enough."""
-    left, _, right = np.linalg.svd(draws.swapaxes(1, 2) @ model.loadings)
+    left, _, right = np.linalg.svd(draws.swapaxes(1, 2) @ model.pattern)
     start, options = draws @ left @ right, model.options
     return start @ rotate(start, str(options.rotate), normalize=options.kaiser_normalize, starts=1)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from eigenlens.data.progress import reporting
 from eigenlens.data.table import open_table
+from eigenlens.fit.advice import advice
 from eigenlens.fit.cross_validation import with_cross_validation
 from eigenlens.fit.estimate import Specification
 from eigenlens.fit.estimators import estimate_covariance, load_if_needed
@@ -13,7 +14,6 @@ from eigenlens.fit.matrices import refuse_matrix
 from eigenlens.fit.rotation import rotate
 from eigenlens.fit.scoring import first_pass_of, score
 from eigenlens.fit.selection import select, solve
-from eigenlens.fit.suspects import suspect_values
 from eigenlens.model.result import PCAResult
 from eigenlens.notes import as_note, warn_of_changes
 from eigenlens.options import Options
@@ -49,7 +49,8 @@ def pca(data: Any, options: Options) -> PCAResult:
         estimate = estimate_covariance(source, spec)
         solved = solve(estimate, spec)
         notes = (
-            *map(as_note, (*table.notes, *suspect_values(table, solved))),
+            *advice(table, solved),
+            *map(as_note, table.notes),
             *coding_notes,
             *solved.notes,
         )

@@ -7,6 +7,7 @@ from eigenlens.data.source import Block, Source
 from eigenlens.data.table import Table
 from eigenlens.fit.calibration import Sampling, calibrated
 from eigenlens.fit.group_sums import GroupSums
+from eigenlens.fit.level_means import with_level_means
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import LazyRows, NoRows, Rows, projector_of
@@ -34,7 +35,9 @@ def score(
     plane = None
     if model.k == 1 < solved.k:
         both = replace(solved.leading(2), rule_count=model.rule_count)
+        both = with_level_means(both, table.source)
         plane = _result(both, _rows(both, table), table, first_pass, None)
+    model = with_level_means(model, table.source)
     rows = _rows(model, table)
     if options.scores or options.calibrate:
         model = calibrated(model, table, rows if isinstance(rows, Rows) else None, first_pass)

@@ -33,11 +33,16 @@ def squared_loadings(model: Model) -> Floats:
 
 
 def level_scores(model: Model) -> Floats:
-    """(levels, k) The mean scores of each level's rows, from its indicator's covariance."""
+    """(levels, k) The mean scores of each level's rows.
+
+    Without missing values they follow from the covariance of the level's indicator.
+    """
+    if model.level_means is not None:
+        return model.reported(model.level_means)
     categories, n = model.preparation.categories, model.n_effective
     if not categories or n is None:
         return np.empty((0, model.k))
-    shares = np.concatenate([each.shares * each.answered for each in categories])
+    shares = np.concatenate([each.shares for each in categories])
     deviations = model.scaling.deviations[-len(shares) :, None]
     covariances = model.correlations[-len(shares) :] * deviations * np.sqrt(model.variances)
     return np.asarray(covariances * (n - model.options.ddof) / n / shares[:, None])
@@ -50,7 +55,7 @@ def rare_level_notes(model: Model) -> Iterator[Note]:
         return
     shares = np.concatenate([category.shares for category in preparation.categories])
     limit = max(_RARE_SHARE, min((_RARE_ROWS + 0.5) / model.n_effective, 0.1))
-    squares = model.loadings[:, :5] ** 2
+    squares = model.pattern[:, :5] ** 2
     parts = (squares / squares.sum(axis=0))[preparation.n_numbers :] * (shares < limit)[:, None]
     for name, part in zip(model.names, parts.T, strict=False):
         if part.sum() > 0.5:

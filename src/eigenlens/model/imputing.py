@@ -1,5 +1,6 @@
 """A table with its gaps filled from a model, and all else as it was."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -34,7 +35,10 @@ def imputed(model: Model, data: Any) -> Any:
 
 def _filled(model: Model, piece: Any) -> Any:
     imputer, schema = Imputer.of(model), model.schema
-    source: Any = model.open(piece).source
+    # No cell can be filled in under a step that needs the whole row, so that must be an error.
+    preparation = model.preparation
+    strict = replace(preparation, chain=replace(preparation.chain, passes_gaps=False))
+    source: Any = replace(model, preparation=strict).open(piece).source
     block, named = source.block, isinstance(piece, Frame)
     rows, values = np.empty(0, np.intp), np.empty((0, source.n_columns))
     if len(block):
@@ -43,19 +47,26 @@ def _filled(model: Model, piece: Any) -> Any:
     if len(rows):
         gappy = MemorySource(block.only(rows))
         values = to_host(gappy.map(imputer, source.n_columns, source.precision, 200))
-    columns = np.array(positions(schema, piece.names() if named else range(piece.shape[1]), named))
+    names = piece.names() if named else range(piece.shape[1])
+    columns = np.array(positions(schema, names, named), np.intp)
+    if preparation.steps:
+        columns = columns[preparation.chain.positions[-1]]
+    values = preparation.restored(values)[:, : len(columns)]
+    # Only the gaps are written, since a step and its inverse would round the other cells.
+    gaps = np.isnan(dense_copy(block.only(rows).values))[:, : len(columns)]
     if named:  # columns without gaps keep their types
-        changed = np.isnan(dense_copy(block.only(rows).values)).any(axis=0)
+        changed = gaps.any(axis=0)
         numbers = np.array(piece.columns(columns[changed].tolist()).to_numpy(source.precision))
         numbers = numbers.reshape(len(block), changed.sum())
-        numbers[rows] = values[:, changed]
+        numbers[rows] = np.where(gaps[:, changed], values[:, changed], numbers[rows])
         return piece.with_numbers(columns[changed].tolist(), numbers)
     if is_sparse(piece):  # its gaps are stored cells
         cells = piece.tocoo(copy=True)
-        gaps = np.flatnonzero(np.isnan(cells.data) & np.isin(cells.col, columns))
-        at = np.searchsorted(rows, cells.row[gaps]), np.searchsorted(columns, cells.col[gaps])
-        cells.data[gaps] = values[at]
+        empty = np.flatnonzero(np.isnan(cells.data) & np.isin(cells.col, columns))
+        at = np.searchsorted(rows, cells.row[empty]), np.searchsorted(columns, cells.col[empty])
+        cells.data[empty] = values[at]
         return cells.tocsr()
     whole = np.array(to_host(piece))
-    whole[np.ix_(rows, columns)] = values
+    filled = np.ix_(rows, columns)
+    whole[filled] = np.where(gaps, values, whole[filled])
     return like(piece, whole) if on_device(piece) else whole

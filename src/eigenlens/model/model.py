@@ -71,6 +71,7 @@ class Model:
     rotation: Floats | None = None  # (k, k)
     weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
     preparation: Preparation = UNPREPARED  # from the input columns to the variables
+    level_means: Floats | None = None  # (levels, k) on the axes, where missing values bear on them
     given_names: tuple[str | None, ...] | None = None  # (k,) of components that were renamed
     cross_validation: CrossValidation | None = None  # where that chose k
     calibrator: Deferred[Calibration] | None = None  # learns the tails of the fitted rows
@@ -127,9 +128,8 @@ class Model:
 
     @cached_property
     def unit_variances(self) -> bool:
-        """Whether the variables are standardised and unweighted, so loadings are correlations."""
-        deviations = self.deviations[self.deviations > 0]
-        return self.options.scale is True and bool(np.allclose(deviations, 1))
+        """Whether the variables are standardised numbers, so that loadings are correlations."""
+        return self.options.scale is True and not self.preparation.categories
 
     @cached_property
     def default_names(self) -> list[str]:
@@ -248,14 +248,19 @@ class Model:
         return self.axes * np.sqrt(self.eigenvalues)
 
     @cached_property
-    def loadings(self) -> Floats:
-        """The pattern, LM."""
+    def pattern(self) -> Floats:
+        """LM."""
         return self.unrotated if self.rotation is None else self.unrotated @ self.rotation
+
+    @cached_property
+    def loadings(self) -> Floats:
+        """The pattern of the variables as they were before any `column_weights`."""
+        return self.preparation.unweighted(self.pattern)
 
     @cached_property
     def standard_loadings(self) -> Floats:
         """The pattern for variables of unit variance."""
-        return np.asarray(ratio(self.loadings, self.deviations[:, None]))
+        return np.asarray(ratio(self.pattern, self.deviations[:, None]))
 
     @cached_property
     def _turn(self) -> Floats | None:

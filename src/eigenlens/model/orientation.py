@@ -27,7 +27,8 @@ class Orientation(NamedTuple):
     def of_model(self, model: Model) -> Model:
         """Unrotated components are the axes, so those turn too. Their order never changes."""
         if model.rotation is None:
-            return replace(model, axes=self.of_columns(model.axes))
+            means = None if model.level_means is None else self.of_columns(model.level_means)
+            return replace(model, axes=self.of_columns(model.axes), level_means=means)
         names = model.given_names and tuple(model.given_names[j] for j in self.order)
         return replace(model, rotation=self.of_columns(model.rotation), given_names=names)
 

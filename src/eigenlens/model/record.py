@@ -41,6 +41,7 @@ def to_record(model: Model, described: SupplementaryTables | None) -> Record:
         "preparation": model.preparation.to_record() if model.preparation.variables else None,
         "solver": model.solver._asdict(),
         "notes": [{"code": note.code, "fields": note.fields} for note in model.notes],
+        "level_means": model.level_means,
         "spectrum": model.known_spectrum,
         "matrix": model.matrix if has_matrix else None,
         "supplementary": None if described is None else described.to_record(),
@@ -64,6 +65,7 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
         route=Solver(**record["solver"]),
         notes=tuple(Note(note["code"], **note["fields"]) for note in record["notes"]),
         known_spectrum=record["spectrum"],
+        level_means=record.get("level_means"),
         known_matrix=record["matrix"],
         **{name: record[name] for name in _PLAIN},
         **parts,
@@ -71,6 +73,7 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
     p, k = len(model.variables), model.k
     shapes: list[tuple[Any, Any]] = [(each, (p,)) for each in model.scaling]
     shapes += [(model.axes, (p, k)), (model.known_matrix, (p, p)), (model.rotation, (k, k))]
+    shapes += [(model.level_means, (len(model.preparation.level_labels), k))]
     shapes += calibration.shapes() if calibration else []
     if any(array is not None and array.shape != shape for array, shape in shapes):
         raise ValueError("the arrays do not agree in shape")

@@ -25,6 +25,8 @@ def scales(model: Model) -> list[Scale]:
     varying = np.flatnonzero(model.scaling.multipliers)
     loadings = model.loadings[varying]
     main = np.abs(loadings).argmax(axis=1)
+    if model.preparation.categories:  # the levels of one question are not so many items
+        main[varying >= model.preparation.n_numbers] = -1
     found = []
     for j in range(model.k):
         items = np.flatnonzero(main == j)

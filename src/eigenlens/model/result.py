@@ -1,6 +1,6 @@
 """PCAResult: the tables of a fit, and what it does to rows."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
 from operator import attrgetter
 from os import PathLike
@@ -11,9 +11,12 @@ from pandas import DataFrame, MultiIndex
 
 from eigenlens.data.outputs import map_like
 from eigenlens.data.schema import Schema
+from eigenlens.data.source import Block
+from eigenlens.data.storage import Array, like, to_host
 from eigenlens.data.table import open_table
 from eigenlens.errors import InputError, UnavailableError
 from eigenlens.model import storage
+from eigenlens.model.categories import rare_level_notes
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.imputing import imputed
 from eigenlens.model.model import Model, Solver
@@ -25,7 +28,8 @@ from eigenlens.model.rows import LazyRows, NoRows, Rows
 from eigenlens.model.scoring import Projector, Reconstructor, need_rows
 from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables, describe
 from eigenlens.model.tables import Tables
-from eigenlens.notes import Note
+from eigenlens.notes import Note, warn_of_changes
+from eigenlens.prepare.preparation import Preparation
 from eigenlens.wording import Audience
 
 
@@ -128,7 +132,7 @@ class PCAResult(Tables):
     def remarks(self) -> tuple[Note, ...]:
         """The notes as codes with fields."""
         rows = self.rows if isinstance(self.rows, Rows) else None
-        return (*self.model.notes, *observations(self.model, rows))
+        return (*self.model.notes, *rare_level_notes(self.model), *observations(self.model, rows))
 
     @property
     def solver(self) -> Solver:
@@ -254,18 +258,22 @@ class PCAResult(Tables):
     def inverse_transform(self, scores: Any) -> Any:
         """The rows (m, p), in their own units, that scores (m, k) stand for.
 
+        Steps of `prepare` are undone as far as they can be, and a warning names the rest.
+
         >>> import eigenlens as el
         >>> el.pca([[1, 2], [2, 5], [3, 5], [4, 8]], 1).inverse_transform([[0.0]])
         array([[2.5, 5. ]])
         """
         model = self.model
         need_rows(model, "inverse_transform")
-        weights = (model.loadings / np.sqrt(model.variances)).T * model.scaling.scales
+        weights = (model.pattern / np.sqrt(model.variances)).T * model.scaling.scales
         restorer = Reconstructor(weights, model.scaling.means)
+        if lasting := model.preparation.lasting:
+            warn_of_changes([Note("prepared-units", what="These rows", steps=lasting)])
         return map_like(
             scores,
             partial(open_table, request=Schema(model.names, model.k)),
-            restorer,
+            partial(_restored, restorer, model.preparation),
             model.variables,
         )
 
@@ -320,6 +328,11 @@ class PCAResult(Tables):
     def _projector(self) -> Projector:
         need_rows(self.model, "transform")
         return Projector(Imputer.of(self.model), self.model.reported(self.model.axes))
+
+
+def _restored(restorer: Reconstructor, preparation: Preparation, block: Block) -> Iterator[Array]:
+    for rows in restorer(block):
+        yield like(rows, preparation.restored(to_host(rows))) if preparation.steps else rows
 
 
 def model_of(fit: Any) -> Model:

@@ -13,6 +13,7 @@ from pandas import DataFrame, Series
 
 from eigenlens.errors import UnavailableError
 from eigenlens.model import rows as formulas
+from eigenlens.model.categories import column_names, level_scores, squared_loadings
 from eigenlens.model.model import Model
 from eigenlens.model.registry import Sheet, labelled, table
 from eigenlens.model.rows import LazyRows, NoRows, Rows
@@ -23,6 +24,10 @@ _MOST_SHEET_VARIABLES = 250  # in a square matrix, which nobody reads beyond tha
 
 def _has_rows(model: Model) -> bool:
     return not model.from_matrix
+
+
+def _has_categories(model: Model) -> bool:
+    return bool(model.preparation.categories)
 
 
 def _is_readable(model: Model) -> bool:
@@ -47,6 +52,10 @@ class Tables:
     def _by_variable(self, values: Any, columns: Any = None, name: Any = None) -> Any:
         return labelled(values, self.model.variables, columns, name)
 
+    @property
+    def _column_weights(self) -> Any:
+        return self.model.preparation.given_weights
+
     def _of_rows(self, formula: formulas.Formula, names: Sequence[Hashable]) -> Any:
         return self.scored_rows.table(formula, list(map(str, names)))
 
@@ -61,23 +70,43 @@ class Tables:
 
     @table(_LOADINGS)
     def loadings(self) -> DataFrame:
-        """(p, k) L = V √λ, then rotated: the pattern, if the rotation is oblique."""
+        """(p, k) L = V √λ, then rotated: the pattern, if the rotation is oblique.
+
+        `column_weights` are divided out again, here and in h2 and u2, as in FactoMineR.
+        """
         return self._by_variable(self.model.loadings, self.model.names)
 
     @table(_LOADINGS)
     def communalities(self) -> Series:
         """(p,) h2: the variance of each variable that the kept components hold."""
-        return self._by_variable(self.model.communalities, name="h2")
+        return self._by_variable(self.model.communalities / self._column_weights, name="h2")
 
     @table(_LOADINGS)
     def uniquenesses(self) -> Series:
         """(p,) u2: the variance of each variable that they miss."""
-        return self._by_variable(self.model.uniquenesses, name="u2")
+        return self._by_variable(self.model.uniquenesses / self._column_weights, name="u2")
 
     @table(_LOADINGS)
     def complexity(self) -> Series:
         """(p,) Hofmann's index: about how many components each variable loads on."""
         return self._by_variable(self.model.complexity, name="complexity")
+
+    @table(
+        Sheet(
+            "Squared loadings",
+            "With each component: r2 of a number, and eta2 of a categorical column",
+            when=_has_categories,
+        )
+    )
+    def squared_loadings(self) -> DataFrame:
+        """(columns, k) With each component: r² of a number, and η² of a categorical column."""
+        return labelled(squared_loadings(self.model), column_names(self.model), self.model.names)
+
+    @table(Sheet("Categories", "The mean scores of each fitted level"), when=_has_categories)
+    def categories(self) -> DataFrame:
+        """(levels, k) The mean scores of each fitted level, labelled "column=level"."""
+        labels = self.model.preparation.level_labels
+        return labelled(level_scores(self.model), labels, self.model.names)
 
     # Variance
 
@@ -159,12 +188,14 @@ class Tables:
     @table(_WEIGHTS)
     def scales(self) -> Series:
         """(p,) What each variable was then divided by."""
-        return self._by_variable(self.model.scaling.scales, name="scale")
+        scales = self.model.scaling.scales * np.sqrt(self._column_weights)
+        return self._by_variable(scales, name="scale")
 
     @table(_WEIGHTS)
     def score_weights(self) -> DataFrame:
         """(p, k) Standardised rows times these are `standard_scores`."""
-        return self._by_variable(self.model.score_weights, self.model.names)
+        weights = self.model.score_weights * np.sqrt(self._column_weights).reshape(-1, 1)
+        return self._by_variable(weights, self.model.names)
 
     @table(
         Sheet("Coefficients", "Score = the intercept + the sum of coefficient * value"),

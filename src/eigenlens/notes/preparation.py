@@ -17,11 +17,9 @@ WARNINGS = {
         "{what} are in the units of the data after {steps:list 9}, which cannot be undone, and "
         "not in those of the input."
     ),
-    "not-imputed": (
-        "The gaps in {columns:list} are left as they are: only the columns of numbers that were "
-        "fitted are imputed."
-    ),
 }
+# These come before every other note, since they put the whole fit in doubt.
+ADVICE = ("follows-totals", "follows-intensity", "skewed")
 NOTES = {
     "follows-totals": (
         "PC1 mostly follows the rows' totals (r = {correlation:.2f}), and so shows how much each "

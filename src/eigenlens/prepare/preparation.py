@@ -87,6 +87,12 @@ class Preparation:
         """For each variable, the weight that the user gave its column."""
         return 1.0 if self.column_weights is None else self.column_weights[self.column_of]
 
+    def unweighted(self, loadings: Floats) -> Floats:
+        """(..., p, k) Of the variables as they were before `column_weights`, from those after."""
+        if self.column_weights is None:
+            return loadings
+        return loadings / np.sqrt(self.column_weights[self.column_of, None])
+
     # Rows
 
     def applied(self, table: Table, new_rows: bool = True) -> Table:

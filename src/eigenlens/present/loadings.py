@@ -34,7 +34,7 @@ def loadings_section(
 ) -> Section:
     """The loadings of the first components, for the variables that they hold the most of."""
     loadings = model.loadings[:, :components]
-    chosen = _strongest(loadings, variables)
+    chosen = strongest(loadings, variables)
     peaks = np.abs(loadings).max(axis=0)
     # In a wide table every correlation may be small, and then the largest still show.
     salient = min(SALIENT, peaks.min() / 2) if model.unit_variances else SALIENT * peaks
@@ -42,6 +42,9 @@ def loadings_section(
     scale = 1.0 if model.unit_variances else float(peaks.max())
     shares = max(decimals, 2)
     decimals = max(decimals - (scale >= 10) - (scale >= 100), 1)
+
+    weights = model.preparation.given_weights
+    communalities, uniquenesses = model.communalities / weights, model.uniquenesses / weights
 
     def squared(value: float) -> str:
         return number(value, scale**2, decimals)
@@ -53,8 +56,8 @@ def loadings_section(
                 (Faint if small else Strong)(number(x, scale, decimals))
                 for x, small in zip(loadings[i], faint[i], strict=True)
             ),
-            squared(model.communalities[i]),
-            squared(model.uniquenesses[i]) if model.deviations[i] else "",
+            squared(communalities[i]),
+            squared(uniquenesses[i]) if model.deviations[i] else "",
             f"{model.complexity[i]:.1f}".replace("nan", ""),
         ]
         for i in chosen[block_order(loadings[chosen])]
@@ -85,7 +88,7 @@ def component_correlations(model: Model, components: int, decimals: int) -> Grid
     return Grid(["", *names], body, title="Correlations among the components")
 
 
-def _strongest(loadings: Floats, most: int) -> np.ndarray:
+def strongest(loadings: Floats, most: int) -> np.ndarray:
     """Every variable or, of too many, each component's strongest in turn."""
     p, k = loadings.shape
     if p <= most:

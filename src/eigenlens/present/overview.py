@@ -24,6 +24,12 @@ def headline(model: Model) -> str:
         rows = f" from {counted(model.n_rows, 'row')}" if model.n_rows else ""
         return f"PCA of a matrix of {variables}{rows}: {scaling_words(model)}"
     assert model.n_rows is not None
+    if categories := model.preparation.categories:
+        columns = counted(len(categories), "categorical column")
+        if numbers := model.preparation.n_numbers:
+            rows, others = counted(model.n_rows, "row"), counted(numbers, "numeric column")
+            return f"Mixed PCA (FAMD) of {rows}, {others} and {columns}"
+        return f"PCA of categories (MCA) of {counted(model.n_rows, 'row')} and {columns}"
     kind = "Robust PCA" if model.options.robust else "PCA"
     return f"{kind} of {counted(model.n_rows, 'row')} and {variables}, {scaling_words(model)}"
 

@@ -3,6 +3,8 @@
 from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import Rows
+from eigenlens.notes.preparation import ADVICE
+from eigenlens.present.categories import squared_loadings_section
 from eigenlens.present.components import meaning
 from eigenlens.present.document import (
     Items,
@@ -24,13 +26,18 @@ _MOST_COMPONENTS, _MOST_VARIABLES = 6, 30
 def summary(fit: PCAResult, audience: Audience, sure: Bootstrap | None = None) -> list[Section]:
     model = fit.model
     # Loadings in their own units take more room than correlations.
-    shown = min(model.k, _MOST_COMPONENTS if model.unit_variances else _MOST_COMPONENTS - 2)
+    shown = min(model.k, _MOST_COMPONENTS if model.options.scale is True else _MOST_COMPONENTS - 2)
     rows = fit.rows if isinstance(fit.rows, Rows) else None
     meanings = [meaning(model, j, rows, fit.supplementary_tables) for j in range(shown)]
+    prepared = [model.preparation.sentence()] if model.preparation.variables else []
+    if model.preparation.categories:
+        loadings = squared_loadings_section(model, shown, _MOST_VARIABLES)
+    else:
+        loadings = loadings_section(model, shown, _MOST_VARIABLES, model.variables)
     sections = [
-        Section(headline(model), unfitted(model)),
+        Section(headline(model), [*unfitted(model), *prepared]),
         retention_section(model),
-        loadings_section(model, shown, _MOST_VARIABLES, model.variables),
+        loadings,
         Section("What the components contrast", [Items(meanings)]),
     ]
     if fit.remarks:
@@ -42,4 +49,6 @@ def summary(fit: PCAResult, audience: Audience, sure: Bootstrap | None = None) -
 
 def note_texts(fit: PCAResult, audience: Audience) -> list[str]:
     """What was left out, filled or repaired, and what else to know."""
-    return [*unfitted(fit.model), *(note.text(audience) for note in fit.remarks)]
+    first = [note.text(audience) for note in fit.remarks if note.code in ADVICE]
+    rest = [note.text(audience) for note in fit.remarks if note.code not in ADVICE]
+    return [*first, *unfitted(fit.model), *rest]
