@@ -195,6 +195,11 @@ class Options:
         "HOW",
         choices=("half", "limit", "missing"),
     )
+    as_is: bool = option(
+        False,
+        "The values are real: fit suspected codes for a gap, or a table of distances, as they are.",
+        saved=False,
+    )
 
     # How they are prepared
     prepare: Any = option(
@@ -227,7 +232,7 @@ class Options:
         "auto",
         "How missing values are treated.",
         "HOW",
-        choices=("auto", "pairwise", "impute", "drop", "raise"),
+        choices=("auto", "pairwise", "em", "impute", "drop", "raise"),
     )
     correlation: str = option(
         "pearson", "The kind of correlation.", "KIND", choices=("pearson", "spearman", "polychoric")
@@ -320,6 +325,7 @@ def _refuse_clashes(options: Options) -> None:
         (ordinal and unscaled, "correlation", "scale", "it has no units"),
         (ordinal and uncentred, "correlation", "center", "it is always centred"),
         (ordinal and missing == "impute", "correlation", "missing", "it fills no levels"),
+        (ordinal and missing == "em", "correlation", "missing", "EM is for Pearson's correlations"),
         (ordinal and robust, "correlation", "robust", "ranks already resist outliers"),
         (
             options.correlation == "spearman" and weighted,
@@ -329,7 +335,7 @@ def _refuse_clashes(options: Options) -> None:
         ),
         (robust and weighted, "robust", "weights", "a robust fit weighs the rows itself"),
         (robust and uncentred, "robust", "center", "it needs a centre"),
-        (robust and missing == "pairwise", "robust", "missing", "it judges whole rows"),
+        (robust and missing in ("pairwise", "em"), "robust", "missing", "it judges whole rows"),
     ):
         if clash:
             raise clash_of(options, first, second, why)

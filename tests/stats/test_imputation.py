@@ -17,7 +17,7 @@ def table(n, p, noise=0.5, gaps=0.1):
 
 def test_agrees_with_missmda():
     reference = expected("impute_orange_regularized")
-    filled, _ = impute(reference["table"].to_numpy(float), 2)
+    filled, *_ = impute(reference["table"].to_numpy(float), 2)
     np.testing.assert_allclose(filled, reference["completeObs"], atol=1e-6)
 
 
@@ -28,7 +28,7 @@ def test_agrees_with_missmda():
 def test_the_fit_of_the_filled_table_fills_it_the_same(shape, scale, center, weighted):
     X, _ = table(*shape)
     w = np.arange(len(X)) % 4.0 if weighted else np.ones(len(X))
-    filled, noise = impute(X, 3, center=center, scale=scale, weights=w if weighted else None)
+    filled, noise, *_ = impute(X, 3, center=center, scale=scale, weights=w if weighted else None)
     assert np.array_equal(filled[~np.isnan(X)], X[~np.isnan(X)])
     z = filled - center * np.average(filled, axis=0, weights=w)
     z /= np.average(z**2, axis=0, weights=w) ** {True: 0.5, "pareto": 0.25, False: 0}[scale]
@@ -39,10 +39,10 @@ def test_the_fit_of_the_filled_table_fills_it_the_same(shape, scale, center, wei
 
 def test_offsets_units_constants_and_empty_rows_change_nothing():
     X, _ = table(60, 6)
-    wanted, noise = impute(X, 2)
+    wanted, noise, *_ = impute(X, 2)
     units, offsets = np.array([1e-170, 1, 1, 1e170, 3, 1]), np.array([0, 1e8, 0, 0, -5, 0])
     changed = np.c_[X * units + offsets, 0.1 + 0 * X[:, 0]]
-    filled, same_noise = impute(np.r_[changed, np.full((1, 7), np.nan)], 2)
+    filled, same_noise, *_ = impute(np.r_[changed, np.full((1, 7), np.nan)], 2)
     plain = (filled[:, :6] - offsets) / units
     np.testing.assert_allclose(plain, [*wanted, wanted.mean(axis=0)], atol=1e-6)
     np.testing.assert_allclose(filled[:, 6], 0.1, rtol=1e-15)
@@ -52,7 +52,7 @@ def test_offsets_units_constants_and_empty_rows_change_nothing():
 @pytest.mark.parametrize("shape", [(200, 15), (25, 120)])
 def test_recovers_a_table_of_low_rank(shape):
     X, whole = table(*shape, noise=0)
-    filled, noise = impute(X, 3)
+    filled, noise, *_ = impute(X, 3)
     np.testing.assert_allclose(filled, whole, atol=1e-5)
     assert noise < 1e-12
 
@@ -60,7 +60,7 @@ def test_recovers_a_table_of_low_rank(shape):
 def test_a_column_that_dwarfs_the_rest_is_still_predicted_from_them():
     X, whole = table(300, 30, noise=0.1)
     units = np.r_[np.ones(29), 1e6]
-    filled, _ = impute(X * units, 3, scale=False)
+    filled, *_ = impute(X * units, 3, scale=False)
     errors = (filled / units - whole)[np.isnan(X[:, -1]), -1]
     assert errors.std() < 0.3 * whole[:, -1].std()
 
@@ -68,7 +68,7 @@ def test_a_column_that_dwarfs_the_rest_is_still_predicted_from_them():
 @pytest.mark.parametrize(("shape", "most"), [((200, 8), 7), ((15, 300), 13)])
 def test_k_is_held_below_the_rank(shape, most):
     X, whole = table(*shape, gaps=0.05)
-    filled, _ = impute(X, 1000)
+    filled, *_ = impute(X, 1000)
     assert np.array_equal(filled, impute(X, most)[0])
     assert np.std(filled - whole) < np.std(np.where(np.isnan(X), np.nanmean(X, 0), X) - whole)
 
@@ -83,5 +83,5 @@ def test_complete_constant_and_one_column_tables():
 
 def test_raises_rather_than_stop_short(monkeypatch):
     monkeypatch.setattr(imputation, "_fixed_point", lambda step, x, cycles: (x, False))
-    with pytest.raises(ConvergenceError, match="Keep fewer components"):
+    with pytest.raises(ConvergenceError, match="Exclude the emptiest"):
         impute(table(60, 6)[0], 2)

@@ -15,7 +15,7 @@ def rows_of(table):
 
 
 def correlation(X, weights=None):
-    return polychoric(X, "ab", weights)[0, 1]
+    return polychoric(X, "ab", weights).correlations[0, 1]
 
 
 def by_direct_integration(table, margins=None):
@@ -41,7 +41,7 @@ def by_direct_integration(table, margins=None):
 def test_agrees_with_psych():
     reference = expected("polychoric_bfi_complete")
     table = reference["table"]
-    matrix = polychoric(table.to_numpy(float), list(table))
+    matrix = polychoric(table.to_numpy(float), list(table)).correlations
     np.testing.assert_allclose(matrix, reference["rho"], atol=1e-4)
 
 
@@ -88,13 +88,31 @@ def test_one_empty_cell_does_not_make_binary_items_the_same():
 
 def test_constant_columns_get_zeros():
     X = rows_of([[40, 10], [20, 30]])
-    matrix = polychoric(np.c_[X, np.full(100, 3.0)], "abc")
-    np.testing.assert_allclose(matrix, np.pad(polychoric(X, "ab"), (0, 1)))
-    assert not polychoric(np.ones((5, 2)), "ab").any()
+    matrix = polychoric(np.c_[X, np.full(100, 3.0)], "abc").correlations
+    np.testing.assert_allclose(matrix, np.pad(polychoric(X, "ab").correlations, (0, 1)))
+    assert not polychoric(np.ones((5, 2)), "ab").correlations.any()
 
 
-def test_refuses_measurements_and_pairs_never_seen_together():
+def test_refuses_measurements():
     with pytest.raises(InputError, match="Column 'b' has 40 different values"):
         correlation(np.c_[np.arange(40) % 2, np.arange(40) / 7])
-    with pytest.raises(InputError, match="Columns 'a' and 'b' never"):
-        correlation(np.array([[0, np.nan], [1, np.nan], [np.nan, 0], [np.nan, 1]]))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [[[150, 30, 17], [3, 0, 0]], [[150, 30, 17], [2, 0, 0], [1, 0, 0]], [[17, 30, 150], [0, 0, 3]]],
+)
+def test_a_rare_answer_with_empty_cells_does_not_make_items_the_same(table):
+    assert abs(correlation(rows_of(table))) < 0.25
+
+
+def test_many_rows_that_never_disagree_stay_strongly_correlated():
+    assert 0.9 < correlation(rows_of([[50, 20, 0], [0, 40, 10], [0, 0, 60]])) < 1
+
+
+def test_information_gives_the_standard_error_under_independence():
+    rng = np.random.default_rng(0)
+    X = np.digitize(rng.standard_normal((2000, 40)), [0.5, 1.2]).astype(float)
+    matrix, information = polychoric(X, range(40))
+    scores = matrix * np.sqrt(2000 * np.outer(information, information))
+    assert scores[np.triu_indices(40, 1)].std() == pytest.approx(1, abs=0.07)

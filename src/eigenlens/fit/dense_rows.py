@@ -11,7 +11,7 @@ from eigenlens.data.storage import Floats, is_sparse, materialised, on_device, t
 from eigenlens.data.stream import HELD_CELLS
 from eigenlens.errors import InputError
 from eigenlens.fit import checks
-from eigenlens.fit.pairwise import check_cells
+from eigenlens.fit.pairs import check_cells
 from eigenlens.linalg.measure import moments_of, refuse_infinity
 from eigenlens.notes import Note
 from eigenlens.options import Options

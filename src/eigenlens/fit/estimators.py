@@ -1,18 +1,27 @@
 """Which estimator a table gets, by its options and by whether it has gaps."""
 
-from eigenlens.data.source import Source
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.source import Block, Relay, Source, T
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.fit import checks
+from eigenlens.fit.em import em, is_affordable
 from eigenlens.fit.estimate import Estimate, Specification
 from eigenlens.fit.imputed import imputed
 from eigenlens.fit.ordinal import ordinal
-from eigenlens.fit.pairwise import pairwise
+from eigenlens.fit.pairs import Pairs
+from eigenlens.fit.pairwise import pair_moments, pairwise, pairwise_matrix
 from eigenlens.fit.pearson import first_pass, pearson_from, plan_for
 from eigenlens.fit.robust import robust
 from eigenlens.linalg.complete_rows import without_gaps
+from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.notes import Note
 from eigenlens.options import Options
+from eigenlens.stats.null_model import count_weights, weight_histogram
 
 
 def load_if_needed(table: Table, options: Options) -> None:
@@ -22,6 +31,13 @@ def load_if_needed(table: Table, options: Options) -> None:
             "lanczos-on-iterator",
             "`solver=lanczos` does not combine with an iterator, as it reads the rows many times. "
             "Pass a list of blocks, or leave the solver to be chosen.",
+        )
+    if table.one_shot and options.missing == "em":
+        raise InputError(
+            "em-on-iterator",
+            "`missing=em` does not combine with an iterator, as it reads the rows many times. "
+            "Pass a list of blocks, or use `missing=pairwise`.",
+            remedy={"missing": "pairwise"},
         )
     if options.robust:
         table.in_memory("robust", True)
@@ -35,12 +51,25 @@ def estimate_covariance(source: Source, spec: Specification) -> Estimate:
     if source.n_rows is not None:
         checks.check_rows(source.n_rows)
     if spec.options.missing != "drop":
-        return _estimate(source, spec)
+        return _with_weights_counted(source, spec)
     complete = without_gaps(source)
-    estimate = _estimate(complete, spec).noting(missing="drop")
+    estimate = _with_weights_counted(complete, spec).noting(missing="drop")
     if not complete.left_out:
         return estimate
     return estimate.noting(Note("gaps-dropped", dropped=complete.left_out, fitted=estimate.n_rows))
+
+
+def _with_weights_counted(source: Source, spec: Specification) -> Estimate:
+    """The estimate, with the histogram of the rows' weights that tests and rules need."""
+    if isinstance(source, MemorySource):
+        estimate, counted = _estimate(source, spec), _weights_of(source.block)
+    else:
+        counter = _WeightCounter(source)
+        estimate, counted = _estimate(counter, spec), counter.counted or Counter()
+    histogram = weight_histogram(counted)
+    if histogram is None or estimate.estimation.weight_levels is not None:
+        return estimate
+    return estimate.noting(weight_levels=histogram.levels, weight_counts=histogram.counts)
 
 
 def _estimate(source: Source, spec: Specification) -> Estimate:
@@ -49,11 +78,78 @@ def _estimate(source: Source, spec: Specification) -> Estimate:
         return robust(source, spec)
     if options.correlation != "pearson":
         return ordinal(source, spec)
+    if options.missing == "em" and source.n_columns > MAX_MATRIX:
+        raise InputError(
+            "em-too-wide",
+            "`missing=em` is for up to {limit:,} variables, and there are {p:,}. "
+            "Use `missing=impute`.",
+            limit=MAX_MATRIX,
+            p=source.n_columns,
+            remedy={"missing": "impute"},
+        )
 
     wide = source.in_memory and (source.n_rows or 0) < source.n_columns
-    by_pairs = options.missing == "pairwise" or (options.missing == "auto" and not wide)
+    by_pairs = options.missing in ("pairwise", "em") or (options.missing == "auto" and not wide)
     plan = plan_for(source, spec)
     moments = first_pass(source, plan, spec, by_pairs)
     if moments is not None and not moments.pairwise:
         return pearson_from(source, moments, plan, spec)
-    return pairwise(source, moments, spec) if by_pairs else imputed(source, spec)
+    if not by_pairs:
+        return imputed(source, spec)
+    moments = moments or pair_moments(source, spec)
+    return _from_pairs(source, Pairs.of(moments, source.precision, options, spec.variables), spec)
+
+
+def _from_pairs(source: Source, pairs: Pairs, spec: Specification) -> Estimate:
+    """Pairwise deletion, or EM where that is asked for or pairwise deletion would be wrong."""
+    pairs.check_related()
+    missing, thin = spec.options.missing, pairs.thin_notes()
+    if missing == "em":
+        return em(source, pairs, spec).noting(pairs.note("gaps-em"), *thin)
+
+    matrix, dependence = pairwise_matrix(pairs, source.precision, spec), pairs.dependence()
+    can_run_em = source.rereadable and is_affordable(pairs)
+    if missing == "auto" and can_run_em and (dependence or not matrix.valid):
+        note = pairs.note("gaps-em-invalid")
+        if dependence:
+            note = pairs.note("gaps-em-dependent", **dependence._asdict())
+        return em(source, pairs, spec).noting(note, *thin)
+
+    if dependence is None:
+        notes = [pairs.note("gaps-pairwise-random" if missing == "auto" else "gaps-pairwise")]
+    else:
+        code = "gaps-dependent" if source.rereadable else "gaps-dependent-iterator"
+        if source.rereadable and not can_run_em:
+            code = "gaps-dependent-large"
+        notes = [pairs.note("gaps-pairwise"), Note(code, **dependence._asdict())]
+    return pairwise(matrix, pairs, spec).noting(*notes, *thin)
+
+
+class _WeightCounter(Relay):
+    """Counts the rows' weights by size during the first pass, which may be the only one."""
+
+    def __init__(self, inner: Source) -> None:
+        super().__init__(inner)
+        self.n_rows = inner.n_rows
+        self.counted: Counter[int] | None = None
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        if self.counted is not None:
+            return self.inner.fold(kernel, merge, work)
+        both = self.inner.fold(partial(_with_weights, kernel), partial(_merge_both, merge), work)
+        self.n_rows, self.counted = self.inner.n_rows, both[1]
+        return both[0]
+
+
+def _weights_of(block: Block) -> Counter[int]:
+    return Counter(None if block.weights is None else count_weights(block.weights))
+
+
+def _with_weights(kernel: Callable[[Block], T], block: Block) -> tuple[T, Counter[int]]:
+    return kernel(block), _weights_of(block)
+
+
+def _merge_both(
+    merge: Callable[[T, T], T], a: tuple[T, Counter[int]], b: tuple[T, Counter[int]]
+) -> tuple[T, Counter[int]]:
+    return merge(a[0], b[0]), a[1] + b[1]

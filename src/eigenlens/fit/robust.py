@@ -23,7 +23,7 @@ def robust(source: Source, spec: Specification) -> Estimate:
     block, weights, filled = rows.block, None, None
     for _ in range(2 if rows.gaps.any() else 1):  # the second round imputes without the outliers
         if rows.gaps.any():
-            filled = fill_gaps(rows.block, weights, spec)
+            filled = fill_gaps(rows, weights, spec)
             block = filled.block
         regular, consistency = regular_rows(
             block.values, k, scale=options.scale, seed=options.seed, given=rows.block.values
@@ -33,7 +33,7 @@ def robust(source: Source, spec: Specification) -> Estimate:
     estimate = _times(estimate, consistency, options.scale)
     estimate = estimate.noting(Note("robust", aside=int(np.sum(~regular)), rows=len(regular)))
     if filled is not None:
-        estimate = estimate.noting(filled.note(rows), missing="impute")
+        estimate = filled.applied_to(estimate)
     return estimate.noting(*rows.notes)
 
 

@@ -10,7 +10,7 @@ from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.precision import TOLERANCE
 from eigenlens.model.model import Model, Solver
-from eigenlens.model.retention import map_count, resolved, rule_of
+from eigenlens.model.retention import Rules, map_count, resolved
 from eigenlens.notes import Note
 from eigenlens.options import Options
 
@@ -66,8 +66,11 @@ def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
         choice = max(spec.cross_validation.n_components, 1)
     if isinstance(choice, int):
         return request._replace(min_count=spec.min_components, k=choice)
-    rule = rule_of(choice, n, int(np.count_nonzero(estimate.scaling.multipliers)), options.seed)
-    return request._replace(min_count=spec.min_components, rule=rule)
+    facts = estimate.estimation, estimate.scaling, n, estimate.max_rank
+    rules = Rules(options, spec.preparation, *facts)
+    return request._replace(
+        min_count=spec.min_components, rule=lambda shares: rules.count(choice, shares) or 0
+    )
 
 
 def select(solved: Model) -> Model:
@@ -84,11 +87,9 @@ def select(solved: Model) -> Model:
 
 def _rule_count(solved: Model, choice: float | str) -> int | None:
     if choice == "map":
-        return map_count(solved.correlation_matrix)
+        return map_count(solved)
     if choice == "cv" and solved.cross_validation is not None:
         return min(solved.cross_validation.n_components, solved.k)
-    if choice == "parallel" and solved.n_effective is None:
-        return None
-    rule = rule_of(choice, solved.n_effective, solved.varying, solved.options.seed)
     values = solved.eigenvalues if solved.known_spectrum is None else solved.known_spectrum
-    return min(rule(values / solved.total), solved.k)
+    count = Rules.of(solved).count(choice, values / solved.total)
+    return None if count is None else min(count, solved.k)

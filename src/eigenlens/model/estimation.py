@@ -17,18 +17,18 @@ class Estimation(NamedTuple):
 
     # For filling the gaps of a row
     imputation_noise: float | None = None  # of the model that filled them, as a share of the trace
-    ridge: float = 0.0  # the size of the error that gaps left in the correlation matrix
+    ridge: Floats | None = None  # (p,): the matrix's error, as a share of each variance
     information: Floats | None = None  # (p,): how much of its normal variable an item's levels hold
 
-    # For drawing the matrix that noise would give. These are the fields of `NullModel`.
-    noise_rows: float | None = None
-    pair_errors: Floats | None = None
-    noise_stretch: float = 1.0
-    weight_levels: Floats | None = None
+    # For drawing the matrix that noise would give. See `stats.null_model`.
+    noise_rows: float | None = None  # where that is not the effective number of rows
+    pair_errors: Floats | None = None  # (v, v): standard errors, over those of complete rows
+    noise_stretch: float = 1.0  # what those do to the largest eigenvalue's distance from 1
+    weight_levels: Floats | None = None  # a histogram of the rows' weights, if they differ
     weight_counts: Floats | None = None
 
     # What is compared with that noise, where the matrix analysed cannot be
-    test_spectrum: Floats | None = None  # eigenvalues of the correlations before gaps were filled
+    test_spectrum: Floats | None = None  # eigenvalues from before gaps were filled, as shares
     squared_correlations: float | None = None  # Σ (n - 1) r² over the pairs, each with its own n
 
     @property

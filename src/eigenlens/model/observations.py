@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenlens.model.model import Model
-from eigenlens.model.retention import noise_line, resolved
+from eigenlens.model.retention import mean_eigenvalue, noise_line, resolved
 from eigenlens.model.rows import Rows
 from eigenlens.names import counted, listing
 from eigenlens.notes import Note
@@ -75,7 +75,7 @@ def _choice(model: Model) -> Iterator[Note]:
         )
     elif rule in ("parallel", "kaiser"):
         values = model.known_eigenvalues[: model.k + 1]
-        mean = np.full(len(values), model.total / model.varying)
+        mean = np.full(len(values), mean_eigenvalue(model))
         line = mean if rule == "kaiser" else noise_line(model, len(values))
         assert line is not None
         # Two standard errors of an eigenvalue are 2λ√(2/n); half of one is a near thing.

@@ -32,6 +32,7 @@ class Step:
     forms: ClassVar[tuple[str, ...]]  # how it may be written: "total", "total:SUM"
     keeps_zeros: ClassVar[bool] = False  # so a sparse table stays sparse
     needs_whole_row: ClassVar[bool] = False  # so it cannot work past a gap
+    smooths: ClassVar[bool] = False  # so even independent noise comes out correlated
     invertible: ClassVar[bool] = False  # each cell's value can be recovered from it alone
 
     @property

@@ -1,11 +1,12 @@
 """Whether a correlation matrix is worth reducing, and whether k components are enough.
 
-All but `is_singular` need a matrix that is not singular.
+`kmo`, `bartlett` and `sufficiency` need a matrix that is not singular.
 """
 
 import math
 
 import numpy as np
+from scipy.special import chdtrc, digamma
 
 
 def is_singular(correlation: np.ndarray) -> bool:
@@ -46,15 +47,34 @@ def sufficiency(
     discrepancy = float(np.trace(ratio) - p - np.linalg.slogdet(ratio).logabsdet)
     chi2 = max(0.0, n - 1 - (2 * p + 5) / 6 - 2 * k / 3) * max(0.0, discrepancy)
     df = ((p - k) ** 2 - p - k) // 2
-    return chi2, df, _chi2_tail(chi2, df) if df > 0 else math.nan
+    return chi2, df, float(chdtrc(df, chi2)) if df > 0 else math.nan
 
 
-def _chi2_tail(chi2: float, df: int) -> float:
-    """P(χ² > chi2), which for whole df is a finite sum: that spares a summary SciPy's import."""
-    if chi2 == 0:
-        return 1.0
-    x, first = chi2 / 2, df % 2 / 2
-    # The terms are exp(-x) x^j / j! for j = first, first + 1, ... below df/2.
-    ratios = np.log(x / np.arange(first + 1, df / 2))
-    logs = np.cumsum(np.r_[first * math.log(x) - math.lgamma(first + 1), ratios])[: df // 2] - x
-    return min(1.0, float(np.exp(logs).sum()) + (math.erfc(math.sqrt(x)) if first else 0))
+def bartlett_bias(n: float, p: int) -> float:
+    """By how many standard deviations Bartlett's χ² of complete noise exceeds its df, on average.
+
+    His factor corrects the mean to first order in p/n, which is too little as p nears n.
+    """
+    if n <= p:
+        return math.inf
+    minus_log_det = -np.sum(digamma((n - 1 - np.arange(p)) / 2) - digamma((n - 1) / 2))
+    df = p * (p - 1) / 2
+    return float((n - 1 - (2 * p + 5) / 6) * minus_log_det - df) / math.sqrt(2 * df)
+
+
+def squared_correlations(correlation: np.ndarray, rows: np.ndarray | float) -> float:
+    """Σ (n - 1) r² over the pairs, where each pair may have its own number of rows."""
+    terms = (rows - 1) * correlation**2
+    return float(terms.sum() - terms.trace()) / 2
+
+
+def sum_of_squares_test(
+    total: float, p: int, mean: float, variance: float
+) -> tuple[float, int, float]:
+    """χ², df and p of the test that nothing correlates, from `squared_correlations`.
+
+    That sum is scaled and shifted from its own mean and variance under noise to those of χ².
+    """
+    df = p * (p - 1) // 2
+    chi2 = max(df + (total - mean) * math.sqrt(2 * df / variance), 0.0)
+    return chi2, df, float(chdtrc(df, chi2))

@@ -1,15 +1,30 @@
 """Regularised iterative PCA (Josse and Husson): gaps that the filled table's own fit would fill."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.data.memory import MemorySource
+from eigenlens.data.source import Block
 from eigenlens.errors import ConvergenceError
+from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.moments import ratio
+from eigenlens.linalg.scaling import scaled, standardise
+from eigenlens.options import Options
 from eigenlens.stats.missing import expectations
 
 _TOL = 1e-8  # the last move of a filled cell, in its column's deviations
+
+
+class Imputed(NamedTuple):
+    values: np.ndarray  # (n, p), with the gaps filled
+    noise: float  # of the model that filled them, as a share of the standardised total variance
+    components: int
+    spectrum: np.ndarray  # of the filled table, as shares
 
 
 def impute(
@@ -19,44 +34,77 @@ def impute(
     center: bool = True,
     scale: bool | str = True,
     weights: np.ndarray | None = None,
-) -> tuple[np.ndarray, float]:
-    """X (n, p) with its gaps filled, and the noise as a share of the standardised total variance.
+    column_weights: np.ndarray | None = None,
+) -> Imputed:
+    """The fixed point of standardising X (n, p), fitting k components, and refilling its gaps
+    from them, each shrunk by 1 - noise/λ. An empty row gets the means.
 
-    This is the fixed point of standardising, fitting k components, and refilling the gaps from
-    them, each shrunk by 1 - noise/λ. k is held below the rank, or nothing would be left to call
-    noise. An empty row gets the means.
+    k is held below the rank, or nothing would be left to call noise, and is halved if the values
+    present do not determine so many components.
     """
     gaps = np.isnan(X)
     w = np.where(gaps.all(axis=1), 0.0, 1.0 if weights is None else weights / weights.max())
     w /= w.sum()
-    table, origins, units = _normalised(X, gaps, w, center)
-    filled = np.where(gaps, origins, X)
+    filled = with_means(X, gaps, w)
+    block = Block(filled, range(X.shape[1]), None if w.min() == w.max() else w)
+    moments = moments_of(MemorySource(block), np.float64, cross=False)
+    scaling = standardise(moments if center else moments.about_zero(), Options(ddof=0), np.float64)
     # Largest unit first: the order in which an eigensolver best keeps the small ones' digits.
+    units = scaling.deviations
     varying = np.argsort(-units, kind="stable")[: np.count_nonzero(units)]
     k = min(k, len(varying) - 1, int(np.count_nonzero(w)) - center - 1)
-    if k < 0:
-        return filled, 0.0
+    if k <= 0:
+        return Imputed(filled, 0.0, 0, np.empty(0))
 
-    power = {True: 0.0, "pareto": 0.5, False: 1.0}[scale]
-    table, gaps, units = table.take(varying, axis=1), gaps.take(varying, axis=1), units[varying]
-    refill = _Refill(table, gaps, w, units / units[0], power, k, center)
-    values = _settle(refill)
-    filled[refill.cells // len(varying), varying[refill.columns]] += values * units[refill.columns]
-    return filled, float(refill.noise / refill.eigenvalues.sum())
+    table, units = filled.take(varying, axis=1), units[varying]
+    table -= scaling.means[varying]
+    table /= units
+    table[w == 0] = np.clip(table[w == 0], -1e100, 1e100)  # a row of no weight may hold anything
+    relative = np.maximum(units / units[0], 1e-300)
+    gains = np.ones(len(varying)) if column_weights is None else np.sqrt(column_weights[varying])
+    refill = _Refill(table, gaps.take(varying, axis=1), w, relative, gains, scale, k, center)
+    start = table.take(refill.cells)
+    while (values := _settle(refill, start)) is None:
+        if k == 1:
+            raise ConvergenceError(
+                "imputation-unsettled",
+                "Imputing the gaps did not converge, as the values present do not determine even "
+                "one component. Exclude the emptiest columns.",
+            )
+        refill = replace(refill, k=(k := k // 2))
+    rows, columns = refill.cells // len(varying), varying[refill.columns]
+    filled[rows, columns] = values * units[refill.columns] + scaling.means[columns]
+    total = refill.eigenvalues.sum()
+    return Imputed(filled, float(refill.noise / total), k, refill.eigenvalues / total)
+
+
+def with_means(X: np.ndarray, gaps: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """X with each gap at the weighted mean of its column. A constant column stays exactly so."""
+    p = X.shape[1]
+    rows, columns = np.divmod(cells := np.flatnonzero(gaps), p)
+    # The sums are of differences from a value of the column's own, which are 0 for a constant.
+    shift = np.nan_to_num(X[np.argmax(~gaps & (weights > 0)[:, None], axis=0), np.arange(p)])
+    filled = np.subtract(X, shift, order="C")
+    filled.ravel()[cells] = 0
+    means = shift + ratio(weights @ filled, weights.sum() - np.bincount(columns, weights[rows], p))
+    np.copyto(filled, X)
+    filled.ravel()[cells] = means[columns]
+    return filled
 
 
 @dataclass
 class _Refill:
-    """One round, from the values in the gaps to new ones. It keeps the spectrum that it found.
+    """One round, from the values in the gaps to new ones. It keeps the noise that it found.
 
-    `table` (n, p) is in `units`, and a standardised column has its deviation to the `power`.
+    `table` (n, p) is in `units`, and its columns are multiplied by `gains` once they are scaled.
     """
 
     table: np.ndarray
     gaps: np.ndarray
     w: np.ndarray
     units: np.ndarray
-    power: float
+    gains: np.ndarray
+    scale: bool | str
     k: int
     center: bool
 
@@ -95,7 +143,7 @@ class _Refill:
             self.eigenvalues, vectors = _largest_first(z @ z.T, k)
             axes = np.linalg.qr(z.T @ vectors).Q
         else:
-            # The table is centred on its present cells, so the rest of its means costs no digits.
+            # The table is nearly centred, so taking off the rest of its means costs no digits.
             z = table if w.min() == w.max() else table * np.sqrt(w / w.max())[:, None]
             covariance = w.max() * (z.T @ z) - np.outer(means, means)
             factors = self._factors(covariance.diagonal())
@@ -106,45 +154,25 @@ class _Refill:
         return factors, axes
 
     def _factors(self, variances: np.ndarray) -> np.ndarray:
-        return (self.units * np.sqrt(variances)) ** self.power / np.sqrt(variances)
+        deviations = self.units * np.sqrt(variances)
+        return self.units * scaled(0 * deviations, deviations, self.scale).multipliers * self.gains
 
 
-def _settle(refill: _Refill) -> np.ndarray:
-    """The values that `refill` leaves in place.
+def _settle(refill: _Refill, start: np.ndarray) -> np.ndarray | None:
+    """The values that `refill` leaves in place, or None if it finds none.
 
     Plain rounds are cheap, but may move a row by only noise/λ₁ of its way, as where one variable
     is nearly a whole component. Solving goes all the way, but may not settle if k is too large.
     """
-    near, converged = _fixed_point(refill, np.zeros(len(refill.cells)), cycles=20)
+    near, converged = _fixed_point(refill, start, cycles=20)
     if converged and refill.noise > 1e-3 * refill.eigenvalues[0]:
         return near
-    for solve, cycles in [(True, 50), (False, 3000)]:
-        values, converged = _fixed_point(partial(refill, solve=solve), near, cycles)
-        if converged:
-            return values
-    raise ConvergenceError(
-        f"Imputing the gaps did not converge: the values present do not determine {refill.k} "
-        "components. Keep fewer components, or use pairwise correlations."
-    )
-
-
-def _normalised(
-    X: np.ndarray, gaps: np.ndarray, w: np.ndarray, center: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(X - origins) / units with zero in the gaps; origins; units, which are 0 for a constant."""
-    table, shares = np.where(gaps, 0, X), np.maximum(w @ ~gaps, np.finfo(float).tiny)
-    peaks = np.ldexp(0.5, np.frexp(np.abs(table).max(axis=0))[1])  # keeps the squares in range
-    table /= peaks
-    means = np.zeros(X.shape[1])
-    for _ in range(2 * center):  # the second pass removes the rounding of the first
-        shift = w @ table / shares
-        means += shift
-        table -= shift
-        table *= ~gaps
-    deviations = np.sqrt(w @ table**2 / shares)
-    deviations[deviations <= 2 * np.finfo(float).eps * np.abs(means)] = 0
-    table /= np.where(deviations > 0, deviations, 1)
-    return table, means * peaks, deviations * peaks
+    for solve, cycles in [(True, 50), (False, 3000 if refill.k == 1 else 500)]:
+        with suppress(np.linalg.LinAlgError):  # a row's cells are too few to fix its scores
+            values, converged = _fixed_point(partial(refill, solve=solve), near, cycles)
+            if converged:
+                return values
+    return None
 
 
 def _largest_first(products: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

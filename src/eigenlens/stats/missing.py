@@ -1,12 +1,20 @@
 """Tables with gaps: repairing a pairwise matrix, and filling rows from a model."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from eigenlens.linalg.moments import is_above
+from eigenlens.linalg.moments import is_above, ratio
+from eigenlens.stats.batched import batches, solve_each
 
-_BATCH_CELLS = 2**17
+_ROUNDING = 1e-12  # of a correlation matrix's eigenvalues, relative to the largest
+_TOLERATED_OVERFIT = 1.03
+_MOST_SHARED_CELLS = 2**22
+
+
+def is_valid(matrix: np.ndarray) -> bool:
+    """Whether a covariance matrix is positive semidefinite, but for rounding."""
+    units = ratio(1.0, np.sqrt(matrix.diagonal()))
+    largest = np.max(np.abs(matrix) @ units * units)  # a bound on its correlations' eigenvalues
+    return is_above(matrix, -_ROUNDING * largest * matrix.diagonal())
 
 
 def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
@@ -15,20 +23,16 @@ def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     Negative eigenvalues of the correlations are set to zero. A matrix that has none beyond
     rounding is returned as it is, with 0.0.
     """
-    if is_above(matrix, -1e-12 * matrix.diagonal()):  # the usual case, and cheap to see
+    if is_valid(matrix):
         return matrix, 0.0
     deviations = np.sqrt(matrix.diagonal())
     units = np.where(deviations > 0, deviations, 1)
-    correlation = matrix / units / units[:, None]
-    lowest, highest = np.linalg.eigvalsh(correlation)[[0, -1]]
-    if lowest >= -1e-12 * highest:
-        return matrix, 0.0
-    eigenvalues, axes = np.linalg.eigh(correlation)
+    eigenvalues, axes = np.linalg.eigh(matrix / units / units[:, None])
     factor = axes * np.sqrt(np.maximum(eigenvalues, 0))
     factor *= (deviations / np.where(deviations > 0, np.linalg.norm(factor, axis=1), 1))[:, None]
     repaired = factor @ factor.T
     np.fill_diagonal(repaired, matrix.diagonal())
-    return repaired, float(lowest)
+    return repaired, float(eigenvalues[0])
 
 
 def fill(z: np.ndarray, axes: np.ndarray, eigenvalues: np.ndarray, noise: float) -> np.ndarray:
@@ -63,8 +67,9 @@ def expectations(
 
     shrunk = np.ascontiguousarray((axes * np.sqrt(1 - shares)).T)
     scores = known @ shrunk.T
-    for rows in _batches((counts > 0) & ~few, k * p):
-        scores[rows] = _solve(_seen_products(shrunk, ~gaps[rows]) + np.diag(shares), scores[rows])
+    for rows in batches(np.flatnonzero((counts > 0) & ~few), max(k * k, p // 8)):
+        systems = _seen_products(shrunk, ~gaps[rows]) + np.diag(shares)[:, :, None]
+        scores[rows] = solve_each(systems, scores[rows].T[:, None].copy())[:, 0].T
     expected = scores @ shrunk
 
     if few.any():
@@ -74,30 +79,63 @@ def expectations(
         root = np.eye(p) - pull @ axes.T
         precision = root - root @ pull @ axes.T
         for count in np.unique(counts[few]).tolist():
-            for rows in _batches(counts == count, max(count**2, p)):
-                at = np.flatnonzero(gaps[rows]).reshape(-1, count)
+            for rows in batches(np.flatnonzero(counts == count), max(count**2, p)):
+                at = np.flatnonzero(gaps[rows]).reshape(-1, count).T.copy()
                 columns = at % p
-                systems = precision.take(p * columns[:, :, None] + columns[:, None, :])
+                systems = precision.take(p * columns[:, None] + columns)
                 pulls = (known[rows] @ precision.T).take(at)
-                expected[rows[:, None], columns] = _solve(systems, -pulls)
+                expected[rows, columns] = solve_each(systems, -pulls[:, None])[:, 0]
     return expected
 
 
 def _seen_products(vectors: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Inner products (m, k, k) of k vectors, over the cells that each row of `seen` marks."""
+    """Inner products (k, k, m) of k vectors, over the cells that each row of `seen` marks."""
     k, p = vectors.shape
-    if k < len(seen):  # the rows share the products of pairs; take the smaller intermediate
-        return (seen @ (vectors[:, None] * vectors).reshape(-1, p).T).reshape(-1, k, k)
-    return (seen[:, None] * vectors) @ vectors.T
+    if k < len(seen) and k * k * p <= _MOST_SHARED_CELLS:  # the rows share the products of pairs
+        return ((vectors[:, None] * vectors).reshape(-1, p) @ seen.T).reshape(k, k, -1)
+    return np.stack([(vectors * row) @ vectors.T for row in seen], axis=2)
 
 
-def _batches(chosen: np.ndarray, cells: int) -> Iterator[np.ndarray]:
-    """The chosen rows' numbers, in batches that stay in cache at so many cells a row."""
-    rows, size = np.flatnonzero(chosen), max(1, _BATCH_CELLS // cells)
-    return (rows[start : start + size] for start in range(0, len(rows), size))
+def ridge_against_overfitting(
+    axes: np.ndarray, eigenvalues: np.ndarray, noise: float, variances: np.ndarray, n: float
+) -> float:
+    """What to add to the variance in every direction, so that `fill` does well on unseen cells.
+
+    Filling a cell is a regression on the rest of its row. With many components for n rows it
+    overfits, and with few it trusts variables that they hardly explain. Generalised
+    cross-validation tells the error of each ridge from the model alone: with P the model's
+    precision and C the matrix fitted, variable j's residuals have the variance (PCP)_jj / P_jj².
+    A large ridge gives the means. No ridge is added where it would gain next to nothing.
+    """
+    live = variances > 0
+    squares, variances = axes[live] ** 2, variances[live]
+    outside = np.maximum(1 - squares.sum(axis=1), 0)[:, None]
+    unexplained = np.maximum(variances - squares @ eigenvalues, 0)[:, None]
+    if len(eigenvalues) == len(variances):
+        outside, unexplained = 0 * outside, 0 * unexplained
+    ridges = np.geomspace(1e-4 * eigenvalues[-1], 1e3 * eigenvalues[0], 60)
+    along = 1 / (eigenvalues[:, None] + ridges)
+    precision = squares @ along + outside / (noise + ridges)
+    residuals = squares @ (eigenvalues[:, None] * along**2) + unexplained / (noise + ridges) ** 2
+    residuals /= precision**2
+    # Each variable counts once in its own units, and once in those of the analysis.
+    shares = (1 / variances + 1 / variances.mean()) @ residuals
+    spare = 1 - (1 + eigenvalues @ along) / n
+    errors = np.where(spare > 0, ratio(shares, spare**2), np.inf)
+    if spare[0] > 0.5 and errors[0] <= _TOLERATED_OVERFIT * errors.min():
+        return 0.0
+    return float(ridges[errors <= 1.01 * errors.min()][-1])
 
 
-def _solve(systems: np.ndarray, sides: np.ndarray) -> np.ndarray:
-    """Solve positive definite systems, raising their diagonals so that rounding leaves them so."""
-    np.einsum("mii->mi", systems)[:] *= 1 + 8 * np.finfo(float).eps
-    return np.linalg.solve(systems, sides[:, :, None])[:, :, 0]
+def with_unequal_noise(
+    axes: np.ndarray, eigenvalues: np.ndarray, noise: float, gains: np.ndarray, extra: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The model of its variables times `gains` (p,), plus independent noise of variances `extra`.
+
+    Returns the units (p,) in which that has a noise of 1 throughout, and its axes and eigenvalues.
+    """
+    units = np.sqrt(gains**2 * noise + extra)
+    units[units == 0] = 1
+    loadings = axes * np.sqrt(np.maximum(eigenvalues - noise, 0)) * (gains / units)[:, None]
+    axes, singular_values, _ = np.linalg.svd(loadings, full_matrices=False)
+    return units, axes, singular_values**2 + 1

@@ -10,7 +10,10 @@ _BATCH_CELLS = 2**16
 
 
 def ranks(X: np.ndarray) -> np.ndarray:
-    """Ranks from 1 within each column of X (n, p). Ties share their mean, and NaN stays NaN."""
+    """Ranks from 1 within each column of X (n, p). Ties share their mean, and NaN stays NaN.
+
+    This is `scipy.stats.rankdata`, which takes five times as long and would be most of a fit.
+    """
     ranked = np.empty(X.shape, order="F")
     for column, (codes, counts) in zip(ranked.T, levels(X), strict=True):
         column[:] = np.r_[np.nan, np.cumsum(counts) - (counts - 1) / 2][codes]

@@ -1,12 +1,13 @@
 """Polychoric correlations: those of the normal variables behind ratings."""
 
 from collections.abc import Sequence
-from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from eigenlens.errors import ConvergenceError, InputError
-from eigenlens.names import quoted
+from eigenlens.linalg.moments import ratio
 from eigenlens.stats.ordinal import levels, pairs
 
 MOST_LEVELS = 12
@@ -17,14 +18,21 @@ _NODES = 1 / (1 + np.exp(-np.pi * np.sinh(_GRID)))
 _WEIGHTS = np.pi * np.cosh(_GRID) * _NODES * _NODES[::-1] * (_GRID[1] - _GRID[0])
 
 
+class Polychoric(NamedTuple):
+    correlations: np.ndarray  # (p, p)
+    information: np.ndarray
+    """(p,): the share of its normal variable's variance that an item's levels tell. Near zero,
+    the correlation of items j and k is as exact as Pearson's of n times both their shares."""
+
+
 def polychoric(
     X: np.ndarray, names: Sequence[object], weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Correlations (p, p) of the normal variables that, cut at thresholds, would give X.
+) -> Polychoric:
+    """Correlations of the normal variables that, cut at thresholds, would give X (n, p).
 
     Thresholds come from each column's own margin, then each pair's correlation by maximum
     likelihood on its shared rows. A constant column gets zeros, as does a pair in whose shared
-    rows one is constant.
+    rows one is constant. Every pair must share a row.
     """
     if weights is not None:
         X, weights = X[weights > 0], weights[weights > 0] / weights.max()
@@ -33,9 +41,14 @@ def polychoric(
     for row, name, (column, counts) in zip(codes, names, levels(X), strict=True):
         if len(counts) > MOST_LEVELS:
             raise InputError(
-                f"Column {quoted(name)} has {len(counts):,} different values, and polychoric "
-                f"correlations are for ratings of at most {MOST_LEVELS} levels. "
-                "Exclude the column, or use Spearman or Pearson correlations."
+                "too-many-levels",
+                "Column {name:quoted} has {values:,} different values, and polychoric correlations "
+                "are for ratings of at most {limit} levels. Use `exclude={name}`, or "
+                "`correlation=spearman`.",
+                name=name,
+                values=len(counts),
+                limit=MOST_LEVELS,
+                remedy={"correlation": "spearman"},
             )
         row[:] = column
 
@@ -45,20 +58,15 @@ def polychoric(
     margins[varying] /= margins[varying].sum(axis=1, keepdims=True)
     matrix = np.diag(varying.astype(float))
     if varying.sum() < 2:
-        return matrix
+        return Polychoric(matrix, np.ones(len(matrix)))
     thresholds = _thresholds(margins)
     for i, j in pairs(varying & varying[:, None], 4 * side**2):
         cells = (codes[a] * side + codes[b] for a, b in zip(i, j, strict=True))
         tables = np.array([np.bincount(cell, weights, side**2) for cell in cells], dtype=float)
         tables = tables.reshape(-1, side, side)[:, 1:, 1:]
-        if len(apart := np.flatnonzero(~tables.any(axis=(1, 2)))):
-            raise InputError(
-                f"Columns {quoted(names[i[apart[0]]])} and {quoted(names[j[apart[0]]])} never "
-                "have a value in the same row, so their correlation is unknown. Exclude one."
-            )
-        _soften(tables, np.maximum(sizes[i], sizes[j]) == 2)
-        matrix[i, j] = matrix[j, i] = _likeliest(tables, thresholds[i], thresholds[j])
-    return matrix
+        _soften(tables)
+        matrix[i, j] = matrix[j, i] = _maximum_likelihood(tables, thresholds[i], thresholds[j])
+    return Polychoric(matrix, np.where(varying, _information(margins, thresholds[:, 1]), 1))
 
 
 def _thresholds(margins: np.ndarray) -> np.ndarray:
@@ -69,27 +77,43 @@ def _thresholds(margins: np.ndarray) -> np.ndarray:
     below = np.pad(np.cumsum(margins, axis=1), ((0, 0), (1, 0)))
     above = below[:, -1:] - below
     tails = np.minimum(below, above)
-    scores = [-NormalDist().inv_cdf(tail) if tail > 0 else 30.0 for tail in tails.flat]
+    scores = np.where(tails > 0, -ndtri(np.maximum(tails, 0)), 30.0)
     shares = (below - above) / 2
-    return np.stack([shares, np.copysign(np.reshape(scores, tails.shape), shares)], axis=1)
+    return np.stack([shares, np.copysign(scores, shares)], axis=1)
 
 
-def _soften(tables: np.ndarray, binary: np.ndarray) -> None:
-    """Move half a row into the one empty cell of a binary pair's table, keeping its margins.
+def _information(margins: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """Σ (φ(lower) - φ(upper))² / share over an item's levels: the variance of their means."""
+    drops = np.diff(np.exp(-(thresholds**2) / 2) / np.sqrt(2 * np.pi), axis=1)
+    return np.asarray(ratio(drops**2, margins).sum(axis=1))
 
-    Left empty, that cell alone would make the correlation ±1, even between two rare and unrelated
-    items. It gets at most half of what independence predicts, so the sign stays.
+
+def _soften(tables: np.ndarray) -> None:
+    """Move half a row into the empty cells of each table that they alone would take to ±1.
+
+    That is a table whose answers never disagree in their order, as happens by chance between
+    rare and unrelated items. It is mixed with the table of independence, which keeps its margins,
+    and by at most a half, which keeps the sign. Where one item's answer tells the other's, the
+    association is real and is left.
     """
-    chosen = binary & (np.count_nonzero(tables, axis=(1, 2)) == 3)
-    corner = tables[chosen, :2, :2]
-    rows, columns = corner.sum(axis=2, keepdims=True), corner.sum(axis=1, keepdims=True)
+    filled = tables > 0
+    ordered = _never_discordant(filled) | _never_discordant(filled[:, :, ::-1])
+    chosen = ordered & (filled.sum(axis=1).max(axis=1) > 1) & (filled.sum(axis=2).max(axis=1) > 1)
+    counts = tables[chosen]
+    rows, columns = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True)
     independent = rows * columns / rows.sum(axis=1, keepdims=True)
-    signs = np.array([[1, -1], [-1, 1]])
-    moved = np.sum(signs * np.minimum(independent, 1) / 2, axis=(1, 2), where=corner == 0)
-    tables[chosen, :2, :2] += moved[:, None, None] * signs
+    in_empty = np.sum(independent, axis=(1, 2), where=counts == 0, keepdims=True)
+    tables[chosen] += (independent - counts) / np.maximum(in_empty, 1) / 2
 
 
-def _likeliest(tables: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _never_discordant(filled: np.ndarray) -> np.ndarray:
+    """Whether no filled cell of a table lies both below and to the left of another."""
+    rightmost = np.where(filled, np.arange(filled.shape[2]), -1).max(axis=2)
+    leftmost = np.where(filled.any(axis=2), filled.argmax(axis=2), filled.shape[2])
+    return np.asarray((leftmost[:, 1:] >= np.maximum.accumulate(rightmost, axis=1)[:, :-1]).all(1))
+
+
+def _maximum_likelihood(tables: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The maximum-likelihood correlation of each table, by Newton's method in t = arccos |ρ|."""
     # The slope at ρ = 0 gives the sign. Reversing the second item then makes every ρ positive.
     slope, _ = _slopes(tables, first, second, np.full(len(tables), np.pi / 2))
@@ -115,7 +139,11 @@ def _likeliest(tables: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.
         rho[active] = np.cos(t)
         going = last > np.where(trusted, 1e-6 * t, 1e-9)
         active, low, t, high, last = (each[going] for each in (active, low, t, high, last))
-    raise ConvergenceError("A polychoric correlation did not converge. Use Spearman correlations.")
+    raise ConvergenceError(
+        "polychoric-unsettled",
+        "A polychoric correlation did not converge. Use `correlation=spearman`.",
+        remedy={"correlation": "spearman"},
+    )
 
 
 def _slopes(

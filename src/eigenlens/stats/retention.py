@@ -3,8 +3,9 @@
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtri
 
-_MOST_DRAWN_CELLS = 30 * 30  # beyond this, the limits are about as accurate as 1000 draws
+_MOST_DRAWN_CELLS = 30 * 30  # beyond this, the limiting laws are about as accurate as 1000 draws
 _FEWEST_FOR_LIMITS = 12  # eigenvalues
 _TILE = 128
 
@@ -38,18 +39,18 @@ def _drawn(df: float, p: int, draws: int, seed: int) -> np.ndarray:
     """Draws (draws, rank) of the eigenvalues, at a cost set by the rank alone."""
     rng = np.random.default_rng(seed)
     if min(df, p) * p <= _MOST_DRAWN_CELLS:
-        factor = _bartlett_factor(df, p, draws, rng)
+        factor = bartlett_factor(df, p, draws, rng)
         factor /= np.sqrt(np.einsum("dij,dij->dj", factor, factor))[:, None, :]
     else:
         # The rows' products are a sum over p random unit vectors. A Wishart matrix with these
         # degrees of freedom, scaled to the same trace, has the same means and covariances.
-        factor = _bartlett_factor((p * (df + 2) - 2) / df, int(df), draws, rng)
+        factor = bartlett_factor((p * (df + 2) - 2) / df, int(df), draws, rng)
         factor *= np.sqrt(p / np.einsum("dij,dij->d", factor, factor))[:, None, None]
     return np.linalg.eigvalsh(factor @ factor.mT)[:, ::-1]
 
 
-def _bartlett_factor(df: float, p: int, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """Triangular T (draws, rank, p) such that T'T is a Wishart matrix."""
+def bartlett_factor(df: float, p: int, draws: int, rng: np.random.Generator) -> np.ndarray:
+    """Bartlett's decomposition: triangular T (draws, rank, p) such that T'T is a Wishart matrix."""
     diagonal = np.arange(min(int(np.ceil(df)), p))
     factor = np.zeros((draws, len(diagonal), p))
     rows, columns = np.triu_indices(len(diagonal), 1, p)
@@ -66,8 +67,6 @@ def _limiting(df: float, p: int, count: int, level: float) -> np.ndarray:
     a variance, in spacings, that grows as the logarithm of its distance from the edges. The
     constant in that variance makes the largest eigenvalues follow the Tracy-Widom laws.
     """
-    from statistics import NormalDist
-
     centre, radius = (df + p - 1) / df, 2 * np.sqrt((df - 0.5) * (p - 0.5)) / df
     theta, width = np.linspace(0, np.pi, 2**14, endpoint=False, retstep=True)
     sin, cos = np.sin(theta + width / 2), np.cos(theta + width / 2)
@@ -80,7 +79,7 @@ def _limiting(df: float, p: int, count: int, level: float) -> np.ndarray:
     mean = x * (1 - 4 * cos / (df * radius))
     variance = np.log(density * radius * sin**2 / 3) + 3.15 - 2 * sin**2
     deviation = np.sqrt(np.maximum(variance, 0)) / (np.pi * density)
-    quantile = mean + NormalDist().inv_cdf(level) * deviation
+    quantile = mean + ndtri(level) * deviation
     return np.interp(np.arange(count) + 0.25, above, np.maximum(quantile, 0))
 
 
@@ -142,3 +141,15 @@ def _squared_sums(
         covariance += np.einsum("i,j->ij", left[m], right[m], out=scratch)
         sums[m] = precision[rows] @ np.square(covariance, out=scratch) @ precision[columns]
     return sums
+
+
+def above_the_rest(shares: np.ndarray, n: float, p: int) -> int:
+    """How many eigenvalues in turn stand clear of noise as large as all that follow them.
+
+    Unlike parallel analysis, this finds the weak components of a table that has little noise.
+    """
+    rank = min(int(n) - 1, p, len(shares))
+    before = np.arange(rank - 1)
+    variances = np.cumsum(shares[:rank][::-1])[::-1][1:] / (p - before - 1)
+    edges = (1 + np.sqrt((p - before) / (n - 1 - before))) ** 2
+    return leading_above(shares[: rank - 1], 1.2 * variances * edges)

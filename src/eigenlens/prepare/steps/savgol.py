@@ -23,6 +23,7 @@ class SavitzkyGolay(Step):
 
     forms = ("savgol:WINDOW:DEGREE", "savgol:WINDOW:DEGREE:DERIVATIVE")
     needs_whole_row = True
+    smooths = True
 
     def __post_init__(self) -> None:
         self.check_whole(self.window, self.degree, self.derivative)
