@@ -270,7 +270,7 @@ def test_impossible_pairwise_correlations_are_repaired():
         pair = planted(200, [1, 1], seed=part) @ np.linalg.cholesky([[1, r], [r, 1]]).T
         X[200 * part : 200 * part + 200, columns] = pair
     with pytest.warns(el.EigenlensWarning) as caught:
-        fit = el.pca(X)
+        fit = el.pca(X, missing="pairwise")
     assert any("repaired" in str(each.message) for each in caught)
     assert_allclose(fit.eigenvalues.sum(), 3)
     assert_allclose(np.diag(fit.matrix), 1)
