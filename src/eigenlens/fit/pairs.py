@@ -87,7 +87,7 @@ class Pairs:
         if shared.min() >= few:
             return ()
         others = shared + np.diag(np.full(len(shared), np.inf))
-        worst = np.unravel_index(np.argmin(others), shared.shape)
+        worst = divmod(int(np.argmin(others)), len(shared))
         note = Note(
             "thin-pairs",
             pairs=int(np.count_nonzero(others < few)) // 2,
@@ -120,7 +120,7 @@ class Pairs:
             + (own.weight_square - moments.weight_square) / own.weight**2
         )
         scores = ratio(sizes, np.sqrt(np.maximum(errors, 0)))
-        i, j = np.unravel_index(np.argmax(scores), scores.shape)
+        i, j = divmod(int(np.argmax(scores)), len(scores))
         if scores[i, j] <= -ndtri(_FALSE_ALARMS / 2 / scores.size):
             return None
         return Dependence(self.names[i], self.names[j])
