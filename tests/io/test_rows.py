@@ -104,7 +104,7 @@ def test_an_odd_first_sample_under_repeated_names_is_data(saved, first):
 
 
 def test_an_unknown_corner_over_numbered_samples_is_a_question(saved):
-    with pytest.raises(InputError, match="--header or --no-header"):
+    with pytest.raises(InputError, match=r"header=True.* or .*header=False"):
         read(saved(f"Wine,18.07,49.02,11.5,77.11\n{BODY}"))
 
 

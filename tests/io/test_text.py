@@ -242,7 +242,7 @@ def test_a_header_of_numbers(saved, names, index):
 
 def test_a_first_row_that_could_be_either(saved):
     path = saved("1,2,3,4\n2,5,1,3\n4,4,2,1\n1,3,2,5\n")
-    with pytest.raises(InputError, match=r"line 1.*--header or --no-header"):
+    with pytest.raises(InputError, match=r"line 1.*header=True.* or .*header=False"):
         read(path)
     assert [len(read(path, header=header)) for header in (True, False)] == [3, 4]
 
@@ -284,7 +284,7 @@ def test_a_line_past_the_limit(saved, monkeypatch):
 def test_another_encoding(saved):
     path = saved("имя,рост,вес\nа,1,2\nб,3,5\n", encoding="cp1251")
     assert list(read(path, encoding="cp1251")) == ["имя", "рост", "вес"]
-    with pytest.raises(InputError, match=r"line 1 is not utf-8 text.*--encoding"):
+    with pytest.raises(InputError, match=r"line 1 is not utf-8 text.*its encoding"):
         read(path, encoding="utf-8")
 
 

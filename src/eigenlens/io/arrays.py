@@ -1,20 +1,20 @@
 """Files that hold one array: .npy, Matrix Market, SciPy's .npz, and AnnData's .h5ad."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import polars as pl
+import scipy.io
+import scipy.sparse
 
 from eigenlens.errors import InputError, require
+from eigenlens.io.layout import unique_names
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import reading
-from eigenlens.names import listing
-
-if TYPE_CHECKING:
-    import polars as pl
+from eigenlens.io.raw import reading, refuse_after_fork
+from eigenlens.names import suggestion
+from eigenlens.notes import Note
 
 MAX_SIDE = 200_000_000  # a sparse file can declare any shape in one short line
 
@@ -30,25 +30,36 @@ class ArrayFile:
     values: Any
     columns: list[str] | None = None
     annotations: pl.DataFrame | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Any] = field(default_factory=list)
 
 
 def open_array(path: Path, label: str, kind: str, options: ReadOptions) -> ArrayFile:
     """Read an array, or map it where the format allows. Nothing is ever unpickled."""
+    options.check_suits(kind, label)
     with reading(label, f"a .{kind} file"):
         if kind == "h5ad":
-            array = _h5ad(path, label, options.transpose)
+            array = _h5ad(path, label, options)
         else:
             values = {"npy": _npy, "npz": _npz, "mtx": _mtx}[kind](path, label)
             array = ArrayFile(label, values.T if options.transpose else values)
     values = array.values
     if values.ndim != 2 or values.dtype.kind not in "biuf" or 0 in values.shape:
         raise InputError(
-            f"{label} holds an array of shape {values.shape} and type {values.dtype}. "
-            "Save real numbers in rows and columns."
+            "array-not-a-table",
+            "{file} holds an array of shape {shape} and type {dtype}. "
+            "Save real numbers in rows and columns.",
+            file=label,
+            shape=values.shape,
+            dtype=str(values.dtype),
         )
     if max(values.shape) > MAX_SIDE and not isinstance(values, np.ndarray):
-        raise InputError(f"{label} has shape {values.shape}, past the limit of {MAX_SIDE:,}.")
+        raise InputError(
+            "array-too-large",
+            "{file} has shape {shape}, past the limit of {limit:,}.",
+            file=label,
+            shape=values.shape,
+            limit=MAX_SIDE,
+        )
     if options.na:
         array.values = _without_codes(values, options.na)
     return array
@@ -64,39 +75,32 @@ def _npz(path: Path, label: str) -> Any:
             return archive[archive.files[0]]
         if "format" not in archive.files:
             raise InputError(
-                f"{label} holds several arrays, {listing(archive.files)}. "
-                "Save the one to use with numpy.save."
+                "several-arrays",
+                "{file} holds several arrays, {names:list}. Save the one to use with numpy.save.",
+                file=label,
+                names=archive.files,
             )
-    from scipy.sparse import load_npz
-
-    return _checked(load_npz(path))
+    return _with_valid_indices(scipy.sparse.load_npz(path))
 
 
 def _mtx(path: Path, label: str) -> Any:
-    from scipy.io import mmread
-
-    return mmread(path, spmatrix=False)
+    return scipy.io.mmread(path, spmatrix=False)
 
 
-def _checked(values: Any) -> Any:
+def _with_valid_indices(values: Any) -> Any:
     """SciPy follows a compressed matrix's indices without testing their range."""
     if hasattr(values, "check_format"):
         values.check_format(full_check=True)
     return values
 
 
-def _h5ad(path: Path, label: str, transpose: bool) -> ArrayFile:
-    import polars as pl
-
+def _h5ad(path: Path, label: str, options: ReadOptions) -> ArrayFile:
+    refuse_after_fork()
     data = require("anndata", "h5ad").read_h5ad(path)
-    if data.X is None:
-        raise InputError(f"{label} has no matrix X. Put the layer to use there, and save it again.")
-    values, obs, var = _checked(data.X), data.obs, data.var
-    if transpose:
+    values, var, notes = _layer(data, options.layer, label)
+    values, obs = _with_valid_indices(values), data.obs
+    if options.transpose:
         values, obs, var = values.T, var, obs
-    from eigenlens.io.layout import unique_names
-
-    notes: list[str] = []
     names = unique_names(map(str, [*var.index, obs.index.name or "name", *obs.columns]), notes)
     described = [pl.Series(list(map(str, obs.index)))]
     for _, column in obs.items():
@@ -110,10 +114,35 @@ def _h5ad(path: Path, label: str, transpose: bool) -> ArrayFile:
     return ArrayFile(label, values, names[: len(var)], annotations, notes)
 
 
+def _layer(data: Any, layer: str | None, label: str) -> tuple[Any, Any, list[Note]]:
+    """An AnnData's matrix, the frame that describes its genes, and notes on which was read."""
+    matrices = {} if data.X is None else {"X": (data.X, data.var)}
+    if data.raw is not None:
+        matrices["raw"] = data.raw.X, data.raw.var
+    matrices |= {name: (values, data.var) for name, values in data.layers.items() if name}
+    if not matrices:
+        raise InputError("no-matrix", "{file} holds no matrix. Save it with one in X.", file=label)
+    name = "X" if layer is None else layer
+    if name not in matrices:
+        raise InputError(
+            "no-such-layer",
+            "{file} has no matrix {name:quoted}, so name one with `layer`. {suggestion}",
+            file=label,
+            name=name,
+            suggestion=suggestion(name, matrices),
+            remedy={"layer": next(iter(matrices))} if len(matrices) == 1 else {},
+        )
+    values, var = matrices.pop(name)
+    notes = [Note("layer-read", file=label, layer=name, genes=len(var))]
+    if matrices and layer is None:
+        notes.append(Note("other-layers", file=label, layers=list(matrices)))
+    if "highly_variable" in var and (marked := int(var["highly_variable"].sum())) < len(var):
+        notes.append(Note("variable-genes-marked", file=label, genes=marked))
+    return values, var, notes
+
+
 def _without_codes(values: Any, na: tuple[str, ...]) -> Any:
     """A copy with NaN in place of the user's codes for a gap."""
-    import polars as pl
-
     codes = pl.Series(na).cast(pl.Float64, strict=False).drop_nulls().to_numpy()
     values = values.astype(np.promote_types(values.dtype, np.float32))
     stored = values if isinstance(values, np.ndarray) else values.data

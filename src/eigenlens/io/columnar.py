@@ -1,11 +1,16 @@
 """Formats that declare their columns' types: Parquet, Arrow, and those of SPSS, Stata and SAS."""
 
+import base64
 import json
 import math
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 import polars as pl
 
 from eigenlens.errors import require
@@ -20,15 +25,17 @@ from eigenlens.io.raw import (
     reading,
     sample_rows,
 )
-from eigenlens.names import is_identifier, is_unnamed, listing
+from eigenlens.notes import Note
 
 _WHOLE_BYTES = 400 << 20
+_PART_HOUR_ZONE = re.compile(rb"[+-]\d\d:(?!00)\d\d\0")
+_PERIOD = re.compile(r"period\[(.+)\]")
 
 
 def open_columnar(path: Path, label: str, kind: str) -> RawTable:
     """A Parquet or Arrow file, of which only the first rows are read."""
     with reading(label, kind):
-        scan = _scan(path, kind)
+        scan, saved = _scan(path, kind)
         rows = scan.select(pl.len()).collect().item()
         if not rows:
             raise no_rows(label)
@@ -39,17 +46,32 @@ def open_columnar(path: Path, label: str, kind: str) -> RawTable:
             for column in head.get_columns()
             if column.dtype.is_nested() and (length := _vector_length(column))
         }
-        flat = _flat(head.get_columns(), lengths)
-    notes = [f"Read the lists in {listing(list(lengths))} as one column for each position."]
-    notes = notes if lengths else []
+        flat = _flat(head.get_columns(), lengths, saved)
+    notes = [Note("lists-spread", names=list(lengths))] if lengths else []
     if lost := sorted(set(head.columns) - set(flat.columns) - set(lengths)):
-        notes.append(f"Skipped {listing(lost)}, whose cells are neither numbers nor text.")
-    flat.columns = unique_names(flat.columns, notes)
-    first = RawBatch(flat, f"{label}, row", range(1, flat.height + 1))
-    size = path.stat().st_size
+        notes.append(Note("nested-skipped", names=lost))
+    names = dict(zip(flat.columns, unique_names(flat.columns, notes), strict=True))
+    flat.columns = list(names.values())
     return Columnar(
-        label, size, first, notes, declared=True, path=path, kind=kind, rows=rows, lengths=lengths
+        label,
+        path.stat().st_size,
+        RawBatch(flat, f"{label}, row", range(1, flat.height + 1)),
+        notes,
+        declared=True,
+        row_names=names.get(saved.index[0]) if len(saved.index) == 1 else None,
+        path=path,
+        kind=kind,
+        rows=rows,
+        lengths=lengths,
     )
+
+
+@dataclass(frozen=True)
+class _SavedFrame:
+    """What pandas noted in a file: the columns of its index, and each period's frequency."""
+
+    index: list[str]
+    frequencies: dict[str, str]
 
 
 @dataclass(kw_only=True)
@@ -63,7 +85,8 @@ class Columnar(RawTable):
 
     def blocks(self, plain: Plain) -> Iterator[RawBatch]:
         """All rows, in order."""
-        scan, step = _scan(self.path, self.kind), batch_rows(self.head.frame.width)
+        scan, saved = _scan(self.path, self.kind)
+        step = batch_rows(self.head.frame.width)
         # Polars may hold a whole row group of the columns asked for, and one group can be the
         # whole file. So a large file's columns are asked for in parts.
         width = len(scan.collect_schema())
@@ -72,30 +95,65 @@ class Columnar(RawTable):
         for start in range(0, self.rows, step):
             with reading(self.label, self.kind):
                 columns = [c for part in parts for c in part.slice(start, step).collect()]
-                frame = _flat(columns, self.lengths)
+                frame = _flat(columns, self.lengths, saved)
             frame.columns = self.head.frame.columns
             stop = start + frame.height
             done = self.size * stop // self.rows
             yield RawBatch(frame, self.head.place, range(start + 1, stop + 1), done)
 
 
-def _scan(path: Path, kind: str) -> pl.LazyFrame:
-    if kind == "an Arrow stream":
-        return pl.read_ipc_stream(path.read_bytes()).lazy()
-    if kind != "Parquet":
-        return pl.scan_ipc(path.absolute(), glob=False, hive_partitioning=False)
-    scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    # What pandas saved as its index labels the rows, though it be numbers under any name.
+def _scan(path: Path, kind: str) -> tuple[pl.LazyFrame, _SavedFrame]:
+    schema = _arrow_schema(path, kind)
+    if _PART_HOUR_ZONE.search(schema):
+        # Polars panics on a time zone such as +05:30, and this variable is its only way out.
+        os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    if kind == "Parquet":
+        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+    elif kind == "Arrow":
+        scan = pl.scan_ipc(path, glob=False, hive_partitioning=False)
+    else:
+        scan = pl.read_ipc_stream(path.read_bytes()).lazy()
+
+    noted, index = _pandas_metadata(schema), []
+    for level in noted.get("index_columns", []):
+        if isinstance(level, str):
+            index.append(level)
+        elif level["name"] or (level["start"], level["step"]) != (0, 1):
+            # A RangeIndex is noted, and not stored. Rows may have been cut since it was.
+            name, labels = (
+                str(level["name"] or ""),
+                range(*map(level.get, ("start", "stop", "step"))),
+            )
+            whole = len(labels) == scan.select(pl.len()).collect().item()
+            if whole and name not in scan.collect_schema():
+                position = pl.first().cast(pl.Int64)
+                scan = scan.with_row_index(name).with_columns(position * labels.step + labels.start)
+                index.append(name)
+    frequencies = {
+        column.get("field_name", column["name"]): period[1]
+        for column in noted.get("columns", [])
+        if (period := _PERIOD.fullmatch(str(column.get("numpy_type"))))
+    }
+    return scan, _SavedFrame(index, frequencies)
+
+
+def _arrow_schema(path: Path, kind: str) -> bytes:
+    """The file's schema as stored. Polars gives none of its metadata for an Arrow file."""
     with path.open("rb") as file:
-        index = json.loads(pl.read_parquet_metadata(file).get("pandas", "{}")).get("index_columns")
-    labels = [
-        name
-        for name, dtype in scan.collect_schema().items()
-        if name in (index or ())
-        and dtype.is_integer()
-        and not (is_unnamed(name) or is_identifier(name))
-    ]
-    return scan.cast(dict.fromkeys(labels, pl.String())) if labels else scan
+        if kind == "Parquet":
+            metadata = pl.read_parquet_metadata(file)
+            stored = base64.b64decode(metadata.get("ARROW:schema", ""))
+            return metadata.get("pandas", "").encode() + stored
+        # The schema is the first message: after the file's signature, a marker and its length.
+        file.seek(12 if kind == "Arrow" else 4)
+        return file.read(min(int.from_bytes(file.read(4), "little"), 1 << 28))
+
+
+def _pandas_metadata(schema: bytes) -> dict[str, Any]:
+    """The JSON that pandas puts in a schema, or nothing."""
+    text = schema.decode(errors="replace")
+    start = re.search(r'\{"(index_columns|column_indexes)"', text)
+    return json.JSONDecoder().raw_decode(text, start.start())[0] if start else {}
 
 
 def _vector_length(column: pl.Series) -> int | None:
@@ -106,7 +164,7 @@ def _vector_length(column: pl.Series) -> int | None:
     return lengths[0] if len(lengths) == 1 else None
 
 
-def _flat(stored: list[pl.Series], lengths: dict[str, int]) -> pl.DataFrame:
+def _flat(stored: list[pl.Series], lengths: dict[str, int], saved: _SavedFrame) -> pl.DataFrame:
     """The columns with each vector spread over several, and without cells of other shapes."""
     columns = []
     for column in stored:
@@ -115,11 +173,32 @@ def _flat(stored: list[pl.Series], lengths: dict[str, int]) -> pl.DataFrame:
             vectors = column.cast(pl.Array(dtype.inner, lengths[name]))
             names = [f"{name}[{at}]" for at in range(lengths[name])]
             columns += vectors.arr.to_struct(names).struct.unnest().get_columns()
-        elif isinstance(dtype, pl.Duration):
-            columns.append(column.dt.to_string("polars"))
-        elif not (dtype.is_nested() or isinstance(dtype, pl.Binary)):
-            columns.append(column)
+            continue
+        column = _simplified(column, saved.frequencies.get(name))
+        if name in saved.index and column.dtype.is_numeric():  # labels, to be kept as they are
+            column = column.alias("").cast(pl.String).str.strip_suffix(".0").cast(pl.Categorical)
+        if not (column.dtype.is_nested() or isinstance(column.dtype, pl.Binary)):
+            columns.append(column.alias(name))
     return pl.DataFrame(columns)
+
+
+def _simplified(column: pl.Series, frequency: str | None) -> pl.Series:
+    """Durations, and pandas' periods and intervals, as text. Other extension types as stored."""
+    if isinstance(column.dtype, getattr(pl, "BaseExtension", ())):  # Polars 1.35 has none
+        column = column.alias("").ext.storage()
+    dtype = column.dtype
+    if frequency and dtype.is_integer():
+        periods = pd.PeriodIndex.from_ordinals(column.fill_null(0).to_numpy(), freq=frequency)
+        text = pl.Series(periods.astype(str).tolist()).set(column.is_null(), None)  # type: ignore[arg-type]
+        return text.cast(pl.Categorical)
+    if isinstance(dtype, pl.Struct) and [field.name for field in dtype.fields] == ["left", "right"]:
+        ends = column.struct.unnest()
+        return ends.select(pl.format("{} to {}", "left", "right")).to_series()
+    if isinstance(dtype, pl.Duration):
+        return column.alias("").dt.to_string("polars")
+    if isinstance(dtype, pl.Datetime) and ":" in (dtype.time_zone or ""):
+        return column.to_physical().cast(pl.Datetime(dtype.time_unit, "UTC"))
+    return column
 
 
 def open_statistical(path: Path, label: str, kind: str, options: ReadOptions) -> RawTable:
@@ -138,10 +217,7 @@ def open_statistical(path: Path, label: str, kind: str, options: ReadOptions) ->
     # SPSS calls any few-valued variable nominal by default, ratings too, so it is only a hint.
     notes = []
     if coded := [n for n in about.variable_value_labels if about.variable_measure[n] == "nominal"]:
-        notes.append(
-            f"Read the codes of {listing(coded)} as numbers, though {label} calls them nominal; "
-            "--exclude leaves a column out."
-        )
+        notes.append(Note("nominal-codes", names=coded, file=label))
     size = path.stat().st_size
     rows = RawBatch(frame, f"{label}, row", range(1, frame.height + 1), size)
     return RawTable(label, size, rows, notes, declared=True)

@@ -1,14 +1,16 @@
 """From paths to a table: each file's format is told by its first bytes, or else by its name."""
 
-from __future__ import annotations
-
 from pathlib import Path
+from zipfile import ZipFile
 
 from eigenlens.errors import InputError
+from eigenlens.io.columnar import open_columnar, open_statistical
+from eigenlens.io.delimited import open_delimited
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import STDIN, rereadable
-from eigenlens.io.raw import RawTable, members, reading
-from eigenlens.names import listing, printable
+from eigenlens.io.raw import RawTable, empty_file, members, reading, refuse_after_fork
+from eigenlens.io.workbook import open_workbook
+from eigenlens.names import printable
 
 _SIGNATURES = {
     b"PAR1\x15": "Parquet",
@@ -46,9 +48,11 @@ def identify(path: Path) -> tuple[Path, str, str]:
         with path.open("rb") as file:
             start = file.read(16)
     except OSError as error:
-        raise InputError(f"Cannot read {label}: {error.strerror}.") from error
+        raise InputError(
+            "unreadable", "Cannot read {file}: {reason}.", file=label, reason=error.strerror
+        ) from error
     if not start:
-        raise InputError(f"{label} is empty. Check that it was saved in full.")
+        raise empty_file(label)
     kinds = [kind for suffix, kind in _SUFFIXES.items() if name.endswith(suffix)]
     kinds += [kind for signature, kind in _SIGNATURES.items() if start.startswith(signature)]
     kind = kinds[0] if kinds else "text"
@@ -57,31 +61,31 @@ def identify(path: Path) -> tuple[Path, str, str]:
 
 def _zipped_kind(path: Path, label: str) -> str:
     """Most workbooks are zip archives, and so is a zipped text file."""
-    from zipfile import ZipFile
-
     with reading(label, "a workbook or a zip archive"), ZipFile(path) as archive:
         names = members(archive)
     if any(name.startswith("xl/") or name == "content.xml" for name in names):
         return "workbook"
     if len(names) == 1 and Path(names[0]).suffix.lower() in _TEXTS:
         return "text"
+    if not names:
+        raise empty_file(label)
     raise InputError(
-        f"{label} is a zip archive of {listing(names) or 'no files'}, and only one that holds a "
-        "single text file is read as it is. Unpack it, and name the table."
+        "zip-archive",
+        "{file} is a zip archive of {names:list}, and only one that holds a single text file is "
+        "read as it is. Unpack it, and name the table.",
+        file=label,
+        names=names,
     )
 
 
 def open_raw(path: Path, label: str, kind: str, options: ReadOptions) -> RawTable:
-    from eigenlens.io import columnar, delimited
-
+    """The table in a file of any format but those of `ARRAYS`."""
+    refuse_after_fork()
+    options.check_suits(kind, label)
     if kind == "text":
-        source = delimited.open_delimited(path, label, options)
-    elif kind == "workbook":
-        from eigenlens.io.workbook import open_workbook
-
-        source = open_workbook(path, label, options)
-    elif kind in _STATISTICAL:
-        source = columnar.open_statistical(path, label, kind, options)
-    else:
-        source = columnar.open_columnar(path, label, kind)
-    return source
+        return open_delimited(path, label, options)
+    if kind == "workbook":
+        return open_workbook(path, label, options)
+    if kind in _STATISTICAL:
+        return open_statistical(path, label, kind, options)
+    return open_columnar(path, label, kind)

@@ -106,6 +106,22 @@ class ReadOptions:
                 second="header",
             )
 
+    def check_suits(self, kind: str, label: str) -> None:
+        """Refuse an option that picks a part which a file of this format does not have."""
+        for name, kinds, parts in (
+            ("sheet", ["workbook"], "sheets"),
+            ("layer", ["h5ad"], "layers"),
+            ("header_row", ["text", "workbook"], "row of names"),
+        ):
+            if getattr(self, name) is not None and kind not in kinds:
+                raise InputError(
+                    "option-not-for-format",
+                    "{file} is of a format that has no {parts}. Leave out `{option}`.",
+                    file=label,
+                    parts=parts,
+                    option=name,
+                )
+
     def keeps(self, name: str) -> bool:
         """Whether a column holds labels, to be kept as typed."""
         return not self.matrix and (name in self.text or is_identifier(name))

@@ -27,16 +27,22 @@ def expand(paths: Paths) -> list[Path]:
         literal = path == STDIN or os.path.exists(path)
         matches = [path] if literal else sorted(map(Path, glob.glob(str(path))))
         if not matches:
-            raise InputError(f"There is no file {printable(each)}. Check its name and folder.")
+            raise InputError(
+                "no-such-file",
+                "There is no file {path}. Check its name and folder.",
+                path=str(each),
+            )
         for match in matches:
             if match.is_dir():
                 raise InputError(
-                    f"{printable(match)} is a folder. Name a file, or several with a pattern "
-                    f"such as {printable(match / '*.csv')}."
+                    "folder-as-file",
+                    "{path} is a folder. Name a file, or several with a pattern such as {pattern}.",
+                    path=str(match),
+                    pattern=str(match / "*.csv"),
                 )
         found += matches
     if not found:
-        raise InputError("No file was named. Give at least one.")
+        raise InputError("no-files", "No file was named. Give at least one.")
     return found
 
 
@@ -64,7 +70,7 @@ def check_output(
     if os.path.isdir(target):
         fault = "it is a folder. Add a file name"
     elif allowed and target.suffix.lower() not in allowed:
-        fault = f"its name must end in {listing(allowed, 9).replace(' and ', ' or ')}"
+        fault = f"its name must end in {listing(allowed, 9, last='or')}"
     elif not os.path.isdir(folder):
         fault = f"there is no folder {printable(target.parent)}. Create it first"
     elif not os.access(folder, os.W_OK | os.X_OK):
@@ -77,7 +83,12 @@ def check_output(
         fault = "it is read-only, or not an ordinary file. Choose another name"
     else:
         return target
-    raise InputError(f"Cannot write {printable(path)}: {fault}.")
+    raise unwritable(path, fault)
+
+
+def unwritable(path: PathLike, reason: str) -> InputError:
+    """The error for an output that cannot be written."""
+    return InputError("unwritable", "Cannot write {path}: {reason}.", path=str(path), reason=reason)
 
 
 def _is_same(target: Path, source: PathLike) -> bool:
@@ -98,7 +109,9 @@ def atomic(path: PathLike) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)
+    except PermissionError as error:  # on Windows, any file that Excel has open
+        raise unwritable(path, "permission was denied. Close it, if it is open") from error
     except OSError as error:
-        raise InputError(f"Cannot write {printable(path)}: {error.strerror or error}.") from error
+        raise unwritable(path, error.strerror or str(error)) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -1,19 +1,17 @@
-"""What every format gives the typing layer, and the limits that they share."""
+"""What every format gives `data`, which types the columns, and the limits that they share."""
 
-from __future__ import annotations
-
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import Any
+from zipfile import ZipFile
 
-from eigenlens.errors import EigenlensError, InputError
+import polars as pl
+
+from eigenlens.errors import EigenlensError, InputError, UnavailableError
 from eigenlens.names import printable
-
-if TYPE_CHECKING:
-    from zipfile import ZipFile
-
-    import polars as pl
 
 MAX_COLUMNS = 1_000_000
 BATCH_CELLS = 4_000_000  # 32 MB of float64
@@ -31,7 +29,7 @@ class Batch:
         """Where a row of `frame` is, in words: "data.csv, line 17"."""
         return f"{self.place} {self.positions[row]}"
 
-    def slice(self, start: int, stop: int) -> Batch:
+    def slice(self, start: int, stop: int) -> "Batch":
         """The rows from `start` up to `stop`, without a copy."""
         return Batch(self.frame[start:stop], self.place, self.positions[start:stop])
 
@@ -66,18 +64,26 @@ class RawTable:
     ----------
     head
         The first rows, or all of them, from which the columns' types are judged.
+    notes
+        What was skipped or assumed. Complete after a whole pass.
     delimiter
         Of a text file, where it hints at the decimal mark.
     declared
         Whether the format declares each column's type, so that digits stored as text are codes.
+    row_names
+        The column that the file says names its rows, as a saved pandas index does.
+    applied
+        The selectors of `variables` and `exclude` that chose among the columns before transposing.
     """
 
     label: str
     size: int
     head: RawBatch
-    notes: list[str] = field(default_factory=list)
+    notes: list[Any] = field(default_factory=list)
     delimiter: str | None = None
     declared: bool = False
+    row_names: str | None = None
+    applied: frozenset[str] = frozenset()
 
     def blocks(self, plain: Plain) -> Iterator[RawBatch]:
         """All rows, in order."""
@@ -98,8 +104,33 @@ def check_width(width: int, label: str) -> None:
     """Refuse a table with more columns than the limit."""
     if width > MAX_COLUMNS:
         raise InputError(
-            f"{label} has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Save it as a .npy array instead."
+            "too-many-columns",
+            "{file} has {columns:,} columns, and the limit is {limit:,}. "
+            "Save it as a .npy array instead.",
+            file=label,
+            columns=width,
+            limit=MAX_COLUMNS,
+        )
+
+
+def empty_file(label: str) -> InputError:
+    """The error for a file or sheet with nothing in it."""
+    return InputError("empty-file", "{file} is empty. Check that it was saved in full.", file=label)
+
+
+@cache
+def _first_process() -> int:
+    """The process that first used Polars. A forked child inherits its parent's answer."""
+    return os.getpid()
+
+
+def refuse_after_fork() -> None:
+    """Call before using Polars, which in a forked child waits for its parent's threads for ever."""
+    if _first_process() != os.getpid():
+        raise UnavailableError(
+            "forked",
+            "This process was forked from one that had used Polars, which would now hang. "
+            'Start processes with multiprocessing.get_context("spawn").',
         )
 
 
@@ -121,6 +152,10 @@ def reading(label: str, kind: str) -> Iterator[None]:
             raise
         reason = printable(str(error).strip().partition("\n")[0] or type(error).__name__, 120)
         raise InputError(
-            f"{label} cannot be read as {kind}: it is damaged, cut short or of another kind "
-            f"({reason}). Save or copy it again."
+            "damaged-file",
+            "{file} cannot be read as {kind}: it is damaged, cut short or of another kind "
+            "({reason}). Save or copy it again.",
+            file=label,
+            kind=kind,
+            reason=reason,
         ) from error

@@ -8,11 +8,11 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import meanings
-from eigenlens.io.layout import Row, default_names, spanned, unique_names
+from eigenlens.io.layout import default_names, unique_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import RawBatch, RawTable
-from eigenlens.names import counted, listing, quoted
-from eigenlens.notes import Change
+from eigenlens.io.rows import Row
+from eigenlens.notes import Note
 
 MAX_VARIABLES = 5000
 _STARS = "*∗†‡ \t"
@@ -28,14 +28,17 @@ def open_matrix(
     filled = [row for row in rows if not row.is_blank()]
     check_shape(len(filled), max((len(row.fields) for row in filled), default=0), label)
     rows = list(takewhile(lambda row: not _FOOTNOTE.match(row.filled()[0]), filled))
+    if not rows:
+        raise _no_entries(label)
     text, values, words = _grid(rows, options)
-    top = _header_rows(text, values, words, options.header)
-    header, body = list(text[top - 1]) if top else [], rows[top:]
+    top = 1 if options.header_row else _header_rows(text, values, words, options.header)
+    header = list(text[top - 1]) if top else []
+    body = rows[top:]
     if spaced:
         body = [_with_one_label(row, word) for row, word in zip(body, words[top:], strict=True)]
     text, values, words = _grid(body, options)
     if np.isnan(values).all():
-        raise InputError(f"{label} has no numbers below its header, so it is not a matrix.")
+        raise _no_entries(label)
 
     margin = _label_columns(text, words, header)
     labels = [_NUMBERING.sub("", cell) for cell in text[:, margin - 1]] if margin else []
@@ -53,21 +56,26 @@ def open_matrix(
 
     used = (~np.isnan(values) | (text != "") & ~words).any(axis=1).nonzero()[0]
     if not len(used):
-        raise InputError(f"{label} has labels but no entries, so it is not a matrix.")
+        raise _no_entries(label)
     span = slice(used[0], used[-1] + 1)
     for row, column in np.argwhere(words[span])[:1]:
         row += span.start
         raise InputError(
-            f"{label}, {unit} {body[row].number}: {quoted(text[row, column])} is not a number. "
-            "A matrix has labels in its first column and numbers in the rest."
+            "word-in-matrix",
+            "{file}, {unit} {number}: {cell:quoted} is not a number. "
+            "A matrix has labels in its first column and numbers in the rest.",
+            file=label,
+            unit=unit,
+            number=body[row].number,
+            cell=text[row, column],
         )
-    notes: list[str] = []
+    notes: list[Note] = []
     square, labels = _square(text[span], values[span], labels, span, names, label, notes)
     if aside:
-        notes.append(f"Left out {listing(aside)} of {label}, which are not variables.")
+        notes.append(Note("statistics-beside-matrix", names=aside, file=label))
     read = {row.number for row in [*rows[top - 1 : top], *body] if row.filled()}
     if skipped := [row.number for row in filled if row.number not in read]:
-        notes.append(f"Skipped {spanned(unit, skipped)} of {label}, outside the matrix.")
+        notes.append(Note("skipped-outside-matrix", file=label, unit=unit, numbers=skipped))
 
     columns = names if sorted(names) == sorted(labels) else labels
     first, *columns = unique_names(["", *columns], notes)
@@ -77,17 +85,30 @@ def open_matrix(
     return RawTable(label, size, block, notes)
 
 
+def _no_entries(label: str) -> InputError:
+    return InputError(
+        "matrix-without-entries",
+        "{file} has no numbers below its header, so it is not a matrix.",
+        file=label,
+    )
+
+
 def check_shape(rows: int, fields: int, label: str) -> None:
     """Refuse, as soon as it shows, a file that is far from square or too large to lay out."""
     if rows > 2 * fields + 100:
         raise InputError(
-            f"{label} has far more rows than columns, so it is not a matrix. "
-            "For a table of samples, leave out --matrix."
+            "matrix-far-from-square",
+            "{file} has far more rows than columns, so it is not a matrix. "
+            "For a table of samples, leave out `matrix`.",
+            file=label,
         )
     if fields > MAX_VARIABLES + 1:
         raise InputError(
-            f"{label} has more than {MAX_VARIABLES:,} columns, the limit for --matrix in text or "
-            "a workbook. Save it as a .npy array."
+            "matrix-too-large",
+            "{file} has more than {limit:,} columns, the limit for `matrix` in text or a workbook. "
+            "Save it as a .npy array.",
+            file=label,
+            limit=MAX_VARIABLES,
         )
 
 
@@ -115,7 +136,7 @@ def _header_rows(text: np.ndarray, values: np.ndarray, words: np.ndarray, told: 
         repeated = np.isnan(values[at, 0]) and np.array_equal(found, values[at + 1 :, 0])
         if named or repeated or (counting and counts[at] >= counts[:at].max(initial=0)):
             return at + 1
-    return int(bool(told))
+    return 1 if told else 0
 
 
 def _with_one_label(row: Row, words: np.ndarray) -> Row:
@@ -152,7 +173,7 @@ def _square(
     span: slice,
     names: list[str],
     label: str,
-    notes: list[str],
+    notes: list[Note],
 ) -> tuple[np.ndarray, list[str]]:
     """The full matrix and its labels, from the rows in `span`, which are those with entries."""
     before, own, after = labels[: span.start][-1:], labels[span], labels[span.stop :][:1]
@@ -168,10 +189,15 @@ def _square(
         bracketed[at] = at < width and text[at, at - shift].startswith("(")
     known = ~np.isnan(square)
     lower, upper = not np.triu(known, 1).any(), not np.tril(known, -1).any()
-    if abs(rows - width) > (lower or upper):
+    allowed = 1 if lower or upper else 0  # a triangle may lack its diagonal
+    if abs(rows - width) > allowed:
         raise InputError(
-            f"{label} has {counted(rows, 'row')} and {counted(width, 'column')} of numbers, so it "
-            "is not a matrix. For a table of samples, leave out --matrix."
+            "matrix-not-square",
+            "{file} has {rows:count row} and {columns:count column} of numbers, so it is not a "
+            "matrix. For a table of samples, leave out `matrix`.",
+            file=label,
+            rows=rows,
+            columns=int(width),
         )
 
     diagonal = np.where(bracketed, np.nan, square.diagonal())
@@ -186,15 +212,16 @@ def _square(
             diagonal = square.diagonal()
         elif not own:
             raise InputError(
-                f"{label} could be covariances, or correlations without their diagonal. "
-                "Add the diagonal of ones, or a label to each row."
+                "diagonal-unclear",
+                "{file} could be covariances, or correlations without their diagonal. "
+                "Add the diagonal of ones, or a label to each row.",
+                file=label,
             )
     if correlations and np.isnan(diagonal).any():
         np.fill_diagonal(square, np.nan_to_num(diagonal, nan=1))
-        note = f"Put ones on the diagonal of {label}"
-        notes.append(Change(f"{note}, not its bracketed values.") if any(bracketed) else f"{note}.")
+        notes.append(Note("diagonal-replaced" if any(bracketed) else "diagonal-added", file=label))
     if lower or upper:
-        notes.append(f"Mirrored the {'lower' if lower else 'upper'} triangle of {label}.")
+        notes.append(Note("triangle-mirrored", triangle="lower" if lower else "upper", file=label))
     square = np.where(np.isnan(square), square.T, square)
 
     if own and len(own) < size:
@@ -202,7 +229,11 @@ def _square(
     labels = next(each for each in (own, names, default_names(size)) if len(each) == size)
     for row, column in np.argwhere(np.isnan(square))[:1]:
         raise InputError(
-            f"{label} has no entry for {quoted(labels[row])} with {quoted(labels[column])}. "
-            "Fill it in; correlations lie between -1 and 1."
+            "matrix-entry-missing",
+            "{file} has no entry for {first:quoted} with {second:quoted}. "
+            "Fill it in; correlations lie between -1 and 1.",
+            file=label,
+            first=labels[row],
+            second=labels[column],
         )
     return square, labels

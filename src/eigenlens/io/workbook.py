@@ -1,11 +1,9 @@
 """A sheet of an xlsx, xlsb, xls or ods workbook."""
 
-import re
-import zipfile
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,59 +17,64 @@ from python_calamine import (
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import meanings, typed_out
-from eigenlens.io.layout import Row, data_rows, find_layout, no_rows
+from eigenlens.io.layout import find_layout, no_rows
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import RawBatch, RawTable, reading, sample_rows
+from eigenlens.io.raw import RawBatch, RawTable, empty_file, reading, sample_rows
+from eigenlens.io.rows import Body, Row
 from eigenlens.io.triangle import open_matrix
-from eigenlens.names import listing, quoted, suggestion
-
-MAX_CELLS = 50_000_000
-MAX_UNPACKED_BYTES = 2 << 30
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+from eigenlens.io.xlsx import check_size, uncalculated_cells
+from eigenlens.names import quoted, suggestion
+from eigenlens.notes import Note
 
 
 def open_workbook(path: Path, label: str, options: ReadOptions) -> RawTable:
     """The table in a workbook's sheet."""
-    label, rows, notes = _sheet(path, label, options.sheet)
+    label, rows, notes = _sheet(path, label, options)
+    rows = [row for row in rows if row.number >= (options.header_row or 1)]
     size = path.stat().st_size
     if options.matrix:
         matrix = open_matrix(list(map(_as_text, rows)), label, "row", size, options, spaced=False)
         return replace(matrix, notes=notes + matrix.notes)
-    filled = (row for row in rows if not row.is_blank())
-    wanted = range(sample_rows(len(rows[0].fields)) if rows else 0)
-    last = max((row.number for _, row in zip(wanted, filled, strict=False)), default=0)
+    filled = (row.number for row in rows if not row.is_blank())
+    last = max(islice(filled, sample_rows(len(rows[0].fields) if rows else 0)), default=0)
     head = [_as_text(row) for row in takewhile(lambda row: row.number <= last, rows)]
     layout = find_layout(head, label, "row", options)
-    data, *passed = data_rows(row for row in rows if row.number >= layout.start)
+    body = Body(layout)
+    data, blank, hollow, remarks = body.sort(row for row in rows if row.number >= layout.start)
     if not data:
         raise no_rows(label)
     columns = zip(layout.names, zip(*(row.fields for row in data), strict=True), strict=True)
     frame = pl.DataFrame([_column(name, values) for name, values in columns])
-    block = RawBatch(frame, f"{label}, row", [row.number for row in data], size, *passed)
-    return RawTable(label, size, block, notes + layout.notes)
+    numbers = [row.number for row in data]
+    batch = RawBatch(frame, f"{label}, row", numbers, size, blank, hollow, remarks)
+    return RawTable(label, size, batch, notes + layout.notes + body.notes(label, "row"))
 
 
-def _sheet(path: Path, label: str, wanted: str | None) -> tuple[str, list[Row], list[str]]:
+def _sheet(path: Path, label: str, options: ReadOptions) -> tuple[str, list[Row], list[Note]]:
     """The label, rows and notes of the sheet named, or of the first that has a table of numbers."""
     # Given a path, calamine would go by its suffix, which may be wrong or absent.
     with reading(label, "a workbook"), path.open("rb") as file:
-        _check_size(path, label)
+        check_size(path, label)
         book = CalamineWorkbook.from_filelike(file)
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         names = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
-        if wanted is not None:
-            names = [_named(wanted, [each.name for each in sheets], label)]
-        name, rows = names[0], _rows(book, names[0])
+        if options.sheet is not None:
+            names = [_named(options.sheet, [each.name for each in sheets], label)]
+        if not names:
+            raise empty_file(label)
+
+        def read(name: str) -> tuple[str, list[Row]]:
+            rows, left = _rows(book, name)
+            where = f"{label}, sheet {quoted(name)}"
+            _check_formulas(uncalculated_cells(path, name), rows, left, where, options)
+            return name, rows
+
+        name, rows = read(names[0])
         if names[1:] and not _has_numbers(rows):
-            later = ((other, _rows(book, other)) for other in names[1:])
-            name, rows = next((pair for pair in later if _has_numbers(pair[1])), (name, rows))
-    notes = []
-    if others := [other for other in names if other != name]:
-        notes.append(
-            f"Read the sheet {quoted(name)} of {label}, and not {listing(others)}; "
-            "--sheet chooses another."
-        )
+            later = (each for each in map(read, names[1:]) if _has_numbers(each[1]))
+            name, rows = next(later, (name, rows))
+    others = [other for other in names if other != name]
+    notes = [Note("sheet-chosen", sheet=name, file=label, others=others)] if others else []
     return f"{label}, sheet {quoted(name)}", rows, notes
 
 
@@ -79,11 +82,36 @@ def _named(wanted: str, names: list[str], label: str) -> str:
     known = {str(at): name for at, name in enumerate(names, 1)}
     known |= {name.strip().casefold(): name for name in names}
     if (name := known.get(str(wanted).strip().casefold())) is None:
-        raise InputError(f"{label} has no sheet {quoted(wanted)}. {suggestion(wanted, names)}")
+        raise InputError(
+            "no-such-sheet",
+            "{file} has no sheet {sheet:quoted}. {suggestion}",
+            file=label,
+            sheet=wanted,
+            suggestion=suggestion(wanted, names),
+        )
     return name
 
 
-def _rows(book: CalamineWorkbook, name: str) -> list[Row]:
+def _check_formulas(
+    uncalculated: dict[int, str], rows: list[Row], left: int, label: str, options: ReadOptions
+) -> None:
+    """Refuse a formula that has no value, unless its column is not to be read as numbers."""
+    unwanted = {*options.text, *options.exclude}
+    for column, cell in uncalculated.items():
+        at = column - left
+        top = {_text(row.fields[at]) for row in rows[:100] if 0 <= at < len(row.fields)}
+        if not top & unwanted:
+            raise InputError(
+                "formulas-not-calculated",
+                "{file}: the formula in {cell} has never been calculated, so the file does not "
+                "hold its value. Open the workbook in a spreadsheet program, and save it.",
+                file=label,
+                cell=cell,
+            )
+
+
+def _rows(book: CalamineWorkbook, name: str) -> tuple[list[Row], int]:
+    """A sheet's rows, and the number of empty columns that they leave out on the left."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges or []
@@ -95,7 +123,7 @@ def _rows(book: CalamineWorkbook, name: str) -> list[Row]:
         if column == last_column and first >= top and 0 <= column - left < sheet.width:
             for fields in cells[first - top + 1 : last - top + 1]:
                 fields[column - left] = cells[first - top][column - left]
-    return [Row(number, fields) for number, fields in enumerate(cells, top + 1)]
+    return [Row(number, fields) for number, fields in enumerate(cells, top + 1)], left
 
 
 def _has_numbers(rows: list[Row]) -> bool:
@@ -118,7 +146,7 @@ def _text(value: object) -> str:
 
 
 def _column(name: str, values: Sequence[Any]) -> pl.Series:
-    """A column of one type if its cells share one, or else of text for the typing layer."""
+    """A column of one type if its cells share one, or else of text."""
     cells = [None if value == "" else value for value in values]
     kinds = set(map(type, cells)) - {type(None)}
     if kinds and kinds <= {float, int, bool}:
@@ -126,41 +154,3 @@ def _column(name: str, values: Sequence[Any]) -> pl.Series:
     if kinds and kinds <= {date, datetime}:
         return pl.Series(name, cells, pl.Datetime if datetime in kinds else pl.Date, strict=False)
     return pl.Series(name, list(map(_text, values)), pl.String)
-
-
-def _check_size(path: Path, label: str) -> None:
-    """A sheet is held as a full grid, so one far-off cell could take all memory."""
-    if not zipfile.is_zipfile(path):
-        return
-    advice = "Delete what lies outside the table, or save it as CSV."
-    with zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError(
-                f"{label} unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 30} GB. {advice}"
-            )
-        for name in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                continue
-            with archive.open(name) as sheet:
-                text = sheet.read(1 << 16)
-                stated = _DIMENSION.findall(text)
-                # The stated range also covers cells that are only formatted.
-                if stated and _area(stated) <= MAX_CELLS:
-                    continue
-                corners: list[tuple[bytes, bytes]] = []
-                while text:
-                    if cells := _FILLED_CELL.findall(text):
-                        corners += [cells[-1], max(cells, key=lambda c: (len(c[0]), c[0]))]
-                    if corners and _area(corners) > MAX_CELLS:
-                        raise InputError(
-                            f"{label} has a sheet that spans more than the limit of "
-                            f"{MAX_CELLS:,} cells. {advice}"
-                        )
-                    more = sheet.read(1 << 22)
-                    text = more and text[-200:] + more
-
-
-def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    """The cells from A1 to the furthest of these references, each a column's letters and a row."""
-    columns = (sum((c - 64) * 26**at for at, c in enumerate(each[::-1])) for each, _ in cells)
-    return max(columns) * max(int(row) for _, row in cells)

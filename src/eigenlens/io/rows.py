@@ -1,0 +1,197 @@
+"""The rows of a text file or sheet, and which of those below the header are data.
+
+Comments, section titles and footnotes are remarks, and are skipped. A remark that names columns,
+with data under it, starts another table, and so ends the one being read.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+from eigenlens.errors import InputError
+from eigenlens.io.cells import GAPS, NO_READING
+from eigenlens.io.header import numbered_alike
+from eigenlens.notes import Note
+
+# Looser than `cells.numbers`: a date or a time is as much a sign of data as a number is.
+_FIGURE = re.compile(r"\W*\d[\d\W]*([eE][-+]?\d+)?\W*")
+_PHRASE = re.compile(r"[^\W\d]\S{0,40}( \S|:$)")
+_CREDIT = re.compile(r"(?i)\W*(data )?(sources?|(foot)?notes?|quelle|fuente|fonte) ?: ")
+_SENTENCE_WORDS = 6  # more than in the name of nearly any sample
+
+
+class Row(NamedTuple):
+    """A row's fields, with its line in a text file or its number in a sheet."""
+
+    number: int
+    fields: list[Any]
+
+    def filled(self) -> list[Any]:
+        """The fields that are not blank."""
+        return [field for field in self.fields if str(field).strip()]
+
+    def is_blank(self) -> bool:
+        """Whether nothing but separators and spaces is in it."""
+        return not any(str(field).strip() for field in self.fields)
+
+    def has_figures(self, count: int) -> bool:
+        """Whether at least so many fields are numbers or dates."""
+        return len(list(islice(filter(_is_figure, self.fields), count))) == count
+
+
+def _is_figure(field: Any) -> bool:
+    return not isinstance(field, str) or _FIGURE.fullmatch(field) is not None
+
+
+def _is_word(field: Any) -> bool:
+    if _is_figure(field):
+        return False
+    return field.strip().lower() not in GAPS and not re.fullmatch(NO_READING, field.strip())
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The top of a table, as `layout.find_layout` makes it out.
+
+    Attributes
+    ----------
+    names
+        Of the columns, all different.
+    start
+        The number of the line or row at which the data start.
+    numeric
+        The positions of the columns that hold numbers.
+    first_label
+        The first cell of the data.
+    """
+
+    names: list[str]
+    start: int
+    numeric: frozenset[int]
+    first_label: str
+    notes: list[Note]
+
+
+class SortedRows(NamedTuple):
+    """The rows of data, and the numbers of the others, as `RawBatch` describes them."""
+
+    data: list[Row]
+    blank: list[int]
+    hollow: list[int]
+    remarks: list[int]
+
+
+class Body:
+    """Sorts the rows below a header, in order, over one or more calls.
+
+    Attributes
+    ----------
+    after_break
+        Whether a blank row has come since the last row of data, which makes a remark likelier.
+    last_remark
+        The latest remark since then, which may prove to be another table's header.
+    next_table
+        The number of that header. No row is data once it is set.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout, self._width = layout, len(layout.names)
+        self.after_break = False
+        self.last_remark: Row | None = None
+        self.next_table: int | None = None
+
+    def sort(self, rows: Iterable[Row]) -> SortedRows:
+        found = SortedRows([], [], [], [])
+        for row in rows:
+            if row.is_blank():
+                found.blank.append(row.number)
+                if len(row.fields) > 1:
+                    found.hollow.append(row.number)
+                self.after_break = True
+            elif self.is_remark(row):
+                found.remarks.append(row.number)
+                if not (self.last_remark and self._is_header_of(self.last_remark, row)):
+                    self.last_remark = row
+            elif self.last_remark and self._is_header_of(self.last_remark, row):
+                self.next_table = end = self.last_remark.number
+                found.remarks[:] = [number for number in found.remarks if number < end]
+                break
+            else:
+                found.data.append(row)
+                self.after_break, self.last_remark = False, None
+        return found
+
+    def notes(self, label: str, unit: str) -> list[Note]:
+        """The warning of a second table, if one was met."""
+        if self.next_table is None:
+            return []
+        return [Note("second-table", file=label, unit=unit, number=self.next_table)]
+
+    def is_remark(self, row: Row) -> bool:
+        """Whether a row that is not blank is text about the table, and not a sample."""
+        fields, set_off = row.fields, self.after_break or self.last_remark is not None
+        fits = len(fields) >= self._width and not "".join(map(str, fields[self._width :])).strip()
+        first = str(fields[0])
+        if first.startswith(("#", "```")) and (not fits or len(row.filled()) == 1):
+            return not fits or first.startswith(("# ", "##"))
+        if _CREDIT.match(first):
+            return not row.has_figures(2)
+        if fits and not set_off and fields.count("") < len(fields) - 1:
+            return False  # nearly every row, and cheap to see
+        filled = row.filled()
+        words = [at for at in self._layout.numeric if at < len(fields) and _is_word(fields[at])]
+        if len(filled) == 1:
+            return self._is_lone_remark(filled[0], fits, bool(words))
+        if fits:
+            return set_off and self._names_columns(row, words)
+        if self.after_break:
+            figures = sum(map(_is_figure, filled))
+            return figures < len(filled) / 2 or (figures == 1 and bool(_PHRASE.search(first)))
+        return (set_off or bool(words)) and not row.has_figures(1)
+
+    def _is_lone_remark(self, cell: Any, fits: bool, among_numbers: bool) -> bool:
+        """For a row with one cell, which could also be a sample that has only its name."""
+        if _is_figure(cell):
+            return False
+        if not fits:
+            return True
+        if self.after_break:
+            return _PHRASE.search(cell) is not None or (among_numbers and self._width > 2)
+        count = len(cell.split())
+        return count > 2 if among_numbers else count > _SENTENCE_WORDS
+
+    def _names_columns(self, row: Row, words: Sequence[int]) -> bool:
+        """Whether a row has different words where numbers belong, or the table's own header."""
+        cells = [str(field).strip().removesuffix(".0") for field in row.fields]
+        if cells[1 : self._width] == self._layout.names[1:] and self._width > 2:
+            return True
+        if numbered_alike([cells[0], self._layout.first_label]):
+            return False
+        if cells[0] == self._layout.names[0]:
+            return True
+        return len({cells[at] for at in words}) > 1 and not row.has_figures(1)
+
+    def _is_header_of(self, remark: Row, row: Row) -> bool:
+        """Whether a remark has a name for most cells of a row. R writes none above row names."""
+        names = remark.filled()
+        if len(names) < 2 or str(names[0]).startswith("#") or _CREDIT.match(str(names[0])):
+            return False
+        missing = len(row.fields) - len(remark.fields)
+        aligned = missing == 0 or (missing == 1 and len(row.fields) != self._width)
+        return aligned and 2 * len(names) >= len(row.filled()) > 1
+
+
+def misfit(row: Row, width: int, place: str) -> InputError:
+    """The error for a row with too few or too many fields."""
+    return InputError(
+        "row-length",
+        "{place} {number} has {found:count field} and should have {width}. It starts with "
+        "{start:quoted}. Mend that line.",
+        place=place,
+        number=row.number,
+        found=len(row.fields),
+        width=width,
+        start=row.fields[0],
+    )
