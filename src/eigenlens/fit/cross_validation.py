@@ -31,14 +31,14 @@ from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.model.validation import CrossValidation
 from eigenlens.options import whole_number
-from eigenlens.stats.prediction import Components, squared_errors, squared_errors_with_gaps
+from eigenlens.stats.prediction import Predictor, predictors, squared_errors, squared_errors_with_gaps
 
 FOLDS = 10
 _FEWEST_ROWS = 5
 _FIRST_COUNTS = 10  # tried at first; twice as many follow while the best is among the last
 _MOST_STREAMED_VARIABLES = 3000  # each fold has a matrix of them
 _ROWS_WITH_GAPS = 400  # of a fold. Each takes a system of its own, so more are sampled.
-_NO_VARIANCE = 1e-13  # as a share of the first eigenvalue
+_NO_VARIANCE = 1e-12  # as a share of the total
 
 Fold = Callable[[int], Floats]
 """From a count K to the held-out rows' PRESS with 0 to K components, or as many as there are."""
@@ -88,7 +88,8 @@ def validate(
         errors = [fold(count) for fold in parts]
         press = np.array([each[: min(map(len, errors))] for each in errors])
         press = press[press[:, 0] > 0]
-        q2 = 1 - press.sum(axis=0) / press[:, 0].sum()
+        total = press.sum(axis=0)
+        q2 = 1 - total / total[0]
         if len(q2) <= count or np.argmax(q2) <= count - 3:
             spread = np.std(press / press[:, :1], axis=0, ddof=min(len(press) - 1, 1))
             return CrossValidation(q2, spread / np.sqrt(len(press)))
@@ -203,7 +204,8 @@ def _from_moments(moments: list[Moments], held_out: int, spec: Specification, co
     # The matrix is written over the moments, and a single fold's would be needed again.
     training = deepcopy(reduce(merge, moments[:held_out] + moments[held_out + 1 :]))
     model = solve(estimate_from(training, np.float64, spec, eigensolver), spec)
-    return squared_errors(_factor(moments[held_out], model.scaling), _components(model, count))
+    z = _factor(moments[held_out], model.scaling)
+    return np.array([squared_errors(z, each) for each in _predictors(model, count)])
 
 
 def _factor(moments: Moments, scaling: Scaling) -> Floats:
@@ -220,38 +222,33 @@ def _factor(moments: Moments, scaling: Scaling) -> Floats:
 def _by_refitting(
     block: Block, complete: Any, training: Any, held_out: Any, spec: Specification, count: int
 ) -> Floats:
-    weights = np.ones(len(block)) if block.weights is None else block.weights
     # Imputation needs a count of its own, and the broken stick is sparing and always applies.
     spec = _training(spec, count, 1 if complete[training].all() else "broken-stick")
     rows = replace(block.only(training), values=take_rows(block.values, training))
     model = solve(estimate_covariance(MemorySource(rows), spec), spec)
-    components = _components(model, count)
+    each_count = _predictors(model, count)
 
-    def standardised(rows: Any) -> Iterator[tuple[Floats, Floats]]:
-        for span, tile in dense_tiles(block.only(rows).values, model.scaling.means):
-            yield dense_copy(tile) * model.scaling.multipliers, weights[rows][span]
+    def press(rows: Any, errors: Callable[[Floats, Predictor], float]) -> Floats:
+        total, part = np.zeros(len(each_count)), block.only(rows)
+        for span, tile in dense_tiles(part.values, model.scaling.means) if len(rows) else ():
+            z = dense_copy(tile) * model.scaling.multipliers
+            z = z if part.weights is None else z * np.sqrt(part.weights[span, None])
+            total += [errors(z, predictor) for predictor in each_count]
+        return total
 
-    press = np.zeros(len(components.noise))
     whole, gappy = held_out[complete[held_out]], held_out[~complete[held_out]]
-    for z, w in standardised(whole) if len(whole) else ():
-        press += squared_errors(z * np.sqrt(w)[:, None], components)
     sample = gappy[:: len(gappy) // _ROWS_WITH_GAPS + 1]
-    for z, w in standardised(sample) if len(sample) else ():
-        press += squared_errors_with_gaps(z, w * len(gappy) / len(sample), components)
-    return press
+    share = ratio(len(gappy), len(sample))
+    return press(whole, squared_errors) + share * press(sample, squared_errors_with_gaps)
 
 
-def _components(model: Model, count: int) -> Components:
-    """At most `count` components, leaving one direction of noise.
-
-    Where columns depend on each other exactly, as shares do, the directions without variance are
-    not counted. If they were, the noise would shrink to nothing, and every cell be given away.
-    """
-    values = model.known_eigenvalues
-    rank = int(np.count_nonzero(values > _NO_VARIANCE * values[0]))
-    rank = model.max_rank if rank == len(values) else rank
-    too_few_rows = rank == model.max_rank < model.varying
-    model = model.leading(max(k := min(count, model.k, rank - 1), 1))
-    discarded = model.discarded + model.eigenvalues[k:].sum()
-    dimensions = model.varying if too_few_rows else rank
-    return Components.of(model.eigenvalues[:k], model.axes[:, :k], discarded, dimensions)
+def _predictors(model: Model, count: int) -> list[Predictor]:
+    """With up to `count` components, so long as they leave directions to call noise."""
+    rank = int(np.count_nonzero(model.known_eigenvalues > _NO_VARIANCE * model.total))
+    values, k = model.eigenvalues, min(count, model.k, model.max_rank - 1)
+    if model.has_spectrum and rank < model.max_rank:
+        # Columns depend on each other exactly, as shares do. Nearly all the components together
+        # would recover that sum, and give each cell away whatever the structure.
+        k = min(k, rank, model.varying // 2)
+    variances, n = model.scaling.variances, model.n_effective or 0
+    return list(predictors(values[:k], model.axes[:, :k], variances, n))

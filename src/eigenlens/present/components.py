@@ -9,6 +9,7 @@ from eigenlens.names import printable, shortened
 from eigenlens.present.document import sentences
 from eigenlens.present.loadings import SALIENT
 
+_MOST_COMPARED = 200
 _FAMILY_LEVEL = 0.05  # the chance that any unrelated column is said to go with any component
 
 
@@ -21,7 +22,9 @@ def poles(model: Model, j: int, most: int = 4, width: int = 30) -> tuple[list[st
     high, low = strong[column[strong] > 0], strong[column[strong] < 0]
     # One more name takes no more room than "1 more" would.
     shown = [pole if len(pole) <= most + 1 else pole[:most] for pole in (high, low)]
-    names = shortened([model.variables[i] for i in np.concatenate(shown)], width)
+    # Among the other variables too, since what tells an item apart is what they do not share.
+    among = [*np.concatenate(shown), *order[:_MOST_COMPARED]]
+    names = shortened([model.variables[i] for i in among], width)[: sum(map(len, shown))]
 
     def with_rest(names: list[str], pole: np.ndarray) -> list[str]:
         return [*names, f"{len(pole) - len(names):,} more"] if len(pole) > len(names) else names

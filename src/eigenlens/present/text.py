@@ -48,7 +48,7 @@ def _grid_lines(grid: Grid, console: Console) -> list[str]:
         + [""] * (len(grid.header) - len(row))
         for row in (grid.header, *grid.body, *grid.footer)
     ]
-    columns, gap = _fitted([shortened(column, WIDTH) for column in zip(*rows, strict=True)])
+    columns, gap = _fitted([shortened(column, 10 * WIDTH) for column in zip(*rows, strict=True)])
     table = Table.grid(padding=(0, gap))
     for at, column in enumerate(columns):
         worded = at == 0 or not any(map(_is_number, filter(None, column[1:])))

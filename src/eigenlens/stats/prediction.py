@@ -1,87 +1,76 @@
-"""How well probabilistic PCA predicts each cell of a row from the rest of that row.
+"""How well a fit's components predict each cell of a row from the rest of that row.
 
-With k components the model has the variances λ along its axes V, and σ² in every other direction.
-Its precision is Θ = (I - V diag(1 - σ²/λ) V') / σ², and the error of predicting cell j of a row z
-from the others is (Θz)_j / Θ_jj.
+A row is taken to be z = Wt + e, with standard normal scores t, loadings W along the first k axes,
+and independent noise e. Its scores are then a ridge regression on its cells, so leaving one cell
+out divides that cell's residual by one less its leverage.
+
+Each variable has its own noise variance. With a common one, as in probabilistic PCA, components
+past the true rank would go on helping, merely by telling the noisy variables from the others.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 _BATCH_CELLS = 2**21
+_NOISE_ROUNDS = 20
+_PRIOR_ROWS = 5  # each noise variance is drawn toward their mean, as if by so many more rows
 
 
-class Components(NamedTuple):
-    """The K leading eigenpairs of a fit, and σ² for each count of them from 0 to K."""
-
-    eigenvalues: np.ndarray
-    axes: np.ndarray
-    noise: np.ndarray
-
-    @classmethod
-    def of(
-        cls, eigenvalues: np.ndarray, axes: np.ndarray, discarded: float, dimensions: int
-    ) -> "Components":
-        """σ² spreads what k components leave over the other `dimensions` - k directions."""
-        left = discarded + np.cumsum(np.r_[eigenvalues, 0][::-1])[::-1]
-        return cls(eigenvalues, axes, left / (dimensions - np.arange(len(left))))
-
-    def unexplained(self, k: int) -> np.ndarray:
-        """(K,) The share of each score that k components leave in the error."""
-        shares = np.minimum(self.noise[k] / self.eigenvalues, 1)
-        shares[k:] = 1
-        return shares
+class Predictor(NamedTuple):
+    loadings: np.ndarray  # (p, k) W
+    noise: np.ndarray  # (p,) the variances of e
 
 
-def squared_errors(z: np.ndarray, components: Components) -> np.ndarray:
-    """(K + 1,) PRESS: the sum of the squared errors of standardised rows (m, p), for each count.
+def predictors(
+    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float
+) -> Iterator[Predictor]:
+    """One for each count of components from 0 to K, of a fit of n rows with these (p,) variances."""
+    for k in range(len(eigenvalues) + 1):
+        values, vectors = eigenvalues[:k], axes[:, :k]
+        residual = np.maximum(variances - vectors**2 @ values, 1e-15 * variances)
+        noise = _noise(vectors, residual)
+        noise = (n * noise + _PRIOR_ROWS * noise.mean()) / (n + _PRIOR_ROWS)
+        signal, turn = np.linalg.eigh(np.diag(values) - (vectors.T * noise) @ vectors)
+        yield Predictor(vectors @ turn * np.sqrt(np.maximum(signal, 0)), noise)
+
+
+def _noise(axes: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    """The variances ψ that leave these residual variances, diag(PΨP), where P = I - VV'.
+
+    Multiplicative updates keep them positive, and equal where the residuals allow it.
+    """
+    leverage = np.sum(axes**2, axis=1)
+    noise = np.full(len(residual), residual.mean())
+    for _ in range(_NOISE_ROUNDS):
+        left = noise * (1 - 2 * leverage) + np.vecdot(axes @ ((axes.T * noise) @ axes), axes)
+        noise *= np.divide(residual, left, out=np.ones_like(left), where=left > 1e-12 * noise)
+    return noise
+
+
+def squared_errors(z: np.ndarray, predictor: Predictor) -> float:
+    """PRESS: the sum of the squared errors of standardised rows (m, p) without gaps.
 
     It depends on the rows only through z'z, so any matrix with that product will do.
     """
-    axes = components.axes
-    scores = z @ axes
-    # σ²Θz is this residual plus a share of each score. Adding those parts cancels nothing, where
-    # taking the explained part from z would lose the digits of a nearly exact prediction.
-    residuals = z - scores @ axes.T
-    outside = np.maximum(1 - np.sum(axes**2, axis=1), 0)
-    squares, cross = np.einsum("ij,ij->j", residuals, residuals), residuals.T @ scores
-    products = scores.T @ scores
-    press = np.empty(len(components.noise))
-    for k in range(len(press)):
-        left = axes * components.unexplained(k)
-        errors = squares + np.vecdot(left, 2 * cross + left @ products)
-        press[k] = np.sum(errors / (outside + np.vecdot(left, axes)) ** 2)
-    return press
+    return float(_errors(z[None], np.ones((1, z.shape[1])), predictor).sum())
 
 
-def squared_errors_with_gaps(
-    z: np.ndarray, weights: np.ndarray, components: Components
-) -> np.ndarray:
-    """The same over the cells that weighted rows have, each predicted from its row's others."""
-    p, most = components.axes.shape
-    step = max(_BATCH_CELLS // (p * max(most, 1)), 1)
-    press = np.zeros(most + 1)
-    for start in range(0, len(z), step):
-        rows = slice(start, start + step)
-        press += weights[rows] @ _errors_by_row(z[rows], components)
-    return press
+def squared_errors_with_gaps(z: np.ndarray, predictor: Predictor) -> float:
+    """The same over the cells that the rows have. Each row takes a regression of its own."""
+    step = max(_BATCH_CELLS // max(predictor.loadings.size, 1), 1)
+    batches = (z[start : start + step] for start in range(0, len(z), step))
+    return sum(
+        float(_errors(np.nan_to_num(rows)[:, None], ~np.isnan(rows), predictor).sum())
+        for rows in batches
+    )
 
 
-def _errors_by_row(z: np.ndarray, components: Components) -> np.ndarray:
-    """(m, K + 1) A row's scores are a ridge regression on its cells, so leaving one cell out
-    divides its residual by one less its leverage."""
-    present, known = ~np.isnan(z), np.nan_to_num(z)
-    seen = present[:, :, None] * components.axes
-    products = seen.mT @ seen
-    errors = [np.sum(known**2, axis=1)]
-    for k in range(1, len(components.noise)):
-        shares = np.clip(components.unexplained(k)[:k], 1e-12, 1 - 1e-12)
-        inverse = np.linalg.inv(products[:, :k, :k] + np.diag(shares / (1 - shares)))
-        axes = seen[:, :, :k]
-        hat = axes @ inverse
-        residuals = known - (hat @ (axes.mT @ known[:, :, None]))[:, :, 0]
-        errors.append(
-            np.sum((residuals / np.maximum(1 - np.vecdot(hat, axes), 1e-12)) ** 2, axis=1)
-        )
-    return np.column_stack(errors)
+def _errors(z: np.ndarray, present: np.ndarray, predictor: Predictor) -> np.ndarray:
+    """For b sets of rows (b, m, p) that each have the same cells present (b, p): (b, p) sums."""
+    loadings = present[:, :, None] * predictor.loadings
+    weighted = loadings / predictor.noise[:, None]
+    regression = weighted @ np.linalg.inv(np.eye(loadings.shape[2]) + loadings.mT @ weighted)
+    residuals = z - z @ regression @ loadings.mT
+    return np.sum(residuals**2, axis=1) / np.maximum(1 - np.vecdot(regression, loadings), 1e-12) ** 2
