@@ -83,7 +83,9 @@ def test_every_input_gives_the_same_curve_in_one_pass(kind, tmp_path, streamed):
         "blocks": lambda: blocks,
         "iterator": lambda: iter(blocks),
         "sparse": lambda: sparse.csr_array(X),
-        "file": lambda: pd.DataFrame(X).to_parquet(tmp_path / "x.parquet") or tmp_path / "x.parquet",
+        "file": lambda: (
+            pd.DataFrame(X).to_parquet(tmp_path / "x.parquet") or tmp_path / "x.parquet"
+        ),
         "dask": lambda: pytest.importorskip("dask.array").from_array(X, chunks=(700, -1)),
     }[kind]()
     assert_allclose(el.cross_validate(fit, data)[:4], el.cross_validate(fit, X)[:4], atol=0.003)

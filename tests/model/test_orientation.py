@@ -42,8 +42,12 @@ def test_orienting_turns_one_component_in_every_table(fit, tmp_path):
     for name in SIGNED:
         assert_frame_equal(getattr(turned, name), getattr(fit, name) * signs)
     for name in ("correlations", "centroids", "v_test"):
-        assert_allclose(getattr(turned.supplementary, name), getattr(fit.supplementary, name) * signs)
-    assert_allclose(turned.component_correlations, fit.component_correlations * np.outer(signs, signs))
+        assert_allclose(
+            getattr(turned.supplementary, name), getattr(fit.supplementary, name) * signs
+        )
+    assert_allclose(
+        turned.component_correlations, fit.component_correlations * np.outer(signs, signs)
+    )
     assert_frame_equal(turned.outliers(TABLE), fit.outliers(TABLE))
     turned.save(tmp_path / "model")
     assert_allclose(el.load(tmp_path / "model").transform(TABLE), turned.scores, atol=1e-12)
@@ -89,10 +93,22 @@ def test_fits_of_different_sizes_align():
 def test_congruence_and_alpha_are_psychs():
     """factor.congruence and alpha(check.keys = TRUE) of psych 2.6, on the complete rows of bfi."""
     halves = [el.pca(part, 2) for part in (BFI[:1000], BFI[1000:])]
-    assert_allclose(np.abs(el.congruence(*halves)), CONGRUENCE, atol=1e-7)
+    assert_allclose(
+        np.abs(el.congruence(*halves)),
+        [[0.993040809, 0.015959579], [0.008587665, 0.973740856]],
+        atol=1e-7,
+    )
     found = el.reliability(el.pca(BFI, 5, rotate="varimax"))
     alphas = {"".join(items): alpha for items, alpha in found.to_numpy()}
-    assert alphas == pytest.approx(ALPHAS, abs=1e-7)
+    wanted = {
+        "A": 0.724925008,
+        "C": 0.740886578,
+        "E": 0.76519179,
+        "N": 0.817688538,
+        "O": 0.613418266,
+    }
+    wanted = {"".join(f"{trait}{i}" for i in range(1, 6)): x for trait, x in wanted.items()}
+    assert alphas == pytest.approx(wanted, abs=1e-7)
 
 
 def test_a_questionnaire_in_one_command(tmp_path):
@@ -111,7 +127,9 @@ def test_a_questionnaire_in_one_command(tmp_path):
 
 
 def test_scores_are_a_formula(fit):
-    assert_allclose(TABLE[fit.variables] @ fit.coefficients + fit.intercepts, fit.scores, atol=1e-10)
+    assert_allclose(
+        TABLE[fit.variables] @ fit.coefficients + fit.intercepts, fit.scores, atol=1e-10
+    )
 
 
 @pytest.mark.parametrize(

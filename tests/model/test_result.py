@@ -339,7 +339,9 @@ def test_items_of_one_question_keep_what_tells_them_apart():
     names = [f"How satisfied are you with the {item} (1 = not at all, 5 = very)" for item in items]
     X = np.random.default_rng(0).standard_normal((30, 4))
     text = str(el.pca(pd.DataFrame(X, columns=[*names, "Total\nspent"]), 2))
-    assert all(label in text for label in ["…price (1", "…speed of delivery", "…staff (1", "Total spent"])
+    assert all(
+        label in text for label in ["…price (1", "…speed of delivery", "…staff (1", "Total spent"]
+    )
 
 
 def test_a_row_that_is_a_component_by_itself_is_named():

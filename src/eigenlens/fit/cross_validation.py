@@ -1,6 +1,6 @@
 """Q²: how well a fit that never saw a row predicts each of its cells from the others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -31,7 +31,12 @@ from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.model.validation import CrossValidation
 from eigenlens.options import whole_number
-from eigenlens.stats.prediction import Predictor, predictors, squared_errors, squared_errors_with_gaps
+from eigenlens.stats.prediction import (
+    Predictor,
+    predictors,
+    squared_errors,
+    squared_errors_with_gaps,
+)
 
 FOLDS = 10
 _FEWEST_ROWS = 5
@@ -245,10 +250,11 @@ def _by_refitting(
 def _predictors(model: Model, count: int) -> list[Predictor]:
     """With up to `count` components, so long as they leave directions to call noise."""
     rank = int(np.count_nonzero(model.known_eigenvalues > _NO_VARIANCE * model.total))
-    values, k = model.eigenvalues, min(count, model.k, model.max_rank - 1)
-    if model.has_spectrum and rank < model.max_rank:
-        # Columns depend on each other exactly, as shares do. Nearly all the components together
-        # would recover that sum, and give each cell away whatever the structure.
-        k = min(k, rank, model.varying // 2)
-    variances, n = model.scaling.variances, model.n_effective or 0
-    return list(predictors(values[:k], model.axes[:, :k], variances, n))
+    dependent = model.has_spectrum and rank < model.max_rank
+    rank = rank if dependent else model.max_rank
+    # A table of low rank has no noise at all. In shares, the last component would only recover
+    # their sum, and give each cell away whatever the structure.
+    k = min(count, model.k, rank if dependent and rank <= model.varying / 2 else rank - 1)
+    values, axes, n = model.eigenvalues[:k], model.axes[:, :k], model.n_effective or 0
+    constraints = model.varying - rank if dependent else 0
+    return list(predictors(values, axes, model.scaling.variances, n, constraints))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.data.schema import Schema
+from eigenlens.errors import InputError
 from eigenlens.fit import checks
 from eigenlens.fit.estimate import Estimate, Specification
 from eigenlens.fit.matrices import open_matrix
@@ -54,6 +55,11 @@ def pca_from_matrix(
     options = Options(
         n_components, scale=scale, rotate=rotate, kaiser_normalize=kaiser_normalize, seed=seed
     )
+    if options.n_components == "cv":
+        raise InputError(
+            "cv-needs-rows",
+            "`n_components=cv` needs the rows, and a matrix has none. Use `n_components=parallel`.",
+        )
     n = None if n_obs is None else whole_number("n_obs", n_obs, least=2)
     return _fit(matrix, column_names("exclude", exclude), n, options)
 

@@ -24,13 +24,18 @@ class Predictor(NamedTuple):
 
 
 def predictors(
-    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float
+    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float, constraints: int
 ) -> Iterator[Predictor]:
-    """One for each count of components from 0 to K, of a fit of n rows with these (p,) variances."""
+    """One for each count of components from 0 to K, of a fit of n rows with these variances (p,).
+
+    `constraints` counts the exact dependencies among the variables. Each is a direction without
+    noise, and would make the noise of the others look smaller than it is.
+    """
+    p = np.count_nonzero(variances)
     for k in range(len(eigenvalues) + 1):
         values, vectors = eigenvalues[:k], axes[:, :k]
         residual = np.maximum(variances - vectors**2 @ values, 1e-15 * variances)
-        noise = _noise(vectors, residual)
+        noise = _noise(vectors, residual) * (p - k) / max(p - constraints - k, 1)
         noise = (n * noise + _PRIOR_ROWS * noise.mean()) / (n + _PRIOR_ROWS)
         signal, turn = np.linalg.eigh(np.diag(values) - (vectors.T * noise) @ vectors)
         yield Predictor(vectors @ turn * np.sqrt(np.maximum(signal, 0)), noise)
@@ -73,4 +78,6 @@ def _errors(z: np.ndarray, present: np.ndarray, predictor: Predictor) -> np.ndar
     weighted = loadings / predictor.noise[:, None]
     regression = weighted @ np.linalg.inv(np.eye(loadings.shape[2]) + loadings.mT @ weighted)
     residuals = z - z @ regression @ loadings.mT
-    return np.sum(residuals**2, axis=1) / np.maximum(1 - np.vecdot(regression, loadings), 1e-12) ** 2
+    return (
+        np.sum(residuals**2, axis=1) / np.maximum(1 - np.vecdot(regression, loadings), 1e-12) ** 2
+    )
