@@ -12,3 +12,16 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: bash .ci/run
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: python -m pip install -q -e ".[test]"
+      - run: python -m pytest -q

@@ -61,8 +61,10 @@ def test_with_gaps_and_weights(options, rank):
 
 
 def test_shares_do_not_give_each_other_away():
-    shares = np.random.default_rng(0).dirichlet(np.full(8, 5), 500)
-    assert el.pca(shares, "cv").model.rule_count == 0
+    """Each follows exactly from the others, which would be a Q² of 1. Few do correlate a little."""
+    rng = np.random.default_rng(0)
+    assert el.pca(rng.dirichlet(np.full(8, 5), 500), "cv").q2.max() < 0.05
+    assert el.pca(rng.dirichlet(np.full(30, 5), 500), "cv").model.rule_count == 0
 
 
 def test_a_table_without_noise_keeps_its_rank():

@@ -252,9 +252,8 @@ def _predictors(model: Model, count: int) -> list[Predictor]:
     rank = int(np.count_nonzero(model.known_eigenvalues > _NO_VARIANCE * model.total))
     dependent = model.has_spectrum and rank < model.max_rank
     rank = rank if dependent else model.max_rank
-    # A table of low rank has no noise at all. In shares, the last component would only recover
-    # their sum, and give each cell away whatever the structure.
-    k = min(count, model.k, rank if dependent and rank <= model.varying / 2 else rank - 1)
+    # Where columns depend on each other exactly, as shares do, nearly all the components together
+    # would recover their sum, and give each cell away whatever the structure.
+    k = min(count, model.k, min(rank, model.varying // 2) if dependent else rank - 1)
     values, axes, n = model.eigenvalues[:k], model.axes[:, :k], model.n_effective or 0
-    constraints = model.varying - rank if dependent else 0
-    return list(predictors(values, axes, model.scaling.variances, n, constraints))
+    return list(predictors(values, axes, model.scaling.variances, n))

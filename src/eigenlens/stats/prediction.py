@@ -24,18 +24,13 @@ class Predictor(NamedTuple):
 
 
 def predictors(
-    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float, constraints: int
+    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float
 ) -> Iterator[Predictor]:
-    """One for each count of components from 0 to K, of a fit of n rows with these variances (p,).
-
-    `constraints` counts the exact dependencies among the variables. Each is a direction without
-    noise, and would make the noise of the others look smaller than it is.
-    """
-    p = np.count_nonzero(variances)
+    """One for each count of components from 0 to K, of a fit of n rows with these variances."""
     for k in range(len(eigenvalues) + 1):
         values, vectors = eigenvalues[:k], axes[:, :k]
         residual = np.maximum(variances - vectors**2 @ values, 1e-15 * variances)
-        noise = _noise(vectors, residual) * (p - k) / max(p - constraints - k, 1)
+        noise = _noise(vectors, residual)
         noise = (n * noise + _PRIOR_ROWS * noise.mean()) / (n + _PRIOR_ROWS)
         signal, turn = np.linalg.eigh(np.diag(values) - (vectors.T * noise) @ vectors)
         yield Predictor(vectors @ turn * np.sqrt(np.maximum(signal, 0)), noise)
