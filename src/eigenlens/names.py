@@ -41,8 +41,8 @@ def printable(name: object, width: int | None = None) -> str:
 def shortened(names: Iterable[object], width: int) -> list[str]:
     """Printable labels of at most `width` letters, which differ wherever the names do.
 
-    A long name is cut in its middle. Those that begin alike, as the items of one question do, are
-    shown from the word at which they part.
+    A long name is cut in its middle, and a sentence at its end. Those that begin alike, as the
+    items of one question do, are shown from the word at which they part.
 
     >>> stem = "How satisfied are you with the "
     >>> shortened([f"{stem}price of the meal?", f"{stem}taste of the meal?", "Age"], 20)
@@ -50,9 +50,9 @@ def shortened(names: Iterable[object], width: int) -> list[str]:
     """
     given = [str(name) for name in names]
     texts = {name: printable(_LINE_BREAK.sub(" ", name)) for name in given}
-    labels = {name: printable(text, width) for name, text in texts.items()}
+    labels = {name: _cut(text, width) for name, text in texts.items()}
     starts: dict[str, set[int]] = {name: set() for name in texts if len(texts[name]) > width}
-    looks = {name: texts[name][: width // 2] for name in starts}
+    looks = {name: texts[name][: 2 * width // 3] for name in starts}
     for _ in range(_MOST_PIECES):
         for group in _alike(looks):
             shared = commonprefix([texts[name] for name in group])  # noqa: RUF071 (not paths)
@@ -64,6 +64,13 @@ def shortened(names: Iterable[object], width: int) -> list[str]:
         looks = {name: labels[name] for name in starts}
     _number_repeats(labels, width)
     return [labels[name] for name in given]
+
+
+def _cut(text: str, width: int) -> str:
+    if len(text) <= width or text.count(" ") < 3:
+        return printable(text, width)
+    end = text.rfind(" ", 3 * width // 4, width)
+    return f"{text[: width - 1 if end < 0 else end].rstrip()}…"
 
 
 def _alike(looks: dict[str, str]) -> list[list[str]]:
@@ -79,7 +86,7 @@ def _pieces(text: str, starts: list[int], width: int) -> str:
     if len(starts) == 1 and len(text) - starts[0] < width:
         rest = text[starts[0] :]
         room = width - len(rest) - 1
-        return f"{text[:room]}…{rest}" if room >= 8 else f"…{rest}"
+        return f"{text[:room]}…{rest}" if room >= 5 else f"…{rest}"
     length = (width - 1) // len(starts) - 1
     label, end = "", 0
     for start in starts:

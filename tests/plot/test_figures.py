@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.patches import FancyArrowPatch, Polygon
+from matplotlib.patches import Polygon
+from plot.drawn import caption, in_order, labels, legend, marks, tips
 from scipy import stats
 from support import dataset, planted
 
@@ -11,32 +12,6 @@ import eigenlens as el
 
 TABLE = dataset("decathlon")
 FIT = el.pca(TABLE, 4, supplementary=["Rank", "Points"])
-
-
-def labels(ax):
-    return [text.get_text() for text in ax.texts if text.get_gid() == "label"]
-
-
-def caption(ax):
-    return next(text.words for text in ax.texts if text.get_gid() == "caption")
-
-
-def marks(ax):
-    drawn = [each for each in ax.collections if type(each).__name__ == "PathCollection"]
-    return np.vstack([each.get_offsets() for each in drawn])
-
-
-def tips(ax):
-    return np.array([each._posA_posB[1] for each in ax.patches if type(each) is FancyArrowPatch])
-
-
-def in_order(points):
-    points = np.asarray(points)
-    return points[np.argsort(points[:, 0])]
-
-
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()]
 
 
 def test_scree_marks_the_kept_components_and_both_thresholds():
@@ -52,11 +27,13 @@ def test_scree_marks_the_kept_components_and_both_thresholds():
 
 def test_biplot_draws_scores_and_loadings_at_the_stated_scale():
     ax = el.plot.biplot(FIT, components=(3, 1))
-    scale = float(caption(ax).split("× ")[1].rstrip("."))
+    scale = float(caption(ax).split("× ")[1].split(". ")[0])
     np.testing.assert_allclose(in_order(marks(ax)), in_order(FIT.scores[["PC3", "PC1"]]))
-    np.testing.assert_allclose(in_order(tips(ax)), in_order(FIT.loadings[["PC3", "PC1"]] * scale))
+    wanted = pd.concat([FIT.loadings, FIT.supplementary.correlations])[["PC3", "PC1"]]
+    np.testing.assert_allclose(in_order(tips(ax)), in_order(wanted * scale))
+    assert sum(line.is_dashed() for line in ax.lines) == 2
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("PC3 (15.2%)", "PC1 (37.5%)")
-    assert set(labels(ax)) == {*FIT.variables, *TABLE.index}
+    assert set(labels(ax)) == {*FIT.variables, "Rank", "Points", *TABLE.index}
 
 
 def test_a_rotated_biplot_draws_standard_scores():
@@ -234,7 +211,7 @@ def test_a_long_stream_is_sampled_but_every_row_is_judged():
         (lambda: el.plot.scores(FIT, color="competiton"), "Did you mean 'Competition'"),
         (lambda: el.plot.scores(FIT, color="Discus"), "Pass the table as data"),
         (lambda: el.plot.scores(FIT, color=[1, 2]), "one value for each row"),
-        (lambda: el.plot.scores(FIT, ellipses="all"), "'rows', 'mean' or None"),
+        (lambda: el.plot.scores(FIT, ellipses="all"), "'model' or None"),
         (lambda: el.plot.scores(FIT, "Competition"), "ax must be"),
         (lambda: el.plot.scores(FIT, data=TABLE[:0]), "no rows"),
         (lambda: el.plot.outliers(FIT, level=99), "between 0 and 1"),
@@ -254,3 +231,75 @@ def test_a_fit_without_scores_draws_the_same_maps_from_its_file(tmp_path):
         el.plot.save_figures(fit, tmp_path / str(scores), format="svg", data=path)
     for name in ("biplot.svg", "scores.svg", "circle.svg", "outliers.svg"):
         assert (tmp_path / "True" / name).read_bytes() == (tmp_path / "False" / name).read_bytes()
+
+
+def test_a_component_can_be_given_by_name():
+    assert el.plot.scores(FIT, components=("PC3", 1)).get_xlabel() == "PC3 (15.2%)"
+
+
+def test_an_unscaled_fit_shows_its_raw_loadings():
+    fit = el.pca(dataset("usarrests"), 2, scale=False)
+    ax = el.plot.loadings(fit)
+    wanted = fit.loadings.loc[[text.get_text() for text in ax.get_yticklabels()]]
+    np.testing.assert_allclose(ax.collections[0].get_array(), wanted)
+    assert ax.child_axes[0].get_ylabel() == "Raw loading"
+
+
+def test_a_supplementary_copy_of_a_variable_has_its_arrow_after_an_oblique_rotation():
+    table = TABLE.assign(Copy=TABLE["Discus"])
+    fit = el.pca(table, 3, exclude=["Rank", "Points"], supplementary="Copy", rotate="oblimin")
+    np.testing.assert_allclose(*tips(el.plot.biplot(fit, arrows=["Discus", "Copy"])))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["1 Mo", "3 Mo", "6 Mo", "1 Yr", "5 Yr", "10 Yr"],
+        ["Oct", "Nov", "Dec", "Jan", "Feb", "Mar"],
+        [1990, 1995, 2000, 2005, 2010, 2015],
+    ],
+)
+def test_variables_whose_names_are_a_scale_keep_their_order(names):
+    fit = el.pca(pd.DataFrame(planted(40, [6, 4, 2, 1, 1, 1]), columns=names), 2)
+    for figure, first in (
+        (el.plot.loadings, 0),
+        (el.plot.contributions, 0),
+        (el.plot.residuals, 1),
+    ):
+        assert [t.get_text() for t in figure(fit).get_yticklabels()] == [*map(str, names[first:])]
+
+
+def test_variables_that_correlate_less_the_further_apart_keep_their_order():
+    walks = np.random.default_rng(0).standard_normal((300, 8)).cumsum(axis=1)
+    names = list("hgfedcba")
+    ax = el.plot.loadings(el.pca(pd.DataFrame(walks, columns=names), 3))
+    assert [text.get_text() for text in ax.get_yticklabels()] == names
+    items = dataset("bfi").iloc[:500, :25].dropna().set_axis([f"Q{j}" for j in range(25)], axis=1)
+    ax = el.plot.loadings(el.pca(items, 5, rotate="varimax"))
+    assert [text.get_text() for text in ax.get_yticklabels()] != list(items)
+
+
+def test_a_mixed_table_has_levels_as_points_and_columns_by_squared_loadings():
+    table = dataset("iris")
+    fit = el.pca(table, 2, mixed=True)
+    ax, species = el.plot.biplot(fit), table.iloc[:, -1]
+    (squares,) = (line for line in ax.lines if line.get_marker() == "s")
+    means = fit.scores.groupby(species).mean()
+    np.testing.assert_allclose(in_order(squares.get_xydata()), in_order(means))
+    assert len(tips(ax)) == len(tips(el.plot.circle(fit))) == 4
+    assert f"{species.name}=setosa" in labels(ax)
+    assert len(labels(el.plot.biplot(fit, arrows=species.name))) == 3
+
+    ax = el.plot.loadings(fit)
+    row = [text.get_text() for text in ax.get_yticklabels()].index(species.name)
+    eta2 = (means**2).mean() / (fit.scores**2).mean()
+    np.testing.assert_allclose(ax.collections[0].get_array()[row], eta2)
+
+
+def test_categorical_columns_alone_are_mapped_by_their_squared_loadings():
+    table = dataset("iris").iloc[:, :4].apply(pd.qcut, q=3, labels=["low", "middle", "high"])
+    fit = el.pca(table, 2, mixed=True)
+    scores = fit.scores
+    eta2 = [(scores.groupby(table[c], observed=True).transform("mean") ** 2).sum() for c in table]
+    np.testing.assert_allclose(marks(el.plot.circle(fit)), np.array(eta2) / [(scores**2).sum()])
+    assert len(labels(el.plot.biplot(fit))) == 12

@@ -1,13 +1,13 @@
 """Figures as they are rendered: measured on the page, and saved as files."""
 
 import pickle
-from itertools import combinations
 
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from plot.drawn import assert_apart
 from sklearn.datasets import load_breast_cancer
 from support import DECATHLON, dataset, planted
 
@@ -17,20 +17,6 @@ FIGURES = [name for name in el.plot.__all__ if name != "save_figures"]
 MARKUP = [r"$\bad{$", "<b>x</b>", "_hidden", "Долгота", "a very long name " * 9]
 DECATHLON_FIT = el.pca(dataset("decathlon"), 4, supplementary=["Rank", "Points"])
 CANCER_FIT = el.pca(load_breast_cancer(as_frame=True).data, 5, rotate="varimax")
-
-
-def assert_apart(ax):
-    ax.figure.draw_without_rendering()
-    fixed = [
-        x for x in ("x", "y") if type(getattr(ax, f"{x}axis").major.locator).__name__[0] == "F"
-    ]
-    ticks = [text for x in fixed for text in getattr(ax, f"get_{x}ticklabels")()]
-    texts = [text for text in (*ax.texts, *ticks) if text.get_visible() and text.get_text()]
-    boxes = [(text.get_text(), text.get_window_extent().padded(-0.1)) for text in texts]
-    assert not [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
-    for text in texts:
-        if text.get_gid() == "label":
-            assert ax.bbox.padded(0.5).count_contains(text.get_window_extent().corners()) == 4
 
 
 @pytest.mark.parametrize("name", FIGURES)
@@ -51,8 +37,8 @@ def test_labels_without_room_go_and_the_figure_says_so():
     labels = [text for text in ax.texts if text.get_gid() == "label"]
     assert_apart(ax)
     count = sum(text.get_visible() for text in labels)
-    assert 0 < count < 37 and labels[0].get_visible()
-    assert f"{count} of 37 labels shown" in [text.get_text() for text in ax.texts]
+    assert 0 < count < 39 and labels[0].get_visible()
+    assert f"{count} of 39 labels shown" in [text.get_text() for text in ax.texts]
     figure.set_size_inches(8, 7)
     assert_apart(ax)
     assert all(text.get_visible() for text in labels)

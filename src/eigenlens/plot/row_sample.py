@@ -6,15 +6,19 @@ Dask's rows stay on its workers.
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, reduce
 from typing import Any
 from zlib import crc32
 
 import numpy as np
+import pandas as pd
 
 from eigenlens.data.frames import Frame
+from eigenlens.data.row_labels import aligned, row_names
+from eigenlens.data.schema import Role, Schema
 from eigenlens.data.source import Block, mapped
 from eigenlens.data.storage import (
+    Array,
     Floats,
     dense_copy,
     is_sparse,
@@ -25,14 +29,17 @@ from eigenlens.data.storage import (
 from eigenlens.errors import InputError, UnavailableError
 from eigenlens.linalg.tiles import dense_tiles
 from eigenlens.model.imputer import Imputer
+from eigenlens.model.limits import Checks, Limits
 from eigenlens.model.model import Model
-from eigenlens.model.outliers import MEASURES, OutlierScorer
+from eigenlens.model.outliers import OutlierScorer
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import Rows, projector_of
 from eigenlens.model.scoring import Projector, need_rows
+from eigenlens.model.shifts import Trace
+from eigenlens.plot.indices import Indices, Mask, largest
 
 SAMPLE = 50_000
-_EXTREMES = 100  # rows kept beside the sample: of each component, and of the flagged
+_EXTREMES, _WORST = 100, 2000  # rows kept beside the sample: of each component, and of the flagged
 
 
 @dataclass(frozen=True)
@@ -41,83 +48,92 @@ class RowSample:
 
     length: int  # of the table
     n: int
-    positions: Any  # (m,) in the table
-    lots: Floats  # (m,) random numbers, the smallest of which pick a fair sample
+    positions: Indices  # (m,) in the table
+    random_keys: Floats  # (m,) the rows with the smallest are a uniform sample, also once merged
     scores: Floats  # (m, c) on the first components
-    side: Frame | None  # the columns that are not fitted
+    others: Frame | None  # the columns that are neither fitted nor excluded
     values: Floats  # (m, v) of `variables`
     variables: Sequence[Hashable]
     row_names: Hashable
     fitted: bool
-    scorer: OutlierScorer | None = None
-    level: float | None = None  # of its limits
-    measures: Any = None  # (m, 5): the judge's MEASURES
+    limits: Limits | None = None
+    checks: Checks | None = None  # against those limits
     flagged: int = 0  # among all n
-    gaps: Any = 0  # (p,) in each variable of the whole table, where they were counted
+    trace: Trace | None = None  # of all n, in their order, to find a lasting shift
+    gaps: Any = 0  # (p,) the missing values of each variable, where they were counted
 
-    def sample(self, count: int) -> Any:
-        """A fair sample of at most this many rows, in order."""
-        if len(self.lots) < self.n:
+    def random_rows(self, count: int) -> Indices:
+        """A uniform sample of at most this many rows, in order."""
+        if len(self.random_keys) < self.n:
             count = min(count, SAMPLE)
-        return np.arange(self.n) if count >= self.n else np.sort(largest(-self.lots, count))
+        return np.arange(self.n) if count >= self.n else np.sort(largest(-self.random_keys, count))
 
     @cached_property
-    def fair(self) -> Any:
+    def is_random(self) -> Mask:
         """(m,) Which rows are here by chance, and not because they stand out."""
-        return np.bincount(self.sample(self.n), minlength=len(self.lots)).astype(bool)
+        return np.bincount(self.random_rows(self.n), minlength=len(self.scores)).astype(bool)
 
     @cached_property
-    def ratios(self) -> Floats:
-        """(m, 2) T2 and Q, each over its limit."""
-        assert self.scorer is not None
-        return np.asarray(self.measures[:, :2] / [self.scorer.t2_limit, self.scorer.q_limit])
+    def excess(self) -> Floats:
+        """(m,) The larger of T2 and Q, as a multiple of its limit."""
+        assert self.limits is not None and self.checks is not None
+        return self.limits.excess(self.checks)
 
-    @cached_property
-    def severity(self) -> Floats:
-        return np.asarray(np.fmax(*self.ratios.T))
-
-    def worst(self, count: int) -> Any:
+    def worst(self, count: int) -> Indices:
         """At most this many flagged rows, the worst first."""
-        rows = largest(self.severity, count)
-        return rows[self.severity[rows] > 1]
+        flagged = np.flatnonzero(self.excess > 1)
+        return flagged[largest(self.excess[flagged], count)]
 
-    @property
+    @cached_property
     def named(self) -> bool:
-        return self._indexed or (self.side is not None and self.row_names in self.side.names())
+        """Whether the rows have names, and not only numbers."""
+        if self.others is None:
+            return False
+        index = self.others.index()
+        indexed = index is not None and (index.name is not None or index.dtype.kind not in "iu")
+        return indexed or self.row_names in self.others.names()
 
-    @property
-    def _indexed(self) -> bool:
-        index = None if self.side is None else self.side.index()
-        return index is not None and (index.name is not None or index.dtype.kind not in "iu")
+    def names(self, rows: Indices) -> list[str]:
+        """Of some rows: their names, or else the numbers that the fit's tables give them."""
+        others = None if self.others is None else self.others.rows(rows)
+        if self.named and (names := row_names(others, self.row_names)) is not None:
+            return names
+        index = None if others is None else others.index()
+        return list(map(str, (self.positions[rows] if index is None else index).tolist()))
 
-    def names(self, rows: Any) -> list[Any]:
-        """Of some rows, as the fit's tables give them."""
-        side = None if self.side is None else self.side.rows(rows)
-        if side is not None and self.named and not self._indexed:
-            return side.cells(side.names().index(self.row_names))
-        if side is None or side.index() is None:
-            return list(self.positions[rows].tolist())
-        index = side.index()
-        return list(index.astype(str) if index.dtype.kind == "M" else index)
+    def all_names(self) -> list[str]:
+        return self.names(np.arange(len(self.scores)))
 
-    def only(self, rows: Any) -> "RowSample":
+    def aligned(self, vector: Any, option: str) -> pd.Series:
+        """A value for each row of the table, as one for each row here. None may be sampled out."""
+        if isinstance(vector, pd.Series):
+            unlabelled = not self.named and (self.others is None or self.others.index() is None)
+            if not unlabelled:
+                vector = aligned(vector, option, self.others, self.row_names, self.n)
+            elif vector.index.is_unique and pd.Index(self.positions).isin(vector.index).all():
+                vector = vector.loc[self.positions]
+        if np.ndim(vector) != 1 or len(vector) not in (self.length, self.n):
+            raise InputError(
+                "not-one-for-each-row",
+                "`{option}` has the shape {shape}, for {rows:count row}. "
+                "Give a column's name, or one value for each row.",
+                option=option,
+                shape=np.shape(vector),
+                rows=self.length,
+            )
+        series = vector.to_pandas() if hasattr(vector, "to_pandas") else pd.Series(vector)
+        return series if len(series) == self.n else series.iloc[self.positions]
+
+    def only(self, rows: Indices) -> "RowSample":
         return replace(
             self,
             positions=self.positions[rows],
-            lots=self.lots[rows],
+            random_keys=self.random_keys[rows],
             scores=self.scores[rows],
-            side=None if self.side is None else self.side.rows(rows),
+            others=None if self.others is None else self.others.rows(rows),
             values=self.values[rows],
-            measures=None if self.measures is None else self.measures[rows],
+            checks=None if self.checks is None else self.checks.only(rows),
         )
-
-
-def largest(values: Floats, count: int) -> Any:
-    """The places of the largest values, the largest first."""
-    some = (
-        np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
-    )
-    return some[np.argsort(-values[some], kind="stable")]
 
 
 def mapped_fit(fit: PCAResult) -> PCAResult:
@@ -133,11 +149,14 @@ def gather(
     variables: Sequence[int] = (),
     level: float | None = None,
     fitted: bool | None = False,
+    every_row: bool = False,
+    traced: bool | None = False,
 ) -> RowSample:
     """The rows of `data`, or the fit's own, with their first scores and some variables' values.
 
-    With a `level` they are judged too. `fitted=None` takes them for the rows that were fitted if
-    they are as many and their scores agree with the fit.
+    With a `level` they are checked against its limits too. `fitted=None` takes them for the rows
+    that were fitted if they are as many and their scores agree with the fit. `traced` keeps what
+    a lasting shift is found from, and None does so for new rows.
     """
     model = fit.model
     if data is None:
@@ -147,35 +166,38 @@ def gather(
 
     def one_pass(fitted: bool) -> RowSample:
         scorer = None if level is None else OutlierScorer.of(model, level, fitted)
-        drawn = mapped_fit(fit).model
-        kernel = partial(_of_block, drawn, components, list(variables), scorer, fitted)
-        cloud = None if source.n_rows == 0 else _joined(source.fold(kernel, _merged, 6 * model.k))
-        if cloud is None or cloud.n == 0:
-            raise InputError("The data has no rows to draw. Give some with values in them.")
-        return replace(cloud, level=level)
+        drawn, tracing = mapped_fit(fit).model, not fitted if traced is None else traced
+        sampler = _Sampler(drawn, components, list(variables), scorer, fitted, every_row, tracing)
+        if source.n_rows != 0:
+            sample = sampler.joined(source.fold(sampler.of_block, sampler.merged, 6 * model.k))
+            if sample.n:
+                return sample
+        raise InputError("no-rows", "The data has no rows to draw. Give some with values in them.")
 
     if fitted is not None:
         return one_pass(fitted)
-    if source.rereadable and _are_fitted(cloud := one_pass(True), fit):
-        return cloud
+    # Rows that are not as many as those fitted need no trial.
+    may_be_fitted = source.rereadable and (source.n_rows or np.inf) >= (fit.n_rows or 0)
+    if may_be_fitted and _are_fitted(sample := one_pass(True), fit):
+        return sample
     return one_pass(False)
 
 
-def _are_fitted(cloud: RowSample, fit: PCAResult) -> bool:
+def _are_fitted(sample: RowSample, fit: PCAResult) -> bool:
     rows = mapped_fit(fit).rows
     if not isinstance(rows, Rows):
         # The scores of the fitted rows average zero, unless rows or cells counted unequally.
-        model, scores = fit.model, cloud.scores[:, 0]
+        model, scores = fit.model, sample.scores[:, 0]
         even = model.n_effective == len(scores) and not model.options.robust
         even &= model.options.center and model.estimation.missing in (None, "drop")
         shifted = even and abs(scores.mean()) > 1e-4 * np.sqrt(model.variances[0])
-        return fit.n_rows in (cloud.n, cloud.length) and not shifted
-    own = _stored(fit, None, True)
-    if cloud.n != own.n:
+        return fit.n_rows in (sample.n, sample.length) and not shifted
+    known, given = rows.scores[:, 0], sample.scores[:, 0]
+    known = known[~np.isnan(known)]
+    if sample.n != len(known):
         return False
     # Each score should be one of the fit's, in whatever order the rows have come.
-    known, given = np.sort(own.scores[:, 0]), cloud.scores[:, 0]
-    slack = 1e-4 * np.sqrt(fit.model.variances[0])
+    known, slack = np.sort(known), 1e-4 * np.sqrt(fit.model.variances[0])
     above = known[np.minimum(np.searchsorted(known, given - slack), len(known) - 1)]
     return bool(np.all(np.abs(above - given) <= slack))
 
@@ -183,117 +205,132 @@ def _are_fitted(cloud: RowSample, fit: PCAResult) -> bool:
 def _stored(fit: PCAResult, level: float | None, fitted: bool) -> RowSample:
     model, rows, drawn = fit.model, fit.scored_rows, mapped_fit(fit).scored_rows
     if not (isinstance(rows, Rows) and isinstance(drawn, Rows)):
-        raise UnavailableError("The fitted rows are on Dask's workers. Pass the table as data.")
+        raise UnavailableError(
+            "rows-on-workers", "The fitted rows are on Dask's workers. Pass the table as data."
+        )
     length, m = rows.table_length, len(drawn.scores)
-    cloud = RowSample(
+    sample = RowSample(
         length,
         m,
         np.arange(length)[rows.positions],
         np.random.default_rng(0).random(m),
         drawn.scores,
-        drawn.block.others,
+        _without_excluded(drawn.block.others, model.schema),
         np.empty((m, 0)),
         (),
         model.schema.row_names,
         fitted,
     )
-    if level is None:
-        return _scored_only(cloud)
-    scorer, projection = OutlierScorer.of(model, level, fitted), rows.projection
-    squares = np.square(projection.scores, dtype=np.float64)
-    measures = np.full((m, len(MEASURES)), np.nan)
-    measures[:, 0] = squares @ (1 / model.eigenvalues)
-    if not np.isnan(scorer.q_limit):
-        measures[:, 1] = np.maximum(projection.squared_lengths - squares.sum(axis=1), 0)
-    return _scored_only(replace(cloud, scorer=scorer, level=level, measures=measures))
+    if level is not None:
+        scorer = OutlierScorer.of(model, level, fitted)
+        sample = replace(sample, limits=scorer.limits, checks=scorer.check_scores(*rows.projection))
+    return _scored_only(sample)
 
 
-def _scored_only(cloud: RowSample) -> RowSample:
-    """Count the rows of a cloud that holds them all, leaving out those without scores."""
-    scored = ~np.isnan(cloud.scores[:, 0])
-    cloud = cloud if scored.all() else cloud.only(np.flatnonzero(scored))
-    flagged = 0 if cloud.scorer is None else int(cloud.scorer.flagged(cloud.measures).sum())
-    return replace(cloud, n=len(cloud.scores), flagged=flagged)
+def _without_excluded(others: Frame | None, schema: Schema) -> Frame | None:
+    excluded = set(schema.having(Role.EXCLUDED))
+    if others is None or not excluded:
+        return others
+    return others.columns([j for j, name in enumerate(others.names()) if name not in excluded])
 
 
-def _of_block(
-    model: Model,
-    components: int,
-    variables: list[int],
-    scorer: OutlierScorer | None,
-    fitted: bool,
-    block: Block,
-) -> list[RowSample]:
-    treatment = projector_of(model).gaps if fitted else "fill"
-    projector = Projector(
-        Imputer.of(model), model.reported(model.axes)[:, :components], gaps=treatment
-    )
-    scores, m = np.asarray(to_host(mapped(projector, block)), np.float64), len(block)
-    whole = RowSample(
-        m,
-        m,
-        np.arange(m),
-        np.random.default_rng(crc32(scores[:1000].tobytes())).random(m),
-        scores,
-        block.others,
-        np.empty((m, 0)),
-        [model.variables[j] for j in variables],
-        model.schema.row_names,
-        fitted,
-        scorer,
-        measures=None if scorer is None else mapped(scorer.__call__, block),
-    )
-    cloud = _thinned(_scored_only(whole))
-    if not variables:
-        return [cloud]
-    values = dense_copy(take_rows(select_columns(block.values, variables), cloud.positions))
-    complete = fitted and model.estimation.missing is None
-    return [replace(cloud, values=values, gaps=0 if complete else _gaps(block.values))]
+def _scored_only(sample: RowSample) -> RowSample:
+    """Count the rows of a sample that holds them all, leaving out those without scores."""
+    scored = ~np.isnan(sample.scores[:, 0])
+    sample = sample if scored.all() else sample.only(np.flatnonzero(scored))
+    flagged = 0 if sample.limits is None else np.count_nonzero(sample.excess > 1)
+    return replace(sample, n=len(sample.scores), flagged=int(flagged))
 
 
-def _gaps(values: Any) -> Any:
+@dataclass(frozen=True)
+class _Sampler:
+    """The kernel and the merge of the pass. Both give lists of consecutive samples."""
+
+    model: Model
+    components: int
+    variables: list[int]
+    scorer: OutlierScorer | None
+    fitted: bool
+    every_row: bool
+    traced: bool
+
+    def of_block(self, block: Block) -> list[RowSample]:
+        model, scorer, m = self.model, self.scorer, len(block)
+        weights = model.reported(model.axes)[:, : self.components]
+        gaps = projector_of(model).gaps if self.fitted else "fill"
+        projector = Projector(Imputer.of(model), weights, gaps=gaps)
+        scores = np.asarray(to_host(mapped(projector, block)), np.float64)
+        whole = RowSample(
+            m,
+            m,
+            np.arange(m),
+            np.random.default_rng(crc32(scores[:1000].tobytes())).random(m),
+            scores,
+            _without_excluded(block.others, model.schema),
+            np.empty((m, 0)),
+            [model.variables[j] for j in self.variables],
+            model.schema.row_names,
+            self.fitted,
+            None if scorer is None else scorer.limits,
+            None if scorer is None else scorer.check(block),
+        )
+        if self.traced and scorer is not None and whole.checks is not None:
+            trace = Trace.of(scorer, block, whole.checks, model.schema.row_names)
+            whole = replace(whole, trace=trace)
+        sample = self._thinned(_scored_only(whole))
+        if not self.variables:
+            return [sample]
+        values = take_rows(select_columns(block.values, self.variables), sample.positions)
+        complete = self.fitted and model.estimation.missing is None
+        missing = 0 if complete else _missing_values(block.values)
+        return [replace(sample, values=dense_copy(values), gaps=missing)]
+
+    def merged(self, first: list[RowSample], second: list[RowSample]) -> list[RowSample]:
+        """Samples pile up before they are joined, so that a row is seldom copied."""
+        both = first + second
+        if self.every_row or sum(len(sample.scores) for sample in both) < 4 * SAMPLE:
+            return both
+        return [self.joined(both)]
+
+    def joined(self, samples: list[RowSample]) -> RowSample:
+        starts = np.cumsum([0, *(sample.length for sample in samples)])
+        others = [sample.others for sample in samples if sample.others is not None]
+        checks = [sample.checks for sample in samples if sample.checks is not None]
+        traces = [sample.trace for sample in samples if sample.trace is not None]
+        positions = [each.positions + at for each, at in zip(samples, starts[:-1], strict=True)]
+        joined = replace(
+            samples[0],
+            length=int(starts[-1]),
+            n=sum(sample.n for sample in samples),
+            flagged=sum(sample.flagged for sample in samples),
+            gaps=sum(sample.gaps for sample in samples),
+            positions=np.concatenate(positions),
+            random_keys=np.concatenate([sample.random_keys for sample in samples]),
+            scores=np.concatenate([sample.scores for sample in samples]),
+            values=np.concatenate([sample.values for sample in samples]),
+            others=others[0].followed_by(others[1:]) if len(others) == len(samples) else None,
+            checks=Checks.joined(checks) if checks else None,
+            trace=reduce(Trace.followed_by, traces) if traces else None,
+        )
+        return self._thinned(joined)
+
+    def _thinned(self, sample: RowSample) -> RowSample:
+        if self.every_row or len(sample.scores) <= SAMPLE:
+            return sample
+        wanted = [largest(np.abs(column), _EXTREMES) for column in sample.scores.T]
+        if (limits := sample.limits) is not None and (checks := sample.checks) is not None:
+            # One flagged row for each small patch of the T2-Q plane keeps its picture whole.
+            flagged = np.flatnonzero(sample.excess > 1)
+            ratios = np.c_[checks.t2[flagged] / limits.t2, checks.q[flagged] / limits.q]
+            patches = (100 * np.arcsinh(np.arcsinh(np.nan_to_num(ratios)))).astype(int)
+            distinct = np.unique(patches @ (1, 1000), return_index=True)[1]
+            wanted += [flagged[distinct], sample.worst(_WORST)]
+        return sample.only(np.unique(np.concatenate([sample.random_rows(SAMPLE), *wanted])))
+
+
+def _missing_values(values: Array) -> Any:
     """(p,) The count in each column."""
     if is_sparse(values):
         cells = values.tocoo()
         return np.bincount(cells.col[np.isnan(cells.data)], minlength=values.shape[1])
     return sum(np.isnan(to_host(tile)).sum(axis=0) for _, tile in dense_tiles(values, None))
-
-
-def _thinned(cloud: RowSample) -> RowSample:
-    if len(cloud.lots) <= SAMPLE:
-        return cloud
-    wanted = [largest(np.abs(column), _EXTREMES) for column in cloud.scores.T]
-    if cloud.scorer is not None:
-        # One flagged row for each small patch of the T2-Q plane keeps its picture whole.
-        flagged = np.flatnonzero(cloud.severity > 1)
-        patches = (100 * np.arcsinh(np.arcsinh(np.nan_to_num(cloud.ratios[flagged])))).astype(int)
-        distinct = np.unique(patches @ (1, 1000), return_index=True)[1]
-        wanted += [flagged[distinct], cloud.worst(_EXTREMES)]
-    return cloud.only(np.unique(np.concatenate([cloud.sample(SAMPLE), *wanted])))
-
-
-def _merged(first: list[RowSample], second: list[RowSample]) -> list[RowSample]:
-    """Consecutive clouds pile up before they are joined, so that a row is seldom copied."""
-    both = first + second
-    return both if sum(len(cloud.lots) for cloud in both) < 4 * SAMPLE else [_joined(both)]
-
-
-def _joined(clouds: list[RowSample]) -> RowSample:
-    first = clouds[0]
-    starts = np.cumsum([0, *(cloud.length for cloud in clouds)])
-    sides = [cloud.side for cloud in clouds if cloud.side is not None]
-    stacked: dict[str, Any] = {
-        name: np.concatenate([getattr(cloud, name) for cloud in clouds])
-        for name in ("lots", "scores", "values", *["measures"] * (first.scorer is not None))
-    }
-    joined = replace(
-        first,
-        length=int(starts[-1]),
-        n=sum(cloud.n for cloud in clouds),
-        flagged=sum(cloud.flagged for cloud in clouds),
-        gaps=sum(cloud.gaps for cloud in clouds),
-        positions=np.concatenate([c.positions + at for c, at in zip(clouds, starts, strict=False)]),
-        side=sides[0].followed_by(sides[1:]) if len(sides) == len(clouds) else None,
-        **stacked,
-    )
-    return _thinned(joined)

@@ -13,11 +13,12 @@ from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
-from eigenlens.plot.canvas import COLORS, shown
-from eigenlens.plot.coloring import Coloring, Groups, Numbers, of_column
+from eigenlens.names import printable
+from eigenlens.plot.grouping import Grouping, Groups, Numbers, of_column
+from eigenlens.plot.indices import largest, outermost
 from eigenlens.plot.plane import Plane
-from eigenlens.plot.points import outermost
-from eigenlens.plot.row_sample import RowSample, largest
+from eigenlens.plot.row_sample import RowSample
+from eigenlens.plot.style import COLORS
 from eigenlens.report.markup import asset
 
 # These keep the file under 10 MB, of which Plotly takes half.
@@ -36,20 +37,20 @@ def library() -> bytes:
     return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
 
 
-def content(fit: PCAResult, cloud: RowSample, first: Coloring) -> str:
+def content(fit: PCAResult, cloud: RowSample, first: Grouping) -> str:
     """The pickers, the place of the map, and its numbers as JSON."""
     plane = Plane.of(fit)
     scores = cloud.scores[:, :COMPONENTS]
-    beside = 0 if cloud.side is None else min(len(cloud.side.names()), _COLUMNS)
-    rows = cloud.sample(min(_ROWS, _CELLS // (COMPONENTS + beside + len(cloud.variables))))
+    beside = 0 if cloud.others is None else min(len(cloud.others.names()), _COLUMNS)
+    rows = cloud.random_rows(min(_ROWS, _CELLS // (COMPONENTS + beside + len(cloud.variables))))
     if len(rows) < cloud.n:
         rows = np.union1d(rows, outermost(scores, 50))
-        rows = rows if cloud.scorer is None else np.union1d(rows, cloud.worst(100))
+        rows = rows if cloud.limits is None else np.union1d(rows, cloud.worst(100))
     some = cloud.only(rows)
     colors = [] if first is None else [_of_rows(first, rows)]
     colors += [each for each in _columns(fit.model, some) if not first or each.name != first.name]
     numbers = {
-        "names": [shown(name, 40) for name in cloud.names(rows)],
+        "names": [printable(name, 40) for name in cloud.names(rows)],
         "named": cloud.named,
         "axes": [
             {"name": plane.title(j), "values": _rounded(column)}
@@ -74,22 +75,22 @@ def _of_rows(colors: Groups | Numbers, rows: Any) -> Groups | Numbers:
 
 def _columns(model: Model, cloud: RowSample) -> list[Groups | Numbers]:
     found: list[Groups | Numbers] = []
-    if cloud.side is not None:
-        for j, name in enumerate(cloud.side.names()[:_COLUMNS]):
+    if cloud.others is not None:
+        for j, name in enumerate(cloud.others.names()[:_COLUMNS]):
             if name != cloud.row_names:
                 with suppress(InputError):  # too many different values to colour by
-                    found.append(of_column(cloud.side, j, name in model.schema.groups))
+                    found.append(of_column(cloud.others, j, model.schema.groups))
     found += map(Numbers, map(str, cloud.variables), cloud.values.T)
-    if cloud.scorer is not None:
-        found.append(Groups("Unusual rows", (cloud.severity > 1).astype(int), ["usual", "flagged"]))
+    if cloud.limits is not None:
+        found.append(Groups("Unusual rows", (cloud.excess > 1).astype(int), ["usual", "flagged"]))
     return found
 
 
 def _as_json(colors: Groups | Numbers) -> dict[str, Any]:
-    name = shown(colors.name, 40) or "Given values"
+    name = printable(colors.name, 40) or "Given values"
     if isinstance(colors, Numbers):
         return {"name": name, "values": _rounded(colors.values, 6)}
-    levels = [shown(level) for level in colors.levels]
+    levels = [printable(level, 32) for level in colors.levels]
     return {"name": name, "values": colors.codes.tolist(), "levels": levels}
 
 

@@ -20,11 +20,12 @@ from eigenlens.model.diagnostics import Diagnostics, diagnose
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import Rows
 from eigenlens.names import counted
-from eigenlens.plot.coloring import coloring, variables_for
-from eigenlens.plot.points import ALL_NAMED
+from eigenlens.plot.grouping import grouping
+from eigenlens.plot.options import MapOptions
+from eigenlens.plot.outlier_map import by_chance
+from eigenlens.plot.row_map import ALL_NAMED
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.saving import LEVEL, drawings, rows_of
-from eigenlens.plot.unusual import by_chance
 from eigenlens.present.components import meaning as meaning_of
 from eigenlens.present.document import Grid, Items
 from eigenlens.present.loadings import loadings_section
@@ -88,13 +89,16 @@ def write_report(
         data,
         level,
         components=explorer.COMPONENTS,
-        variables=sorted({*explorer.variables(model), *variables_for(model, color)}),
+        variables=explorer.variables(model),
+        options=MapOptions(color),
         fitted=False if applied and fitted is None else fitted,
     )
     if cloud is not None and id is not None:
-        cloud = replace(cloud, row_names=find(id, cloud.side.names() if cloud.side else (), "id"))
-    colors = None if cloud is None else coloring(model, cloud, color)
-    wanted = drawings(fit, cloud, colors)
+        cloud = replace(
+            cloud, row_names=find(id, cloud.others.names() if cloud.others else (), "id")
+        )
+    colors = None if cloud is None else grouping(model, cloud, color)
+    wanted = drawings(fit, cloud, MapOptions(color), applied)
     del wanted["contributions"]  # it would repeat the first column of the loadings
     if cloud is not None and cloud.n <= ALL_NAMED and not applied:
         del wanted["scores"]  # the biplot shows and names every row
@@ -202,11 +206,11 @@ def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | No
 def _unusual(fit: PCAResult, gallery: dict[str, str], cloud: RowSample | None, caused: bool) -> str:
     if cloud is None:
         return parts(_NO_ROWS)
-    if cloud.scorer is None:
+    if cloud.limits is None:
         return parts("Rows are judged only by a fit of Pearson's correlations or of covariances.")
     words = block("lead", parts(by_chance(cloud))) + parts(
         "T² is how far a row lies from the centre, within the kept components."
-        + " Q is how badly they fit it." * (not np.isnan(cloud.scorer.q_limit)),
+        + " Q is how badly they fit it." * cloud.limits.has_q,
         f"{counted(cloud.length - cloud.n, 'row')} could not be scored."
         * (caused and cloud.n < cloud.length),
         prose.new_gaps(fit.model, cloud) if not cloud.fitted and np.any(cloud.gaps) else "",

@@ -12,7 +12,8 @@ from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.model.retention import counts, resolved
 from eigenlens.names import counted, quoted
-from eigenlens.plot.row_sample import RowSample, largest
+from eigenlens.plot.indices import largest
+from eigenlens.plot.row_sample import RowSample
 from eigenlens.present.components import poles
 from eigenlens.present.overview import scaling_words
 from eigenlens.present.retention import MAP_VARIABLES, RULE_NAMES
@@ -159,12 +160,10 @@ def methods(
             f"Stability was measured by Tucker's congruence over {stability.draws:,} bootstrap "
             "samples of the rows."
         )
-    if cloud is not None and cloud.scorer and cloud.level:
-        measures = "Hotelling's T²" + " and the squared residual Q" * bool(
-            cloud.scorer.q_limit >= 0
-        )
+    if cloud is not None and cloud.limits:
+        measures = "Hotelling's T²" + " and the squared residual Q" * bool(cloud.limits.has_q)
         sentences.append(
             f"{'Rows' if cloud.fitted else 'New rows'} were screened by {measures}, "
-            f"at the {100 * cloud.level:g}% level."
+            f"at the {100 * cloud.limits.level:g}% level."
         )
     return " ".join(filter(None, sentences))

@@ -93,11 +93,11 @@ def stability(model: Model, sure: Bootstrap | None, count: int) -> list[Grid | s
 
 def unusual(model: Model, cloud: RowSample, caused: bool) -> list[Grid | str]:
     """The worst of the flagged rows."""
-    assert cloud.scorer is not None
+    assert cloud.limits is not None and cloud.checks is not None
     rows = cloud.worst(_WORST)
     if not len(rows):
         return []
-    limits = np.array([cloud.scorer.t2_limit, cloud.scorer.q_limit])
+    limits = np.array([cloud.limits.t2, cloud.limits.q])
     defined = np.flatnonzero(~np.isnan(limits))
     header = [
         "Row",
@@ -105,7 +105,9 @@ def unusual(model: Model, cloud: RowSample, caused: bool) -> list[Grid | str]:
         *(("T²", "Q")[j] for j in defined),
     ]
     body = []
-    for name, measures in zip(cloud.names(rows), cloud.measures[rows], strict=True):
+    for name, measures in zip(
+        cloud.names(rows), np.column_stack(cloud.checks.only(rows)), strict=True
+    ):
         cause = []
         if caused:
             cause = [printable(model.variables[int(measures[2])], 60)]
