@@ -115,3 +115,11 @@ def test_the_command_shows_q2_and_the_model_keeps_it(tmp_path):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(factors(50, 4, 1))
+
+
+def test_auto_cross_validates_an_unscaled_table_where_it_can():
+    X = factors(50, 200, 3)
+    fit = el.pca(X, "auto", scale=False)
+    assert "3 components kept (by cross-validation)" in str(fit)
+    for data, options in ((X, {"robust": True}), (iter([X]), {}), (X[:4], {})):
+        assert "to reach 90%" in str(el.pca(data, "auto", scale=False, **options))

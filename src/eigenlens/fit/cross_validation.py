@@ -1,6 +1,7 @@
 """Q²: how well a fit that never saw a row predicts each of its cells from the others."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -29,6 +30,7 @@ from eigenlens.linalg.solve import Solution, solve_matrix
 from eigenlens.linalg.tiles import dense_tiles
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult, model_of
+from eigenlens.model.retention import resolved
 from eigenlens.model.validation import CrossValidation
 from eigenlens.options import whole_number
 from eigenlens.stats.prediction import (
@@ -43,6 +45,7 @@ _FEWEST_ROWS = 5
 _FIRST_COUNTS = 10  # tried at first; twice as many follow while the best is among the last
 _MOST_STREAMED_VARIABLES = 3000  # each fold has a matrix of them
 _ROWS_WITH_GAPS = 400  # of a fold. Each takes a system of its own, so more are sampled.
+_MOST_UNASKED_CELLS = 4_000_000  # of a table that is fitted once for each fold, under "auto"
 _NO_VARIANCE = 1e-12  # as a share of the total
 
 Fold = Callable[[int], Floats]
@@ -75,20 +78,36 @@ def cross_validate(fit: PCAResult, data: Any, *, folds: int = FOLDS, seed: int =
 
 def with_cross_validation(table: Table, spec: Specification) -> Specification:
     """The specification with the Q² that its rule for the count needs, if it needs any."""
-    if spec.options.n_components != "cv":
+    options = spec.options
+    if resolved(options, None, cross_validated=True) != "cv":
         return spec
-    if table.one_shot:
-        table.in_memory("n_components", "cv")  # which refuses it
     folds = min(FOLDS, table.source.n_rows or FOLDS)
-    return spec._replace(cross_validation=validate(table, spec, folds, spec.options.seed))
+    if options.n_components == "cv":
+        if table.one_shot:
+            table.in_memory("n_components", "cv")  # which refuses it
+        return spec._replace(cross_validation=validate(table, spec, folds, options.seed))
+    # "auto" goes by the share of variance wherever cross-validation does not apply, or is dear.
+    if options.center and not table.one_shot:
+        with suppress(InputError):
+            found = validate(table, spec, folds, options.seed, most_cells=_MOST_UNASKED_CELLS)
+            return spec._replace(cross_validation=found)
+    return spec
 
 
 def validate(
-    table: Table, spec: Specification, folds: int, seed: int, least: int = 1
+    table: Table,
+    spec: Specification,
+    folds: int,
+    seed: int,
+    least: int = 1,
+    most_cells: float = np.inf,
 ) -> CrossValidation:
-    """Q² up to at least `least` components, and on until it has passed its peak."""
+    """Q² up to at least `least` components, and on until it has passed its peak.
+
+    A table of over `most_cells` is refused if each fold would need a fit of its own.
+    """
     _check_predictable(spec)
-    parts, count = _folds(table, spec, folds, seed), max(least, _FIRST_COUNTS)
+    parts, count = _folds(table, spec, folds, seed, most_cells), max(least, _FIRST_COUNTS)
     while True:
         errors = [fold(count) for fold in parts]
         press = np.array([each[: min(map(len, errors))] for each in errors])
@@ -124,7 +143,9 @@ def _check_predictable(spec: Specification) -> None:
             )
 
 
-def _folds(table: Table, spec: Specification, folds: int, seed: int) -> list[Fold]:
+def _folds(
+    table: Table, spec: Specification, folds: int, seed: int, most_cells: float
+) -> list[Fold]:
     """From the folds' moments, in one pass, unless the table is wide or has gaps."""
     source, p = table.source, table.source.n_columns
     if source.in_memory:
@@ -138,6 +159,8 @@ def _folds(table: Table, spec: Specification, folds: int, seed: int) -> list[Fol
         _check_rows(sum(each.totals.counted for each in moments), folds)
         if not any(each.pairwise for each in moments):
             return [partial(_from_moments, moments, j, spec) for j in range(len(moments))]
+    if (table.source.n_rows or np.inf) * p > most_cells:
+        raise InputError("too-large-to-refit", "The table is too large to fit once for each fold.")
     block = table.in_memory("n_components", "cv").block
     block = Block(materialised(block.values), block.variables, block.weights, None, block.locate)
     usable = np.ones(len(block), bool) if block.weights is None else block.weights > 0

@@ -10,7 +10,7 @@ from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.precision import TOLERANCE
 from eigenlens.model.model import Model, Solver
-from eigenlens.model.retention import Rules, map_count, resolved
+from eigenlens.model.retention import Rules, chosen_rule, map_count, resolved
 from eigenlens.notes import Note
 from eigenlens.options import Options
 
@@ -58,7 +58,10 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
 
 def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
     options, n = spec.options, estimate.n_effective
-    choice, tol = resolved(options, n), options.tol or TOLERANCE[estimate.precision]
+    choice, tol = (
+        resolved(options, n, spec.cross_validation is not None),
+        options.tol or TOLERANCE[estimate.precision],
+    )
     request = EigenRequest(estimate.max_rank, estimate.total, tol, options.seed)
     if choice is None or choice == "map":
         return request
@@ -75,7 +78,7 @@ def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
 
 def select(solved: Model) -> Model:
     """The model with the components that its options keep."""
-    choice = resolved(solved.options, solved.n_effective)
+    choice = chosen_rule(solved)
     if choice is None:
         return solved
     if not isinstance(choice, int):

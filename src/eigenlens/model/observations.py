@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eigenlens.model.model import Model
-from eigenlens.model.retention import mean_eigenvalue, noise_line, resolved
+from eigenlens.model.retention import chosen_rule, mean_eigenvalue, noise_line
 from eigenlens.model.rows import Rows
 from eigenlens.names import counted, listing
 from eigenlens.notes import Note
@@ -64,7 +64,7 @@ def _duplicates(model: Model) -> Iterator[Note]:
 
 
 def _choice(model: Model) -> Iterator[Note]:
-    rule = resolved(model.options, model.n_effective)
+    rule = chosen_rule(model)
     if not isinstance(rule, str):
         return
     if model.rule_count is None:

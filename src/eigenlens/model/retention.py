@@ -19,13 +19,20 @@ from eigenlens.stats.retention import broken_stick, leading_above, velicer_map
 AUTO_SHARE = 0.9
 
 
-def resolved(options: Options, n: float | None) -> int | float | str | None:
+def resolved(
+    options: Options, n: float | None, cross_validated: bool = False
+) -> int | float | str | None:
     """What `n_components` comes to, with "auto" replaced."""
     if options.n_components != "auto":
         return options.n_components
     if not _noise_is_uncorrelated(options):
-        return AUTO_SHARE
+        return "cv" if cross_validated else AUTO_SHARE
     return "kaiser" if n is None else "parallel"
+
+
+def chosen_rule(model: Model) -> int | float | str | None:
+    """The count, share or rule by which a model's components were kept."""
+    return resolved(model.options, model.n_effective, model.cross_validation is not None)
 
 
 def _noise_is_uncorrelated(options: Options) -> bool:
@@ -150,7 +157,7 @@ def map_count(model: Model) -> int | None:
 def counts(model: Model, map_up_to: float = np.inf) -> dict[str, int | None]:
     """What each rule would keep, or None where it lacks its input."""
     rules, shares = Rules.of(model), model.known_eigenvalues / model.total
-    chosen = resolved(model.options, model.n_effective)
+    chosen = chosen_rule(model)
     answers: dict[str, int | None] = {}
     for rule in ("parallel", "kaiser", "broken-stick", "map"):
         if rule == chosen:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.model.model import Model
-from eigenlens.model.retention import counts, resolved
+from eigenlens.model.retention import chosen_rule, counts
 from eigenlens.names import counted
 from eigenlens.present.document import Grid, Section, number
 
@@ -23,7 +23,7 @@ def retention_section(model: Model) -> Section:
 
 
 def kept(model: Model) -> str:
-    choice = resolved(model.options, model.n_effective)
+    choice = chosen_rule(model)
     why = "as asked"
     if choice is None:
         why = "all that have variance"
@@ -36,7 +36,7 @@ def kept(model: Model) -> str:
 
 
 def other_rules(model: Model) -> list[str]:
-    choice = resolved(model.options, model.n_effective)
+    choice = chosen_rule(model)
     answers = [
         f"{_SHORT_NAMES.get(rule, rule)} {count}"
         for rule, count in counts(model, MAP_VARIABLES).items()

@@ -45,7 +45,10 @@ def _noise(axes: np.ndarray, residual: np.ndarray) -> np.ndarray:
     noise = np.full(len(residual), residual.mean())
     for _ in range(_NOISE_ROUNDS):
         left = noise * (1 - 2 * leverage) + np.vecdot(axes @ ((axes.T * noise) @ axes), axes)
-        noise *= np.divide(residual, left, out=np.ones_like(left), where=left > 1e-12 * noise)
+        change = np.divide(residual, left, out=np.ones_like(left), where=left > 1e-12 * noise)
+        noise *= change
+        if np.all((np.abs(change - 1) < 0.01) | (noise < 0.01 * noise.mean())):
+            break
     return noise
 
 
