@@ -5,19 +5,23 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn import config_context, decomposition
 from sklearn.datasets import load_digits
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     parametrize_with_checks,
 )
 from support import exact, latent, planted
 
+import eigenlens as el
 from eigenlens.sklearn import PCA, IncrementalPCA, batches
 
 SHARED = ["components_", "explained_variance_", "explained_variance_ratio_", "singular_values_"]
@@ -150,3 +154,99 @@ def test_tensors_stay_tensors_under_array_api_dispatch():
         model = PCA(2).fit(torch.from_numpy(X))
         assert isinstance(model.components_, torch.Tensor)
         assert_allclose(model.transform(torch.from_numpy(X)).numpy(), PCA(2).fit_transform(X))
+
+
+@BOTH
+def test_masked_cells_are_refused_as_nan_is(estimator):
+    X = np.ma.array(latent(30, 4), mask=False)
+    assert_allclose(estimator().fit(X).components_, estimator().fit(X.data).components_)
+    X.data[3, 1], X.mask[3, 1] = 1e20, True
+    with pytest.raises(ValueError, match="NaN"):
+        estimator().fit(X)
+    with pytest.raises(ValueError, match="NaN"):
+        estimator().fit(X[10:]).transform(X)
+
+
+@BOTH
+def test_a_component_under_the_rounding_of_the_input_whitens_to_zero(estimator):
+    X = np.random.default_rng(0).normal(0, [0.05] * 7 + [4e-9], (600, 8)).astype(np.float32)
+    model, new = estimator(whiten=True).fit(X[:500]), X[500:]
+    scores = model.transform(new)
+    assert np.all(scores[:, -1] == 0)
+    assert_allclose(model.transform(new.astype(np.float16)), scores, atol=0.01)
+
+
+@pytest.mark.parametrize("unit", [1e-8, 1, 1e8])
+def test_minkas_count_has_no_units(unit):
+    X = np.random.default_rng(0).standard_normal((200, 5))
+    assert PCA("mle").fit(np.c_[X, X.sum(axis=1)] * unit).n_components_ == 5
+
+
+@BOTH
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_order_of_the_rows_flips_no_sign(estimator, dtype):
+    X, rng = StandardScaler().fit_transform(latent(200, 2)).astype(dtype), np.random.default_rng(0)
+    for _ in range(10):
+        assert np.all(estimator().fit(rng.permutation(X)).components_[:, 0] > 0)
+
+
+@BOTH
+def test_no_column_or_row_is_given_a_role(estimator):
+    table = pd.DataFrame(latent(60, 3), columns=["a", "b", "weight"])
+    table = table.assign(ID=np.arange(60), zip=np.resize([10001, 94110], 60), code=-999.0)
+    table.loc["Total"] = table.sum()
+    ours, theirs = estimator(3).fit(table), decomposition.PCA(3).fit(table)
+    assert_allclose(ours.transform(table), theirs.transform(table), atol=1e-6)
+
+
+@BOTH
+@pytest.mark.parametrize("whiten", [False, True])
+def test_components_may_be_cut_or_set_by_hand(estimator, whiten):
+    X = latent(50, 6)
+    model = estimator(4, whiten=whiten).fit(X)
+    wanted = model.transform(X)[:, :2]
+    model.components_ = model.components_[:2]
+    assert_allclose(model.transform(X), wanted)
+    assert model.inverse_transform(wanted).shape == X.shape
+    assert_allclose(model.as_result().eigenvalues, model.explained_variance_[:2])
+
+    by_hand = estimator(whiten=whiten)
+    by_hand.components_, by_hand.mean_ = model.components_, model.mean_
+    if whiten:
+        by_hand.explained_variance_ = model.explained_variance_[:2]
+    assert_allclose(by_hand.transform(X), wanted)
+    with pytest.raises(ValueError, match="X has 5 features"):
+        by_hand.transform(X[:, :5])
+
+
+@BOTH
+def test_a_pickle_knows_the_version_of_scikit_learn(estimator):
+    state = estimator(2).fit(latent(20, 4)).__getstate__()
+    assert state["_sklearn_version"] == sklearn.__version__
+    with pytest.warns(InconsistentVersionWarning):
+        estimator().__setstate__(state | {"_sklearn_version": "1.0"})
+
+
+@BOTH
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("whiten", [False, True])
+def test_a_pipeline_converts_to_onnx(estimator, whiten, dtype):
+    to_onnx = pytest.importorskip("skl2onnx").to_onnx
+    evaluator = pytest.importorskip("onnx.reference").ReferenceEvaluator
+    X = latent(50, 6).astype(dtype)
+    steps = make_pipeline(StandardScaler(), estimator(3, whiten=whiten), StandardScaler()).fit(X)
+    (scores,) = evaluator(to_onnx(steps, X[:1])).run(None, {"X": X})
+    assert_allclose(scores, steps.transform(X), atol=1e-4)
+
+
+@BOTH
+@pytest.mark.parametrize(("shape", "k"), [((80, 6), 2), ((80, 6), None), ((9, 30), None)])
+def test_a_fitted_estimator_becomes_a_result(estimator, shape, k):
+    table = pd.DataFrame(latent(*shape)).add_prefix("x")
+    model = estimator(k).fit(table)
+    result, fit = model.as_result(), el.pca(table, k, scale=False, scores=False)
+    assert_allclose(result.transform(table), model.transform(table)[:, : fit.n_components])
+    assert_allclose(result.spectrum, fit.spectrum)
+    assert_allclose(result.outliers(table)["t2_limit"], fit.outliers(table)["t2_limit"])
+    assert result.variables == fit.variables
+    assert "x0" in repr(result)

@@ -1,57 +1,136 @@
 """A model in scikit-learn's conventions: its attributes' names, shapes, signs and counts."""
 
 from math import lgamma
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eigenlens.data.storage import Floats
+from eigenlens.data.schema import Schema
+from eigenlens.data.storage import Floats, Precision, precision, to_host
+from eigenlens.errors import UnavailableError
 from eigenlens.fit.estimate import Specification
-from eigenlens.linalg.moments import Moments
-from eigenlens.linalg.scaling import Scaling
+from eigenlens.linalg.eigenpairs import SpectrumTail
+from eigenlens.linalg.moments import Moments, ratio
+from eigenlens.linalg.scaling import Scaling, scaled
 from eigenlens.model.estimation import Estimation
 from eigenlens.model.model import Model, Solver
+from eigenlens.options import Options
+
+# The fitted attributes that have the type of the input, and the rest.
+ARRAYS = (
+    *("components_", "explained_variance_", "explained_variance_ratio_", "singular_values_"),
+    *("mean_", "noise_variance_"),
+)
+OTHERS = ("n_components_", "_details")
+_TIED = {np.float32: 1e-4, np.float64: 1e-9}  # entries of an axis this close are equal in size
 
 
-def attributes(model: Model, k: int) -> dict[str, Any]:
+class Details(NamedTuple):
+    """What the core found, and scikit-learn has no attribute for."""
+
+    n_rows: int
+    deviations: Floats
+    spectrum: Floats | None
+    tail: SpectrumTail | None
+    solver: Solver
+
+
+def attributes(model: Model, k: int, dtype: Precision) -> dict[str, Any]:
     """For k components, where those beyond the model's own have no variance."""
     assert model.n_rows is not None
     n, model = model.n_rows, model.leading(k)
     variances, axes = model.eigenvalues, model.axes
     if model.k < k:
         variances, axes = np.pad(variances, (0, k - model.k)), _completed(axes, k)
-    components = np.array(axes.T, order="C")
-    components *= np.sign(components[np.arange(k), np.abs(components).argmax(axis=1)])[:, None]
     others = min(n, model.p) - k
-    return {
-        "n_components_": k,
-        "components_": components,
-        "explained_variance_": variances.copy(),
+    arrays = {
+        "components_": axes.T * _signs(axes, dtype)[:, None],
+        "explained_variance_": variances,
         "explained_variance_ratio_": variances / (model.total or 1),
         "singular_values_": np.sqrt(variances * (n - 1)),
-        "mean_": model.scaling.means.copy(),
-        "noise_variance_": np.float64(model.discarded / others if others > 0 else 0),
+        "mean_": model.scaling.means,
     }
+    return {name: np.array(each, dtype, order="C") for name, each in arrays.items()} | {
+        "noise_variance_": dtype(model.discarded / others if others > 0 else 0),
+        "n_components_": k,
+        "_details": Details(
+            n, model.scaling.deviations, model.known_spectrum, model.tail, model.route
+        ),
+    }
+
+
+def _signs(axes: Floats, dtype: Precision) -> Floats:
+    """scikit-learn makes each axis's largest entry positive. Here rounding cannot break a tie."""
+    sizes = np.abs(axes)
+    largest = np.argmax(sizes >= (1 - _TIED[dtype]) * sizes.max(axis=0), axis=0)
+    return np.asarray(np.sign(axes[largest, np.arange(axes.shape[1])]))
+
+
+def score_deviations(estimator: Any) -> Floats:
+    """(k,) For as many components as `components_` has now."""
+    variances = to_host(estimator.explained_variance_)[: estimator.components_.shape[0]]
+    return np.asarray(np.sqrt(variances, dtype=np.float64))
+
+
+def score_weights(estimator: Any) -> Floats:
+    """(p, k) Centred rows times these are the scores."""
+    axes = to_host(estimator.components_).T.astype(np.float64)
+    if not estimator.whiten:
+        return axes
+    # Whitening a component below the rounding of the input would only blow up that rounding.
+    deviations = score_deviations(estimator)
+    rounding = np.finfo(precision(estimator.components_)).eps * deviations.max(initial=0)
+    return axes / np.where(deviations > rounding, deviations, np.inf)
+
+
+def model_from(estimator: Any, names: list[Any] | None) -> Model:
+    """The model of a fitted estimator, without its components of no variance."""
+    if not hasattr(estimator, "_details") or not score_deviations(estimator).any():
+        raise UnavailableError(
+            "no-fitted-components",
+            "This estimator has no components that it fitted itself. Fit it to rows that vary.",
+        )
+    n, deviations, spectrum, tail, solver = estimator._details
+    eigenvalues = score_deviations(estimator) ** 2
+    k, p = np.count_nonzero(eigenvalues), len(deviations)
+    total = float(deviations @ deviations)
+    max_rank = min(n - 1, int(np.count_nonzero(deviations)))
+    fitted = to_host(estimator.explained_variance_).astype(np.float64)
+    if spectrum is None and tail is None:  # nothing was discarded
+        spectrum = np.pad(fitted, (0, max_rank))[:max_rank]
+    return Model(
+        options=Options(int(k), scale=False, missing="raise", scores=False),
+        schema=Schema(range(p), p) if names is None else Schema(names),
+        scaling=scaled(to_host(estimator.mean_).astype(np.float64), deviations, False),
+        estimation=Estimation(),
+        n_rows=n,
+        n_effective=n,
+        max_rank=max_rank,
+        eigenvalues=eigenvalues[:k],
+        axes=to_host(estimator.components_)[:k].T.astype(np.float64, order="C"),
+        total=total,
+        route=solver,
+        known_spectrum=spectrum,
+        tail=tail and tail._replace(total=max(1 - float(ratio(eigenvalues.sum(), total)), 0)),
+    )
 
 
 def without_variance(moments: Moments, spec: Specification) -> Model:
     """A model of no components, for rows that are all alike. scikit-learn accepts those."""
-    p = len(spec.variables)
+    p, n = len(spec.variables), moments.totals.rows
     means = moments.mean * (1 if moments.unit is None else moments.unit)
-    flat, n = Scaling(means, np.zeros(p), np.zeros(p)), moments.totals.rows
-    route = Solver("none", "float64", "nothing varies", 0)
     return Model(
-        spec.options,
-        spec.schema,
-        flat,
-        Estimation(),
-        n,
-        n,
-        0,
-        np.empty(0),
-        np.empty((p, 0)),
-        0,
-        route,
+        options=spec.options,
+        schema=spec.schema,
+        scaling=Scaling(means, np.zeros(p), np.zeros(p)),
+        estimation=Estimation(),
+        n_rows=n,
+        n_effective=n,
+        max_rank=0,
+        eigenvalues=np.empty(0),
+        axes=np.empty((p, 0)),
+        total=0,
+        route=Solver("none", "float64", "nothing varies", 0),
     )
 
 
@@ -65,7 +144,8 @@ def _completed(axes: Floats, k: int) -> Floats:
 
 def minka_count(spectrum: Floats, n: int) -> int:
     """The k in 1..p-1 with the most evidence under probabilistic PCA (Minka, 2000, equation 30)."""
-    p, floor = len(spectrum), 1e-15
+    # The evidence has no units, so neither may the floor under which an eigenvalue counts as zero.
+    p, floor, spectrum = len(spectrum), 1e-15, ratio(spectrum, spectrum[0])
     evidence = np.full(p, -np.inf)
     prior = spread = inside = 0.0
     with np.errstate(all="ignore"):

@@ -26,6 +26,8 @@ from eigenlens.linalg.one_pass import extended
 
 
 class Batches:
+    """The rows that `partial_fit` has seen, of p features."""
+
     def __init__(self, p: int, precision: Precision) -> None:
         self.p, self.precision, self.rows = p, precision, 0
         self.attributes: dict[str, Any] | None = None  # of the rows so far, once they are asked for
@@ -60,8 +62,11 @@ class Batches:
 
     def _too_wide(self) -> InputError:
         return InputError(
-            f"An exact partial_fit of {self.p:,} features must hold their rows, and these are past "
-            f"the limit of {HELD_CELLS:,} cells. Call fit on a memory-mapped or Dask array."
+            "too-wide-for-batches",
+            "An exact partial_fit of {p:,} features must hold their rows, and these are past the "
+            "limit of {limit:,} cells. Call fit on a memory-mapped or Dask array.",
+            p=self.p,
+            limit=HELD_CELLS,
         )
 
     def _merge(self, source: Source) -> int:
