@@ -23,11 +23,8 @@ from eigenlens.model.limits import (
 )
 from eigenlens.model.model import Model
 from eigenlens.model.scoring import Projector, need_rows
-from eigenlens.notes import Note
 from eigenlens.prepare.preparation import Preparation
 from eigenlens.stats.limits import Distances
-
-NO_Q, MEASURES = Note("no-q").text(), Checks._fields[:5]  # TRANSITION
 
 
 class Measured(NamedTuple):
@@ -119,19 +116,6 @@ class OutlierScorer:
         if model.discarded > model.total / 100:  # so that little cancels
             screen = Projector(meter.imputer, model.axes, gaps="skip")
         return cls(meter, control_limits(model, level, fitted), model.preparation, screen)
-
-    # TRANSITION: until the figures and the report use `limits` and `check`
-    t2_limit = property(lambda self: self.limits.t2)
-    q_limit = property(lambda self: self.limits.q)
-
-    def flagged(self, measures: Floats) -> Any:
-        return self.limits.flagged(Checks.without_causes(*measures.T[:2]))
-
-    def __call__(self, block: Block) -> Iterator[Floats]:
-        checks = self.check(block)
-        yield np.column_stack(
-            checks._replace(cause=np.where(checks.cause < 0, np.nan, checks.cause))[:5]
-        )
 
     def check(self, block: Block) -> Checks:
         if self.screen is None:
