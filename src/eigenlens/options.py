@@ -292,6 +292,8 @@ class Options:
                 "it turns. Give a count, or a rule as in `n_components=auto`.",
             )
         _refuse_clashes(self)
+        if self.mixed:
+            refuse_with_categories(self, "mixed")
 
     @property
     def standardised(self) -> bool:
@@ -339,6 +341,18 @@ def _refuse_clashes(options: Options) -> None:
     ):
         if clash:
             raise clash_of(options, first, second, why)
+
+
+def refuse_with_categories(options: Options, asked_by: str) -> None:
+    """Refuse what means nothing for fitted categories, which `mixed` or `variables` asked for."""
+    for clash, other, why in (
+        (options.scale is not True, "scale", "categories are weighed against standardised numbers"),
+        (not options.center, "center", "categories are always centred"),
+        (options.correlation != "pearson", "correlation", "the levels of a category have no order"),
+        (options.robust, "robust", "it would take the rows of every small level for outliers"),
+    ):
+        if clash:
+            raise clash_of(options, asked_by, other, why)
 
 
 def clash_of(options: Options, first: str, second: str, why: str) -> InputError:

@@ -30,6 +30,10 @@ OPTIONS = {
     "weights": {"weights": np.linspace(1, 2, 120)},
     "supplementary": {"supplementary": 0},
     "robust": {"robust": True},
+    "prepare": {"prepare": "sqrt"},
+    "top": {"prepare": "log1p,top:5"},
+    "column_weights": {"column_weights": {1: 2, 2: 0.5}},
+    "mixed": {"mixed": True, "categorical": 6},
     "svd": {"solver": "svd"},
     "lanczos": {"solver": "lanczos"},
 }
@@ -66,7 +70,8 @@ def test_two_options(first, second):
     if {first, second} in REFUSED:
         with pytest.raises(ValueError, match="does not combine") as caught:
             fitted(TABLE, first, second)
-        assert all(name in str(caught.value) for name in OPTIONS[first] | OPTIONS[second])
+        names = [next(iter(OPTIONS[each])) for each in (first, second)]
+        assert all(name in str(caught.value) for name in names)
         return
     fit = fitted(TABLE, first, second)
     V = fit.eigenvectors

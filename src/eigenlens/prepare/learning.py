@@ -14,7 +14,7 @@ from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.linalg.complete_rows import complete_rows
 from eigenlens.notes import Note
-from eigenlens.options import Options, clash_of
+from eigenlens.options import Options, refuse_with_categories
 from eigenlens.prepare.categories import (
     Category,
     Codes,
@@ -80,7 +80,7 @@ def _refuse_clashes(table: Table, steps: Sequence[Step], options: Options) -> No
     """What depends on the table as well as the options, which have refused the rest."""
     schema = table.schema
     if schema.categories:
-        refuse_with_categories(options, "mixed" if options.mixed else "variables")
+        refuse_with_categories(options, "variables")
     if steps and not schema.variables:
         raise InputError(
             "no-numbers-to-prepare",
@@ -104,17 +104,6 @@ def _refuse_clashes(table: Table, steps: Sequence[Step], options: Options) -> No
                 "that learn nothing, such as total:10000.",
                 step=step.text,
             )
-
-
-def refuse_with_categories(options: Options, asked_by: str) -> None:
-    for clash, other, why in (
-        (options.scale is not True, "scale", "categories are weighed against standardised numbers"),
-        (not options.center, "center", "categories are always centred"),
-        (options.correlation != "pearson", "correlation", "the levels of a category have no order"),
-        (options.robust, "robust", "it would take the rows of every small level for outliers"),
-    ):
-        if clash:
-            raise clash_of(options, asked_by, other, why)
 
 
 def _no_rows() -> InputError:
