@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from itertools import takewhile
 from os.path import commonprefix
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](ID|Id)|(?i:id[\s_.-](no|nr|num)\w*)")
@@ -119,34 +118,6 @@ def natural_key(name: object) -> tuple[list[str | float], str]:
     """
     parts = _NUMBER.split(str(name).casefold())
     return [float(part) if at % 2 else part for at, part in enumerate(parts)], str(name)
-
-
-def labels_of(names: Sequence[object]) -> list[str]:
-    """Names for where room is short: unwrapped, and without the words that would hide a difference.
-
-    Long names that would look alike once cut, as the items of one question do, lose what they
-    share at either end.
-    """
-    labels = [re.sub(r" *\r?\n *", " ", name) if "\n" in name else name for name in map(str, names)]
-    alike = defaultdict(list)
-    for at, label in enumerate(labels):
-        if len(label) > 30:
-            alike[label[:12], label[-6:]].append(at)
-    for group in alike.values():
-        if len({printable(labels[at], 24) for at in group}) == len(group):
-            continue
-        words = [labels[at].split() for at in group]
-        head = _shared(words)
-        tail = _shared([each[head:][::-1] for each in words])
-        for at, each in zip(group, words, strict=True):
-            if own := " ".join(each[head : len(each) - tail]):
-                labels[at] = "…" * (head > 0) + own + "…" * (tail > 0)
-    return labels
-
-
-def _shared(words: list[list[str]]) -> int:
-    """How many first words all have in common."""
-    return len(list(takewhile(lambda same: len(set(same)) == 1, zip(*words, strict=False))))
 
 
 def quoted(name: object) -> str:

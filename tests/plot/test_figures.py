@@ -6,7 +6,7 @@ import pytest
 from matplotlib.patches import Polygon
 from plot.drawn import caption, in_order, labels, legend, marks, tips
 from scipy import stats
-from support import dataset, planted
+from support import dataset, latent, planted
 
 import eigenlens as el
 
@@ -267,6 +267,39 @@ def test_variables_whose_names_are_a_scale_keep_their_order(names):
         (el.plot.residuals, 1),
     ):
         assert [t.get_text() for t in figure(fit).get_yticklabels()] == [*map(str, names[first:])]
+
+
+def test_the_summary_keeps_a_natural_order_too():
+    names = ["3M", "6M", "1Y", "2Y", "5Y", "10Y"]
+    text = repr(el.pca(pd.DataFrame(planted(40, [6, 4, 2, 1, 1, 1]), columns=names), 2))
+    assert [
+        word for line in text.splitlines() for word in line.split()[:1] if word in names
+    ] == names
+
+
+def test_scree_shows_q2_where_it_was_computed():
+    fit = el.pca(latent(80, 8, rank=2), "cv")
+    ax = el.plot.scree(fit)
+    (line,) = (line for line in ax.lines if line.get_marker() == "s")
+    counts, drawn = line.get_data()
+    np.testing.assert_allclose(drawn, 100 * fit.model.cross_validation.q2[counts])
+    assert any("Q²" in name for name in legend(ax))
+    assert not any("Q²" in name for name in legend(el.plot.scree(FIT)))
+
+
+def test_the_second_axis_of_the_scree_plot_measures_the_running_total():
+    ax = el.plot.scree(FIT)
+    ax.figure.draw_without_rendering()
+    (right,), running = ax.child_axes, ax.lines[2]
+    on_page = running.get_transform().transform(running.get_xydata())
+    np.testing.assert_allclose(right.transData.inverted().transform(on_page)[-1, 1], 100)
+
+
+def test_given_names_are_in_every_figure_of_their_component(tmp_path):
+    fit = FIT.rename({"PC1": "Overall $kill$", "PC2": "Power"})
+    for path in el.plot.save_figures(fit, tmp_path, format="svg"):
+        if path.stem not in ("residuals", "outliers"):
+            assert "$kill$" in path.read_text() and "PC1" not in path.read_text(), path.stem
 
 
 def test_variables_that_correlate_less_the_further_apart_keep_their_order():

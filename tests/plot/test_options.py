@@ -18,7 +18,7 @@ from plot.drawn import (
     tips,
     visible_labels,
 )
-from support import dataset, latent, planted
+from support import command, dataset, latent, planted
 
 import eigenlens as el
 from eigenlens.data.table import open_table
@@ -279,3 +279,15 @@ def test_saved_figures_take_shape_labels_and_arrows(tmp_path):
     text = (tmp_path / "biplot.svg").read_text()
     assert all(f"<!-- {word} -->" in text for word in ("S17", "b", "day 5", "treated"))
     assert not any(f"<!-- {word} -->" in text for word in ("S18", "a"))
+
+
+def test_the_command_refuses_a_bad_colour_before_it_fits(tmp_path):
+    LAB.to_csv(tmp_path / "lab.csv", index=False)
+    outputs = ["--figures", tmp_path / "figures", "--save", tmp_path / "model"]
+    for flags, reason in (
+        (["--color", "batch", "--exclude", "batch"], "--supplementary batch"),
+        (["--shape", "sample_id"], "--shape has 40 different values"),
+    ):
+        ended = command("fit", tmp_path / "lab.csv", *outputs, *flags)
+        assert ended.code == 2 and not ended.out and reason in " ".join(ended.err.split())
+    assert [path.name for path in tmp_path.iterdir()] == ["lab.csv"]

@@ -11,7 +11,6 @@ from typing import Any
 import eigenlens as el
 from eigenlens.cli.flags import Invocation
 from eigenlens.cli.options import FitOptions, Outputs
-from eigenlens.data.inference import find
 from eigenlens.data.progress import progress_bar
 from eigenlens.data.source import Progress
 from eigenlens.data.table import Files, Table
@@ -84,12 +83,10 @@ def _check_folder(folder: Path) -> None:
 
 
 def check_map_columns(table: Table, outputs: Outputs) -> None:
-    if outputs.color:
-        find(
-            outputs.color,
-            [*table.schema.variables, *(c.name for c in table.schema.unfitted)],
-            "--color",
-        )
+    if outputs.color or outputs.shape:
+        from eigenlens.plot.grouping import check_columns  # it loads Matplotlib
+
+        check_columns(table, outputs.color, outputs.shape)
 
 
 def write_report(

@@ -13,6 +13,7 @@ from matplotlib.transforms import Affine2D
 from eigenlens.data.storage import Floats
 from eigenlens.model.model import Model
 from eigenlens.model.retention import mean_eigenvalue, noise_line
+from eigenlens.names import quoted
 from eigenlens.plot.canvas import (
     Caption,
     Key,
@@ -65,6 +66,9 @@ def scree(ax: Axes | None, model: Model) -> Axes:
     legend(ax, Key(list(keys.values()), list(keys)), below=4.7 if percents_fit else 3.7)
 
     remarks = [f"{kept(model)}."]
+    names = enumerate(model.axis_names[:count], 1)
+    if named := [f"{j} is {quoted(name)}" for j, name in names if name != f"PC{j}"]:
+        remarks.append(f"Component {', '.join(named)}.")
     if count < model.max_rank:
         remarks.append(f"The first {count} of {model.max_rank:,} are shown.")
     if model.rotation is not None:

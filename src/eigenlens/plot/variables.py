@@ -29,7 +29,7 @@ from eigenlens.plot.canvas import (
 from eigenlens.plot.indices import Indices, labels_for, largest
 from eigenlens.plot.style import DASHES, DIVERGING, Theme, verbatim
 from eigenlens.present.document import number
-from eigenlens.present.loadings import SALIENT, block_order
+from eigenlens.present.loadings import SALIENT, block_order, reading_order
 from eigenlens.present.variable_order import curve_positions, has_natural_order, numbers_in_names
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_LINES, _MOST_BARS = 40, 10, 4, 20
@@ -201,8 +201,7 @@ def residuals(ax: Axes | None, model: Model) -> Axes:
             ax.set_yticks([])
     else:
         chosen = np.sort(largest(np.abs(missed).max(axis=1), 9 if is_narrow(ax) else 30))
-        if not has_natural_order(model):
-            chosen = chosen[block_order(model.standard_loadings[chosen])]
+        chosen = reading_order(model, chosen)
         ax, size = grids.axes_with_pairs(ax, model.variables, chosen), len(chosen) - 1
         values = np.where(np.tri(size), missed[np.ix_(chosen[1:], chosen[:-1])], np.nan)
         top = max(top, 0.2) if standard else top  # so that small residuals look small

@@ -9,6 +9,7 @@ from eigenlens.model.model import Model
 from eigenlens.model.reliability import scales
 from eigenlens.names import counted
 from eigenlens.present.document import Faint, Grid, Part, Section, Strong, number, sentences
+from eigenlens.present.variable_order import has_natural_order
 
 SALIENT = 0.3  # a smaller correlation is faint
 
@@ -17,6 +18,13 @@ def block_order(loadings: Floats) -> np.ndarray:
     """Variables in blocks by the component that each loads on most, strongest first."""
     sizes = (np.abs(loadings) / np.abs(loadings).max()).round(12)
     return np.lexsort((-sizes.max(axis=1), sizes.argmax(axis=1)))
+
+
+def reading_order(model: Model, chosen: np.ndarray, components: int | None = None) -> np.ndarray:
+    """Some variables in their natural order if there is one, and else in blocks by component."""
+    if has_natural_order(model):
+        return np.sort(chosen)
+    return np.asarray(chosen[block_order(model.loadings[chosen, :components])])
 
 
 def loadings_title(model: Model) -> str:
@@ -60,7 +68,7 @@ def loadings_section(
             squared(uniquenesses[i]) if model.deviations[i] else "",
             f"{model.complexity[i]:.1f}".replace("nan", ""),
         ]
-        for i in chosen[block_order(loadings[chosen])]
+        for i in reading_order(model, chosen, components).tolist()
     ]
     variances, names = model.variances[:components], model.names[:components]
     footer = [

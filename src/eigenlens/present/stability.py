@@ -5,7 +5,7 @@ import numpy as np
 from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.model.model import Model
 from eigenlens.present.document import Grid, Section, number
-from eigenlens.present.loadings import block_order, loadings_title
+from eigenlens.present.loadings import loadings_title, reading_order
 
 
 def stability_section(model: Model, sure: Bootstrap, components: int, variables: int) -> Section:
@@ -52,7 +52,7 @@ def main_intervals(model: Model, sure: Bootstrap, variables: int) -> Grid:
     )
     body = [
         [str(model.variables[i]), model.names[main[i]], *cells[i, main[i]].tolist()]
-        for i in strongest[block_order(model.loadings[strongest])]
+        for i in reading_order(model, strongest)
     ]
     title = f"{loadings_title(model)}: each variable's largest"
     return Grid(["", "On", "Loading", "Low", "High"], body, title=title)
@@ -62,7 +62,7 @@ def all_intervals(model: Model, sure: Bootstrap, components: int) -> Grid:
     cells = _intervals(model, sure, 2)[:, :components]
     body = [
         [str(model.variables[i]), *(f"{x} [{low}, {high}]" for x, low, high in cells[i])]
-        for i in block_order(model.loadings[:, :components])
+        for i in reading_order(model, np.arange(model.p), components)
     ]
     title = f"{loadings_title(model)}, with {100 * sure.level:g}% bootstrap intervals"
     return Grid(["", *model.names[:components]], body, title=title)

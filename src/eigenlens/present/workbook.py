@@ -13,7 +13,7 @@ from eigenlens.model.questions import adequacy, choose_components
 from eigenlens.model.registry import Sheet, tables_of
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.present.components import meaning
-from eigenlens.present.loadings import block_order
+from eigenlens.present.loadings import reading_order
 from eigenlens.present.overview import headline
 from eigenlens.present.retention import kept
 from eigenlens.present.summary import note_texts
@@ -37,10 +37,10 @@ def write_tables(fit: PCAResult, path: PathLike, *, stability: Bootstrap | None 
     side_by_side: dict[Sheet, list[Any]] = {}
     for sheet, table in [*_summary(fit), *_registered(fit), *_tests(fit), *_intervals(stability)]:
         side_by_side.setdefault(sheet, []).append(table)
-    book = {}
+    book, order = {}, reading_order(model, np.arange(model.p))
     for sheet, tables in side_by_side.items():
         table = pd.concat(tables, axis=1)
-        book[sheet.name] = table.iloc[block_order(model.loadings)] if sheet.in_blocks else table
+        book[sheet.name] = table.iloc[order] if sheet.in_blocks else table
         book[sheet.name].attrs["caption"] = sheet.caption
     write_workbook(path, book)
 
