@@ -55,7 +55,11 @@ def _duplicates(model: Model) -> Iterator[Note]:
     if not model.has_matrix or model.max_rank < min(4, model.varying) or not model.options.center:
         return
     names = [model.variables[j] for j in np.flatnonzero(model.scaling.multipliers).tolist()]
-    pairs = np.argwhere(np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1))
+    alike = np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1)
+    if model.preparation.categories:  # the two levels of a yes/no column mirror each other
+        columns = model.preparation.column_of[model.scaling.multipliers > 0]
+        alike &= columns != columns[:, None]
+    pairs = np.argwhere(alike)
     if len(pairs):
         shown = "; ".join(listing([names[i], names[j]]) for i, j in pairs[:_MOST_NAMED])
         if len(pairs) > _MOST_NAMED:
