@@ -3,7 +3,7 @@ import pytest
 from support import aligned, dataset, expected
 
 from eigenlens.errors import ConvergenceError, InputError
-from eigenlens.stats import descent
+from eigenlens.stats import descent, rotation
 from eigenlens.stats.rotation import rotate
 
 ORTHOGONAL = ["varimax", "quartimax", "equamax"]
@@ -127,3 +127,22 @@ def test_promax_refuses_to_merge_components():
 def test_an_unknown_method_is_named(bfi):
     with pytest.raises(InputError, match="Did you mean 'varimax'"):
         rotate(bfi, "varimx")
+
+
+@pytest.mark.parametrize("method", ["varimax", "oblimin", "geomin"])
+def test_racing_the_starts_of_many_components_finds_the_same_optimum(method, monkeypatch):
+    loadings = loadings_of(dataset("bfi").corr(), 12)
+    raced = tidy(loadings @ rotate(loadings, method))
+    monkeypatch.setattr(rotation, "_RACED_COMPONENTS", 100)
+    np.testing.assert_allclose(raced, tidy(loadings @ rotate(loadings, method)), atol=1e-6)
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+@pytest.mark.parametrize("method", ["varimax", "oblimin", "geomin"])
+def test_many_components_in_very_different_units(method, normalize):
+    table = dataset("bfi").dropna().iloc[:, :16] * np.logspace(0, 5, 16)
+    M = rotate(loadings_of(table.cov(), 12), method, normalize=normalize)
+    phi = np.linalg.inv(M.T @ M)
+    np.testing.assert_allclose(phi.diagonal(), 1, atol=1e-8)
+    if method in ORTHOGONAL:
+        np.testing.assert_allclose(phi, np.eye(12), atol=1e-12)

@@ -30,7 +30,8 @@ def minimise(
     active, values_before = np.arange(len(origins)), values.copy()
     here = at(tables, origins, np.zeros_like(origins))
     scale = np.maximum(here.curvature.max(axis=1), here.value / tables.shape[1])
-    secants = _Secants(*here.gradient.shape)
+    secants = _Secants(len(origins), origins[0].size, tables.dtype)
+    rounding = 1e-13 if tables.dtype == np.float64 else 1e-6
     for taken in range(_MOST_STEPS):
         steepest = np.abs(here.gradient).max(axis=1)
         done = steepest <= tol * scale
@@ -53,7 +54,7 @@ def minimise(
         step /= np.maximum(1, 2 * np.abs(step).max(axis=1, keepdims=True))
         there = at(tables, here.rotation, step)
         # Near the optimum the gradient still guides, when the value changes only by rounding.
-        ceiling = here.value + 1e-13 * (here.value + scale)
+        ceiling = here.value + rounding * (here.value + scale)
         for _ in range(30):
             if not len(worse := np.flatnonzero(there.value > ceiling)):
                 break
@@ -79,9 +80,9 @@ class _Secants:
     its own change and the later ones, a direction takes four products however long the memory.
     """
 
-    def __init__(self, b: int, size: int) -> None:
-        self.steps, self.changes = np.zeros((2, b, 0, size))
-        self.inverse = np.zeros((b, 0, 0))  # of R
+    def __init__(self, b: int, size: int, dtype: np.dtype) -> None:
+        self.steps, self.changes = np.zeros((2, b, 0, size), dtype)
+        self.inverse = np.zeros((b, 0, 0), dtype)  # of R
         self.slots: deque[int] = deque()  # oldest first
 
     def keep(self, going: np.ndarray) -> None:
@@ -92,7 +93,7 @@ class _Secants:
         if (slot := len(self.slots)) >= memory:
             slot = self.slots.popleft()
         elif slot == self.steps.shape[1]:
-            none, more = (0, 0), (0, 3)
+            none, more = (0, 0), (0, max(slot // 3, 9 - slot, 3))
             self.steps = np.pad(self.steps, (none, more, none))
             self.changes = np.pad(self.changes, (none, more, none))
             self.inverse = np.pad(self.inverse, (none, more, more))

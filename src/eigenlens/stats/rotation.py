@@ -13,13 +13,15 @@ import numpy as np
 
 from eigenlens.data.threads import in_order, thread_count
 from eigenlens.errors import ConvergenceError, InputError
-from eigenlens.names import quoted, suggestion
+from eigenlens.names import suggestion
 from eigenlens.stats.descent import Point, minimise
 
 # Squared patterns (b, p, k) to the criterion's values (b,) and its derivatives in them (b, p, k).
 Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _ROUGH, _FINE = 1e-5, 1e-11  # gradients, relative to the curvature: to rank starts; to finish
+_RACED_COMPONENTS = 12
+_HEATS = ((1e-3, 7), (1e-4, 3))  # a tolerance, and how many starts go on from it
 _BATCH_CELLS = 2**17
 _THREADED_CELLS = 2**16  # on fewer, threads only wait for each other
 
@@ -47,34 +49,61 @@ def rotate(
     criterion, oblique = _criterion(method, p, k)
     origins = _origins(k, starts or int(np.clip(_BATCH_CELLS // (p * k), 5, 30)), seed)
 
-    table_of, origin_of = np.divmod(np.arange(len(tables) * len(origins)), len(origins))
-    found, values = origins[origin_of], np.empty(len(table_of))
-    at = partial(_point, criterion, oblique)
-
-    def improve(problems: np.ndarray, tol: float) -> None:
-        def run(batch: np.ndarray) -> None:
-            found[batch], values[batch] = minimise(at, rotating[table_of[batch]], found[batch], tol)
-
-        cells = len(problems) * p * k
-        if cells < _THREADED_CELLS or len(problems) == 1:
-            run(problems)
-        else:
-            batches = min(max(ceil(cells / _BATCH_CELLS), thread_count()), len(problems))
-            list(in_order(run, np.array_split(problems, batches)))
-
-    if len(origins) > 1:
-        improve(np.arange(len(found)), _ROUGH)
-        best = np.flatnonzero(origin_of == 0) + values.reshape(len(tables), -1).argmin(axis=1)
-    else:
-        best = table_of
-    improve(best, _FINE)
-    if np.isinf(values[best]).any():
+    starts_of_tables = np.broadcast_to(origins, (len(tables), *origins.shape))
+    found, values = _best_minima(criterion, oblique, rotating, starts_of_tables)
+    if np.isinf(values).any():
         raise ConvergenceError(
-            f"The {method} rotation of {k} components did not converge. "
-            "Keep fewer components, or choose another rotation."
+            "rotation-unconverged",
+            "The {method} rotation of {k} components did not converge. "
+            "Keep fewer components, or choose another rotation.",
+            method=method,
+            k=k,
         )
-    rotation = _promax(tables, found[best]) if method == "promax" else found[best]
+    rotation = _promax(tables, found) if method == "promax" else found
     return rotation.reshape(*loadings.shape[:-2], k, k)
+
+
+def _best_minima(
+    criterion: Criterion, oblique: bool, tables: np.ndarray, found: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For tables (t, p, k) and their starts (t, s, k, k), the best rotation of each and its value.
+
+    Many components have many local minima that are slow to reach. There the starts race in
+    float32, and only the leaders go on: successive halving.
+    """
+    at = partial(_point, criterion, oblique)
+    if tables.shape[2] >= _RACED_COMPONENTS and found.shape[1] > _HEATS[-1][1]:
+        single, found = tables.astype(np.float32), found.astype(np.float32)
+        for tol, leaders in _HEATS:
+            found, _ = _leaders(at, single, found, tol, leaders)
+        found = found.astype(np.float64)
+        found = found if oblique else _orthogonal(found)
+    if found.shape[1] > 1:
+        found, _ = _leaders(at, tables, found, _ROUGH, 1)
+    found, values = _leaders(at, tables, found, _FINE, 1)
+    return found[:, 0], values[:, 0]
+
+
+def _leaders(
+    at: Callable[..., Point], tables: np.ndarray, starts: np.ndarray, tol: float, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Descend from each start to this tolerance, and keep the `count` best of each table."""
+    (t, p, k), s = tables.shape, starts.shape[1]
+    found, values = starts.reshape(-1, k, k).copy(), np.empty(t * s)
+
+    def run(batch: np.ndarray) -> None:
+        found[batch], values[batch] = minimise(at, tables[batch // s], found[batch], tol)
+
+    if (cells := t * s * p * k) < _THREADED_CELLS or t * s == 1:
+        run(np.arange(t * s))
+    else:
+        batches = min(max(ceil(cells / _BATCH_CELLS), thread_count()), t * s)
+        list(in_order(run, np.array_split(np.arange(t * s), batches)))
+    ranked = values.reshape(t, s).copy()
+    if count > 1:  # the first start is the one that other programs take, so it is never dropped
+        ranked[:, 0] = -np.inf
+    best = np.argsort(ranked, kind="stable")[:, :count] + s * np.arange(t)[:, None]
+    return found[best], values[best]
 
 
 def _criterion(method: str, p: int, k: int) -> tuple[Criterion, bool]:
@@ -88,16 +117,21 @@ def _criterion(method: str, p: int, k: int) -> tuple[Criterion, bool]:
         "geomin": (_geomin, True),
     }
     if method not in criteria:
-        raise InputError(f"There is no rotation {quoted(method)}. {suggestion(method, criteria)}")
+        raise InputError(
+            "unknown-rotation",
+            "There is no rotation {method:quoted}. {hint}",
+            method=method,
+            hint=suggestion(method, criteria),
+        )
     return criteria[method]
 
 
 def _crawford_ferguson(kappa: float, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Half the sum of products of two squares: in a row times 1 - κ, in a column times κ."""
     b, p, k = squares.shape
-    slopes = squares @ ((1 - kappa) - np.eye(k))
+    slopes = squares @ ((1 - kappa) - np.eye(k, dtype=squares.dtype))
     if kappa:
-        slopes += kappa * np.ones((1, p)) @ squares
+        slopes += np.full((1, p), kappa, squares.dtype) @ squares
     return np.vecdot(squares.reshape(b, -1), slopes.reshape(b, -1)) / 2, slopes
 
 
@@ -105,7 +139,7 @@ def _geomin(squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sum over rows of the geometric mean of S + 0.01."""
     k = squares.shape[-1]
     raised = squares + 0.01
-    means = np.exp(np.log(raised) @ np.full((k, 1), 1 / k))
+    means = np.exp(np.log(raised) @ np.full((k, 1), 1 / k, squares.dtype))
     return means.sum(axis=(1, 2)), np.divide(means / k, raised, out=raised)
 
 
@@ -118,8 +152,9 @@ def _promax(loadings: np.ndarray, varimax: np.ndarray) -> np.ndarray:
     fit = np.linalg.solve(r, q.mT @ (unit * np.abs(unit) ** 3))
     if (np.linalg.cond(fit) > 1e6).any():
         raise ConvergenceError(
+            "promax-merges",
             "Promax merges some components into one, as a few variables dwarf the rest. "
-            "Standardise the variables, keep fewer components, or choose another rotation."
+            "Standardise the variables, keep fewer components, or choose another rotation.",
         )
     lengths = np.linalg.norm(np.linalg.inv(fit) * peaks, axis=2)
     return varimax @ (fit / peaks.mT * lengths[:, None, :])
@@ -139,8 +174,13 @@ def _origins(k: int, count: int, seed: int) -> np.ndarray:
     """Orthogonal starts. The identity is nudged, as symmetric loadings make it stationary."""
     noise = np.random.default_rng(seed).standard_normal((count, k, k))
     noise[0] = np.eye(k) + 1e-3 * noise[0]
-    q, r = np.linalg.qr(noise)
-    return q * np.sign(r.diagonal(axis1=1, axis2=2))[:, None, :]
+    return _orthogonal(noise)
+
+
+def _orthogonal(matrices: np.ndarray) -> np.ndarray:
+    """By Gram and Schmidt, which leaves a matrix that is orthogonal as it is."""
+    q, r = np.linalg.qr(matrices)
+    return q * np.sign(r.diagonal(axis1=-2, axis2=-1))[..., None, :]
 
 
 def _point(
@@ -148,7 +188,7 @@ def _point(
 ) -> Point:
     """Where a step leads: the valid rotation next to origin @ (I + step)."""
     b, k, _ = origin.shape
-    step, identity = step.reshape(b, k, k), np.eye(k)
+    step, identity = step.reshape(b, k, k), np.eye(k, dtype=origin.dtype)
     if oblique:
         rotation = origin + origin @ step
         inverse = np.linalg.inv(rotation)
