@@ -47,8 +47,8 @@ def test_the_report_of_the_decathlon(tmp_path):
     assert "Kaiser's rule larger than the mean 4" in chapters["How many components"]
     sure = el.bootstrap(FIT, TABLE, draws=200)
     assert f"PC1 {sure.stability['PC1']:.2f} stable 3.75" in chapters["What they mean"]
-    assert "X100m " + " ".join(f"{x:.3f}" for x in FIT.loadings.iloc[0]) in chapters["The loadings"]
-    assert "1 of 27 rows is beyond" in chapters["Unusual rows"]
+    assert "X100m " + " ".join(f"{x:.2f}" for x in FIT.loadings.iloc[0]) in chapters["The loadings"]
+    assert "1 of 27 rows flagged" in chapters["Unusual rows"]
     assert "MARTINEAU Discus 47.6" in chapters["Unusual rows"]
     assert f"eigenlens {el.__version__}, seed 0" in chapters["Methods"]
     assert chapters["Methods"].endswith("eigenlens fit <in.csv")
@@ -64,10 +64,10 @@ def test_the_report_of_the_decathlon(tmp_path):
     )
 
 
-def test_without_data_it_says_how_to_get_the_rest(tmp_path):
+def test_without_data_there_are_no_causes_and_no_stability(tmp_path):
     chapters = Report(tmp_path, FIT).chapters
-    assert "Give the table as data to see the causes" in chapters["Unusual rows"]
-    assert "--bootstrap" in chapters["What they mean"]
+    assert "Row T² Q MARTINEAU" in chapters["Unusual rows"]
+    assert "was not measured" in chapters["What they mean"]
 
 
 def test_a_given_bootstrap_is_shown(tmp_path):
@@ -92,7 +92,8 @@ def test_new_rows_come_first_at_their_own_level_and_names(tmp_path):
     new = TABLE[:3].reset_index(drop=True).assign(Discus=[43.75, 5.072, 48.9], Bib=[*"abc"])
     report = Report(tmp_path, el.load(tmp_path / "model"), new, applied=True, level=0.999, id="Bib")
     title, text = next(iter(report.chapters.items()))
-    assert title == "Unusual rows" and text.startswith("1 of 3 new rows is beyond a 99.9% limit")
+    assert title == "Unusual rows" and text.startswith("1 of 3 rows flagged")
+    assert "99.9% of ordinary rows" in text
     assert "b Discus 5.072" in text
     assert f"{FIT.outliers(new, level=0.999)['q_limit'].iloc[0]:#.4g}" in text
 
@@ -101,7 +102,7 @@ def test_the_gaps_of_new_rows_are_counted_and_named(tmp_path):
     new = TABLE[:4].assign(Discus=[np.nan, np.nan, 48.9, 44], X100m=[11, 11, np.nan, 11])
     chapters = Report(tmp_path, FIT, new, applied=True).chapters
     for title in ("Unusual rows", "Data used", "Methods"):
-        assert "The new rows have 3 gaps: 2 in 'Discus' and 1 in 'X100m'." in chapters[title]
+        assert "have 3 missing values: 2 in 'Discus' and 1 in 'X100m'." in chapters[title]
     assert "In the fitted rows, no values were missing." in chapters["Data used"]
 
 
@@ -112,9 +113,9 @@ def test_long_names_are_whole_in_the_prose(tmp_path):
     assert "--tables" not in chapters["The loadings"]
 
 
-def test_a_part_of_the_loadings_says_where_the_rest_are(tmp_path):
+def test_a_part_of_the_loadings_says_that_it_is_a_part(tmp_path):
     fit = el.pca(planted(20, [9, 4, 1, 1], p=600), 2)
-    assert re.search("20 of 600 .*--tables", Report(tmp_path, fit).chapters["The loadings"])
+    assert "20 of 600 variables" in Report(tmp_path, fit).chapters["The loadings"]
 
 
 def test_gaps_are_counted_by_column(tmp_path):

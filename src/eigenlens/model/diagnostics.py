@@ -11,6 +11,7 @@ from eigenlens.model.retention import Rules
 from eigenlens.notes import Note
 from eigenlens.stats import adequacy
 from eigenlens.stats.null_model import NullModel
+from eigenlens.wording import Audience
 
 Test = tuple[float, float, float]  # χ², df, p
 _NO_TEST = (np.nan, np.nan, np.nan)
@@ -28,7 +29,7 @@ class Diagnostics(NamedTuple):
     notes: tuple[str, ...]
 
 
-def diagnose(model: Model) -> Diagnostics:
+def diagnose(model: Model, audience: Audience = Audience.PYTHON) -> Diagnostics:
     by_variable = np.full(model.p, np.nan)
     overall, bartlett, sufficiency = np.nan, _NO_TEST, _NO_TEST
     if obstacle := _obstacle(model):
@@ -39,7 +40,8 @@ def diagnose(model: Model) -> Diagnostics:
     else:
         overall, by_variable[model.deviations > 0] = adequacy.kmo(model.correlation_matrix)
         bartlett, sufficiency, notes = _tests(model)
-    return Diagnostics(overall, by_variable, bartlett, sufficiency, tuple(map(str, notes)))
+    texts = tuple(note.text(audience) for note in notes)
+    return Diagnostics(overall, by_variable, bartlett, sufficiency, texts)
 
 
 def _obstacle(model: Model) -> Note | None:

@@ -319,7 +319,7 @@ class PCAResult(Tables):
         return as_text(summary(self, Audience.PYTHON))
 
     def _repr_html_(self) -> str:
-        from eigenlens.present.document_html import as_html
+        from eigenlens.present.html import as_html
         from eigenlens.present.summary import summary
 
         return as_html(summary(self, Audience.PYTHON))

@@ -53,7 +53,7 @@ def panels(ax: Axes | None, model: Model, sample: RowSample) -> list[Axes]:
             _shade(panel, shift, sample, places)
     remarks = []
     if sample.trace is not None:
-        remarks = shift_sentences(shift and _without_path(shift, sample))
+        remarks = shift_sentences(shift and without_path(shift, sample))
     remarks.append(by_chance(sample))
     if len(places) < sample.n:
         remarks.append("Marks are a sample, with the worst of all.")
@@ -138,7 +138,7 @@ def _draw_limit(ax: Axes, limit: float, level: float) -> None:
     text.set(size=theme.small, color=theme.muted, style="italic", usetex=False)
 
 
-def _without_path(shift: Shift, sample: RowSample) -> Shift:
+def without_path(shift: Shift, sample: RowSample) -> Shift:
     """A figure is handed on, so it gives the row's name or number, and not its file."""
     named = sample.named and shift.name is not None
     return shift._replace(place=str(shift.name) if named else f"row {shift.start:,}", name=None)

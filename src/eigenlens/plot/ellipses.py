@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Polygon
 
 from eigenlens.data.storage import Floats
+from eigenlens.model.model import Model
 from eigenlens.model.supplementary import NO_LEVEL
 from eigenlens.names import listing
 from eigenlens.plot.grouping import Groups
@@ -62,11 +63,11 @@ class Ellipses(NamedTuple):
         return found
 
     @classmethod
-    def of_model(cls, covariance: Floats, n: float, level: float) -> "Ellipses":
-        """The region that holds a share `level` of new rows like the n that were fitted."""
-        if n < _FEWEST_ROWS:
+    def of_model(cls, model: Model, pair: list[int], units: Floats, level: float) -> "Ellipses":
+        """Its `normal_region` on a pair of components, whose scores are drawn in these units."""
+        if (shape := normal_region(model, level)) is None:
             return cls.none("The fit has too few rows for an ellipse.")
-        outline = _outline(np.zeros(2), covariance * _t2_quantile(level, n) * (n + 1) / n)
+        outline = _outline(np.zeros(2), shape[np.ix_(pair, pair)] / np.outer(units, units))
         remark = (
             f"The ellipse is the model's {100 * level:g}% limit of Hotelling's T² on these two "
             "components, for normal rows."
@@ -84,6 +85,17 @@ class Ellipses(NamedTuple):
             else:
                 line.set(color=theme.legible(color))
             labels.avoid_lines(outline[:-1:3], outline[3::3], 0.005)
+
+
+def normal_region(model: Model, level: float) -> Floats | None:
+    """(k, k) S. On two components, a share `level` of new normal rows x has x' S⁻¹ x < 1, with S
+    cut to that pair. None where the fit has too few rows."""
+    n = model.n_effective or 0
+    if n < _FEWEST_ROWS:
+        return None
+    deviations = np.sqrt(model.variances * (n - model.options.ddof) / (n - 1))
+    covariance = model.component_correlations * np.outer(deviations, deviations)
+    return np.asarray(covariance * _t2_quantile(level, n) * (n + 1) / n)
 
 
 def _t2_quantile(level: float, n: float) -> float:

@@ -66,7 +66,7 @@ class RowMap:
             if plane.flat:
                 below = np.searchsorted(np.sort(points.places[:, 0]), extra)
                 extra = np.hstack([extra, 100 * below / len(points.places)])
-        ellipses = _ellipses(plane, rows, points, deviations / units)
+        ellipses = _ellipses(plane, rows, points, units)
         return cls(rows, points, extra, ellipses, _to_label(rows, points, extra, named))
 
     @property
@@ -135,15 +135,13 @@ def _with_extra(keys: list[Key]) -> list[Key]:
     return [*keys[:-1], Key([*last.handles, mark], [*last.names, "Extra rows"], last.title)]
 
 
-def _ellipses(plane: Plane, rows: Rows, points: Points, deviations: Floats) -> Ellipses:
+def _ellipses(plane: Plane, rows: Rows, points: Points, units: Floats) -> Ellipses:
     kind, groups, model = rows.options.ellipses, rows.symbols.color_by, plane.model
     if not kind or plane.flat:
         return Ellipses.none()
     if kind == "model":
-        n, limits = model.n_effective or 0, rows.sample.limits
-        covariance = plane.correlations * np.outer(deviations, deviations)
-        unbiased = covariance * (n - model.options.ddof) / (n - 1)
-        return Ellipses.of_model(unbiased, n, 0.95 if limits is None else limits.level)
+        level = 0.95 if rows.sample.limits is None else rows.sample.limits.level
+        return Ellipses.of_model(model, plane.pair, units, level)
     if not (isinstance(groups, Groups) and groups.few):
         return Ellipses.none()
     colors, random = rows.symbols.colors, rows.sample.is_random

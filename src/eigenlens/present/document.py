@@ -1,6 +1,7 @@
 """What every output is made of: sections of sentences, lists and tables, as plain data."""
 
 from collections.abc import Sequence
+from math import isfinite
 from typing import NamedTuple
 
 
@@ -39,6 +40,18 @@ def number(value: float, scale: float, decimals: int) -> str:
     if 0.1 <= scale < 1e6:
         return f"{value:z.{decimals}f}"
     return f"{value:z.{min(decimals, 2)}e}"
+
+
+def significant(value: float) -> str:
+    """Four digits, or all the whole ones. What is not finite is blank."""
+    if not isfinite(value):
+        return ""
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:z#.4g}".rstrip(".")
+
+
+def joined(phrases: Sequence[str]) -> str:
+    """As in: a, b and c."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def sentences(*parts: str | None) -> str:

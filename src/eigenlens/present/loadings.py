@@ -38,7 +38,7 @@ def loadings_title(model: Model) -> str:
 
 
 def loadings_section(
-    model: Model, components: int, variables: int, labels: Sequence[object], decimals: int = 3
+    model: Model, components: int, variables: int, labels: Sequence[object], for_print: bool = False
 ) -> Section:
     """The loadings of the first components, for the variables that they hold the most of."""
     loadings = model.loadings[:, :components]
@@ -48,8 +48,8 @@ def loadings_section(
     salient = min(SALIENT, peaks.min() / 2) if model.unit_variances else SALIENT * peaks
     faint = np.abs(loadings) < salient
     scale = 1.0 if model.unit_variances else float(peaks.max())
-    shares = max(decimals, 2)
-    decimals = max(decimals - (scale >= 10) - (scale >= 100), 1)
+    shares = 2 if for_print else 3  # decimals
+    decimals = max(shares - (scale >= 10) - (scale >= 100), 1)
 
     weights = model.preparation.given_weights
     communalities, uniquenesses = model.communalities / weights, model.uniquenesses / weights
@@ -78,7 +78,7 @@ def loadings_section(
     ]
     cutoff = f"{salient:.2g}" if model.unit_variances else f"{SALIENT:.0%} of a component's largest"
     note = sentences(
-        f"Loadings under {cutoff} are blank or faint." if faint[chosen].any() else None,
+        emphasis("Loadings", cutoff, for_print) if faint[chosen].any() else None,
         _part_shown(model, len(chosen), components),
         *_fit_measures(model),
     )
@@ -86,6 +86,13 @@ def loadings_section(
     if model.oblique:
         parts.append(component_correlations(model, components, shares))
     return Section(loadings_title(model), parts)
+
+
+def emphasis(what: str, cutoff: str, for_print: bool) -> str:
+    """What the `Strong` and `Faint` cells of a table mean."""
+    if for_print:
+        return f"{what} of {cutoff} or more in size are bold."
+    return f"{what} under {cutoff} are blank or faint."
 
 
 def component_correlations(model: Model, components: int, decimals: int) -> Grid:

@@ -6,17 +6,10 @@ from eigenlens.model.rows import Rows
 from eigenlens.notes.preparation import ADVICE
 from eigenlens.present.categories import squared_loadings_section
 from eigenlens.present.components import meaning
-from eigenlens.present.document import (
-    Items,
-    Section,
-    number,  # noqa: F401  TRANSITION
-)
-from eigenlens.present.loadings import SALIENT, block_order, loadings_section  # noqa: F401  TRANSITION
+from eigenlens.present.document import Items, Section
+from eigenlens.present.loadings import loadings_section
 from eigenlens.present.overview import headline, unfitted
-from eigenlens.present.retention import (
-    kept,  # noqa: F401  TRANSITION
-    retention_section,
-)
+from eigenlens.present.retention import retention_section
 from eigenlens.present.stability import stability_section
 from eigenlens.wording import Audience
 

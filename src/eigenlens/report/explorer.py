@@ -1,102 +1,163 @@
-"""The map to explore: the numbers that page.js draws with Plotly."""
+"""The map to explore: the numbers that assets/explorer.js draws with Plotly."""
 
-import json
-from contextlib import suppress
-from importlib.util import find_spec
-from math import isfinite
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
+from zlib import crc32
 
 import numpy as np
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
 
 from eigenlens.data.storage import Floats
-from eigenlens.errors import InputError
-from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
-from eigenlens.names import printable
-from eigenlens.plot.grouping import Grouping, Groups, Numbers, of_column
-from eigenlens.plot.indices import largest, outermost
+from eigenlens.names import shortened
+from eigenlens.plot.ellipses import normal_region
+from eigenlens.plot.grouping import Grouping, Groups, Numbers
+from eigenlens.plot.indices import Indices, outermost
 from eigenlens.plot.plane import Plane
 from eigenlens.plot.row_sample import RowSample
-from eigenlens.plot.style import COLORS
-from eigenlens.report.markup import asset
+from eigenlens.present.disclosure import RowsHeld
+from eigenlens.report.colors import Color, color_of, offered
 
-# These keep the file under 10 MB, of which Plotly takes half.
-COMPONENTS, _ROWS, _COLUMNS, _CELLS = 10, 4000, 100, 200_000
-
-
-def variables(model: Model) -> list[int]:
-    """Those to offer as colours: all, or of very many the best represented."""
-    return list(largest(model.cos2.sum(axis=1), _COLUMNS).tolist())
-
-
-def library() -> bytes:
-    """Plotly's script, without the import of its Python package."""
-    spec = find_spec("plotly")
-    assert spec is not None and spec.origin is not None
-    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+COMPONENTS = 10
+_MOST_DRAWN = 4000  # a browser slows with more marks
+_ROW_BYTES = 2_000_000  # for names and scores. This keeps a page under 10 MB, of which Plotly is 5
+_SCORE_BYTES = 8
+_NAME_WIDTH = 80
+_UNNAMED = "Given values"
 
 
-def content(fit: PCAResult, cloud: RowSample, first: Grouping) -> str:
-    """The pickers, the place of the map, and its numbers as JSON."""
-    plane = Plane.of(fit)
-    scores = cloud.scores[:, :COMPONENTS]
-    beside = 0 if cloud.others is None else min(len(cloud.others.names()), _COLUMNS)
-    rows = cloud.random_rows(min(_ROWS, _CELLS // (COMPONENTS + beside + len(cloud.variables))))
-    if len(rows) < cloud.n:
-        rows = np.union1d(rows, outermost(scores, 50))
-        rows = rows if cloud.limits is None else np.union1d(rows, cloud.worst(100))
-    some = cloud.only(rows)
-    colors = [] if first is None else [_of_rows(first, rows)]
-    colors += [each for each in _columns(fit.model, some) if not first or each.name != first.name]
-    numbers = {
-        "names": [printable(name, 40) for name in cloud.names(rows)],
-        "named": cloud.named,
-        "axes": [
-            {"name": plane.title(j), "values": _rounded(column)}
-            for j, column in enumerate(scores[rows].T)
-        ],
-        "colors": [_as_json(each) for each in colors],
-        "colored": first is not None,
-        "palette": COLORS,
-        "remark": f"A sample: {len(rows):,} of {cloud.n:,} rows, with the most extreme of all."
-        * (len(rows) < cloud.n),
-    }
-    text = json.dumps(numbers, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    text = text.replace("<", "\\u003c")  # so that no name can end the element
-    return f'{asset("explorer.html")}<script type="application/json" id="rows">{text}</script>'
+@dataclass(frozen=True)
+class Explorer:
+    fit: PCAResult
+    sample: RowSample
+    color_by: Grouping  # as in the figures
+    shape_by: Groups | None
+    listed: Indices  # the flagged rows that the page lists, worst first
+    applied: bool
+
+    @cached_property
+    def drawn(self) -> Indices:
+        """Every row or, of many, a random sample and the most extreme."""
+        sample = self.sample
+        rows = sample.random_rows(_MOST_DRAWN)
+        if len(rows) == sample.n:
+            return rows
+        extremes = outermost(sample.scores[:, :COMPONENTS], 50)
+        return np.unique(np.concatenate([rows, extremes, self.listed[:100]]))
+
+    @cached_property
+    def held(self) -> Indices:
+        """The drawn rows, and then as many more as there is room for, to be found by name."""
+        sample, drawn = self.sample, self.drawn
+        name_bytes = np.mean([len(name[:_NAME_WIDTH].encode()) + 3 for name in sample.names(drawn)])
+        score_bytes = _SCORE_BYTES * min(sample.scores.shape[1], COMPONENTS)
+        room = int(_ROW_BYTES / (name_bytes + score_bytes))
+        needed = np.concatenate([drawn, np.setdiff1d(self.listed, drawn)])
+        rest = np.setdiff1d(sample.random_rows(room), needed)
+        return np.concatenate([needed, rest])
+
+    @cached_property
+    def first_color(self) -> Color | None:
+        return None if self.color_by is None else color_of(self.color_by, self.drawn)
+
+    @cached_property
+    def colors(self) -> list[Color]:
+        """Of the table's columns, with the figures' own first."""
+        first, others = self.first_color, offered(self.fit.model, self.sample, self.drawn)
+        if first is None:
+            return list(others)
+        return [first, *(color for color in others if color.name != first.name)]
+
+    @property
+    def rows_held(self) -> RowsHeld:
+        names = {color.name: color.binned for color in self.colors}
+        if self.shape_by is not None:
+            names[self.shape_by.name] = False
+        shaded = self.color_by.name or _UNNAMED if isinstance(self.color_by, Numbers) else None
+        checks = self.sample.checks
+        return RowsHeld(
+            len(self.held),
+            self.sample.n,
+            self.sample.named,
+            groups=[name or _UNNAMED for name, binned in names.items() if not binned],
+            binned=[name for name, binned in names.items() if binned and name],
+            shaded=shaded,
+            observed=0 if checks is None else int(np.sum(checks.sole[self.listed])),
+        )
+
+    @property
+    def remark(self) -> str:
+        drawn, held, n = len(self.drawn), len(self.held), self.sample.n
+        if drawn == n:
+            return ""
+        found = "Any row" if held == n else f"Each of {held:,} rows"
+        return (
+            f"The marks are a sample of {drawn:,} of the {n:,} rows, with the most extreme of all. "
+            f"{found} can be found by its {'name' if self.sample.named else 'number'}."
+        )
+
+    @property
+    def json(self) -> Markup:
+        sample, colors = self.sample, [*self.colors, *self._flagged_color()]
+        shape = None if self.shape_by is None else color_of(self.shape_by, self.drawn)
+        titles = shortened([color.name or _UNNAMED for color in colors], 40)
+        not_found = "No row matches."
+        if len(self.held) < sample.n:
+            not_found = f"None matches, of the {len(self.held):,} rows that this page holds."
+        content = {
+            "names": shortened(sample.names(self.held), _NAME_WIDTH),
+            "named": sample.named,
+            "drawn": len(self.drawn),
+            "axes": self._axes(),
+            "flat": Plane.of(self.fit).flat,
+            "colors": [c._replace(name=t)._asdict() for c, t in zip(colors, titles, strict=True)],
+            "colored": self.first_color is not None,
+            "shape": None if shape is None else shape._asdict(),
+            "region": self._region(),
+            "notFound": not_found,
+            # So that choices saved in the browser's history are not applied to a rewritten file.
+            "fingerprint": crc32(ascii(titles).encode(), crc32(sample.scores[:100].tobytes())),
+        }
+        return htmlsafe_json_dumps(
+            content, separators=(",", ":"), ensure_ascii=False, allow_nan=False
+        )
+
+    def _axes(self) -> list[dict[str, Any]]:
+        plane, scores = Plane.of(self.fit), self.sample.scores[self.held, :COMPONENTS]
+        model = plane.model
+        axes = [
+            {
+                "name": plane.title(j),
+                "short": model.names[j],
+                "values": _rounded(column, np.sqrt(model.variances[j])),
+            }
+            for j, column in enumerate(scores.T)
+        ]
+        if plane.flat:
+            positions = self.sample.positions[self.held].tolist()
+            axes.append({"name": "Order of the rows", "short": "row", "values": positions})
+        return axes
+
+    def _flagged_color(self) -> list[Color]:
+        if self.sample.limits is None or not self.sample.flagged:
+            return []
+        codes = (self.sample.excess[self.drawn] > 1).astype(int).tolist()
+        return [Color("Unusual rows", ["usual", "flagged"], codes, ["#4a7fb0", "#b8431a"], False)]
+
+    def _region(self) -> dict[str, Any] | None:
+        """Where the model expects new rows on any two components: see `normal_region`."""
+        limits, model = self.sample.limits, Plane.of(self.fit).model
+        if not self.applied or limits is None:
+            return None
+        if (shape := normal_region(model, limits.level)) is None:
+            return None
+        name = f"The model's {100 * limits.level:g}% region"
+        return {"name": name, "covariance": shape[:COMPONENTS, :COMPONENTS].tolist()}
 
 
-def _of_rows(colors: Groups | Numbers, rows: Any) -> Groups | Numbers:
-    if isinstance(colors, Groups):
-        return colors._replace(codes=colors.codes[rows])
-    return colors._replace(values=colors.values[rows])
-
-
-def _columns(model: Model, cloud: RowSample) -> list[Groups | Numbers]:
-    found: list[Groups | Numbers] = []
-    if cloud.others is not None:
-        for j, name in enumerate(cloud.others.names()[:_COLUMNS]):
-            if name != cloud.row_names:
-                with suppress(InputError):  # too many different values to colour by
-                    found.append(of_column(cloud.others, j, model.schema.groups))
-    found += map(Numbers, map(str, cloud.variables), cloud.values.T)
-    if cloud.limits is not None:
-        found.append(Groups("Unusual rows", (cloud.excess > 1).astype(int), ["usual", "flagged"]))
-    return found
-
-
-def _as_json(colors: Groups | Numbers) -> dict[str, Any]:
-    name = printable(colors.name, 40) or "Given values"
-    if isinstance(colors, Numbers):
-        return {"name": name, "values": _rounded(colors.values, 6)}
-    levels = [printable(level, 32) for level in colors.levels]
-    return {"name": name, "values": colors.codes.tolist(), "levels": levels}
-
-
-def _rounded(values: Floats, digits: int = 4) -> list[float | None]:
-    """To so many digits of their range, with None for a gap."""
-    known = values[np.isfinite(values)]
-    span = float(np.ptp(known)) if len(known) else 0
-    decimals = digits - int(np.floor(np.log10(span))) if span else 15
-    return [round(x, decimals) if isfinite(x) else None for x in values.tolist()]
+def _rounded(scores: Floats, deviation: float) -> list[float]:
+    """To a ten-thousandth of their standard deviation, or a little finer."""
+    decimals = 4 - int(np.floor(np.log10(deviation)))
+    return [round(x, decimals) for x in scores.tolist()]

@@ -1,56 +1,36 @@
-"""The report's chapters, in order, and the file that holds them."""
-
-from __future__ import annotations
+"""`write_report`: gather the rows, draw the figures, and fill the templates."""
 
 import warnings
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import replace
-from functools import partial
-from html import escape
-from typing import TYPE_CHECKING, Any
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
-import numpy as np
+from markupsafe import Markup
 
+from eigenlens import __version__
 from eigenlens.data.inference import find
 from eigenlens.data.table import is_path
 from eigenlens.errors import EigenlensWarning, InputError
+from eigenlens.fit.bootstrap import Bootstrap, bootstrap
 from eigenlens.io.paths import PathLike, atomic, check_output, expand
-from eigenlens.model.diagnostics import Diagnostics, diagnose
-from eigenlens.model.result import PCAResult
-from eigenlens.model.rows import Rows
-from eigenlens.names import counted
-from eigenlens.plot.grouping import grouping
-from eigenlens.plot.options import MapOptions
-from eigenlens.plot.outlier_map import by_chance
-from eigenlens.plot.row_map import ALL_NAMED
+from eigenlens.model.result import PCAResult, model_of
+from eigenlens.plot.grouping import grouping, shape_groups
+from eigenlens.plot.options import MapOptions, Selection
 from eigenlens.plot.row_sample import RowSample
-from eigenlens.plot.saving import LEVEL, drawings, rows_of
-from eigenlens.present.components import meaning as meaning_of
-from eigenlens.present.document import Grid, Items
-from eigenlens.present.loadings import loadings_section
-from eigenlens.present.overview import headline as headline_of
-from eigenlens.present.overview import unfitted
-from eigenlens.present.retention import kept, variance_grid
-from eigenlens.present.stability import all_intervals
-from eigenlens.report import explorer, markup, prose, tables
-from eigenlens.report.gallery import figure
-from eigenlens.report.markup import block, copyable, folded, parts
+from eigenlens.plot.saving import LEVEL, rows_of
+from eigenlens.present.answer import default_title
+from eigenlens.present.disclosure import disclosure
+from eigenlens.present.html import environment
+from eigenlens.report import provenance
+from eigenlens.report.chapters import MOST_COMPONENTS, Chapters
+from eigenlens.report.colors import variables_to_offer
+from eigenlens.report.explorer import COMPONENTS, Explorer
+from eigenlens.report.gallery import figures
 
-if TYPE_CHECKING:
-    from eigenlens.fit.bootstrap import Bootstrap
-
-_COMPONENTS, _VARIABLES = 12, 200  # the most that are described or tabled
 _DRAWS = 200
-_KEY = (
-    "h2 is the share of a variable that the components hold, and u2 the rest; com is about how "
-    "many components it loads on. RMSR is the size of a typical residual."
-)
-_ALL_LOADINGS = (
-    "Copy takes only what is shown. All the loadings are in the workbook that --tables writes, "
-    "and in fit.loadings."
-)
-_NO_ROWS = "This part needs the rows. Give the table as data."
 
 
 def write_report(
@@ -58,7 +38,12 @@ def write_report(
     path: PathLike,
     data: Any = None,
     *,
+    title: str | None = None,
+    rows: bool = True,
     color: Any = None,
+    shape: Any = None,
+    labels: Selection = None,
+    arrows: Selection = None,
     command: str | None = None,
     stability: Bootstrap | None = None,
     applied: bool = False,
@@ -70,9 +55,13 @@ def write_report(
 
     `data` is the table (n, p), and adds the parts that need the rows: the causes of unusual ones,
     and for a small table the components' stability. `stability` gives that from a `bootstrap`
-    instead. `color` is that of `plot.scores`, and `command` is quoted in the methods. `applied`
-    says that `data` holds new rows, and opens the report with the unusual ones. `level` and
-    `fitted` are those of `plot.outliers`, and `id` is a column that names the rows.
+    instead. The page says at its top what it holds of individual rows, and with `rows=False` it
+    holds nothing of them. Its `title` names the file of `data` by default.
+
+    `color`, `shape`, `labels` and `arrows` are those of `plot.biplot`, and `command` is quoted in
+    the methods, without its folders. `applied` says that `data` holds new rows, and opens the
+    report with them. `level` and `fitted` are those of `plot.outliers`, and `id` is a column that
+    names the rows.
 
     >>> import tempfile
     >>> import eigenlens as el
@@ -80,74 +69,54 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     el.write_report(fit, f"{folder}/report.html", "examples/decathlon.csv")
     """
-    model = fit.model
+    model, options = model_of(fit), MapOptions(color, shape, labels, arrows)
     check_output(path, expand(data) if is_path(data) else ())
     if applied and data is None:
-        raise InputError("A report of new rows needs those rows. Give them as data.")
-    cloud = rows_of(
+        raise InputError("report-needs-rows", "A report of new rows needs them. Give them as data.")
+
+    sample = rows_of(
         fit,
         data,
         level,
-        components=explorer.COMPONENTS,
-        variables=explorer.variables(model),
-        options=MapOptions(color),
+        components=COMPONENTS,
+        variables=variables_to_offer(model),
         fitted=False if applied and fitted is None else fitted,
+        options=options,
     )
-    if cloud is not None and id is not None:
-        cloud = replace(
-            cloud, row_names=find(id, cloud.others.names() if cloud.others else (), "id")
-        )
-    colors = None if cloud is None else grouping(model, cloud, color)
-    wanted = drawings(fit, cloud, MapOptions(color), applied)
-    del wanted["contributions"]  # it would repeat the first column of the loadings
-    if cloud is not None and cloud.n <= ALL_NAMED and not applied:
-        del wanted["scores"]  # the biplot shows and names every row
-    gallery = defaultdict(str, {name: figure(name, each) for name, each in wanted.items()})
-    if stability is None and data is not None and cloud is not None and cloud.fitted:
-        stability = _quick_bootstrap(fit, data, cloud)
-    found = diagnose(model) if model.has_matrix else None
-    opening = "circle" if cloud is None else "biplot"
-    maps = [gallery[name] for name in ("scores", "circle") if name != opening]
-    live = None if cloud is None else explorer.content(fit, cloud, colors)
-    chapters = {
-        "The answer": block("pair", block("lead", parts(*prose.answer(fit))), gallery[opening]),
-        "Check first": block("notes", parts(Items(list(map(str, fit.remarks)))))
-        if fit.remarks
-        else "",
-        "Data used": _data_used(fit, found, cloud),
-        "How many components": _how_many(fit, gallery),
-        "What they mean": _meanings(fit, stability),
-        "The loadings": _loadings(fit, gallery, stability),
-        "Maps": block("pair", *maps) + (live or parts(_NO_ROWS) * (not model.from_matrix)),
-        "Unusual rows": _unusual(fit, gallery, cloud, data is not None),
-        "Methods": copyable(parts(prose.methods(fit, found, cloud, stability)))
-        + (f"<pre><code>{escape(command)}</code></pre>" if command else ""),
+    if sample is not None and id is not None:
+        others = () if sample.others is None else sample.others.names()
+        sample = replace(sample, row_names=find(id, others, "id"))
+    if stability is None and data is not None and sample is not None and sample.fitted:
+        stability = _quick_bootstrap(fit, data, sample)
+
+    shown = sample if rows else None
+    text = Chapters(fit, sample, stability, shown is not None, data is not None)
+    live_map = None
+    if shown is not None:
+        by = grouping(model, shown, color, shape), shape_groups(model, shown, shape)
+        live_map = Explorer(fit, shown, *by, text.listed, applied)
+    source = provenance.file_name(data)
+    new_rows = sample.n if applied and sample is not None else None
+    context = {
+        "title": title or default_title(source, new_rows),
+        "stem": provenance.stem_of(source or title or Path(path).name),
+        "disclosure": disclosure(None if live_map is None else live_map.rows_held),
+        "text": text,
+        "figures": figures(fit, shown, options, applied),
+        "live_map": live_map,
+        "applied": applied,
+        "command": command and provenance.public_command(command, rows),
     }
-    if model.from_matrix:
-        del chapters["Unusual rows"], chapters["Maps"]
-    title, headline = "Principal component analysis", headline_of(model)
-    if applied and cloud is not None:
-        title = f"{counted(cloud.n, 'new row')}, against a fitted model"
-        headline = f"The model: {headline}"
-        first = {name: chapters.pop(name) for name in ("Unusual rows", "Maps")}
-        chapters = first | {"The model": chapters.pop("The answer")} | chapters
-    page = markup.page(title, headline, chapters, explorer.library() if live else b"")
-    with atomic(path) as draft, draft.open("wb") as file:
-        file.writelines(page)
+    _render(path, context)
 
 
-def _quick_bootstrap(fit: PCAResult, data: Any, cloud: RowSample) -> Bootstrap | None:
+def _quick_bootstrap(fit: PCAResult, data: Any, sample: RowSample) -> Bootstrap | None:
     """Only of a small table, whose every draw is one plain fit."""
     model, options = fit.model, fit.model.options
-    plain = (
-        options.correlation == "pearson"
-        and model.estimation.missing != "impute"
-        and not options.robust
-    )
-    if not (plain and cloud.n * model.p <= 100_000 and model.p <= 60 and model.k <= _COMPONENTS):
+    iterative = model.estimation.missing in ("impute", "em") or options.robust
+    small = sample.n * model.p <= 100_000 and model.p <= 60 and model.k <= MOST_COMPONENTS
+    if iterative or options.correlation != "pearson" or not small:
         return None
-    from eigenlens.fit.bootstrap import bootstrap
-
     with warnings.catch_warnings(action="ignore", category=EigenlensWarning):  # it states its draws
         try:
             return bootstrap(fit, data, draws=_DRAWS, seed=options.seed)
@@ -155,65 +124,19 @@ def _quick_bootstrap(fit: PCAResult, data: Any, cloud: RowSample) -> Bootstrap |
             return None
 
 
-def _data_used(fit: PCAResult, found: Diagnostics | None, cloud: RowSample | None) -> str:
-    model = fit.model
-    gaps = prose.gaps(model, cloud)
-    words = parts(f"{headline_of(model)}.", *unfitted(model), gaps)
-    columns = parts(*tables.columns(model, found, cloud, _VARIABLES))
-    if model.p + len(model.schema.unfitted) > 32:
-        columns = folded("Each column", columns)
-    return block("pair", block("", words, parts(*prose.adequacy(found))), block("worded", columns))
+def _render(path: PathLike, context: dict[str, Any]) -> None:
+    template = environment(__package__).get_template("page.html")
+    page = template.generate(context, version=__version__, asset=_asset, plotly=_plotly)
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.writelines(piece.encode(errors="replace") for piece in page)
 
 
-def _how_many(fit: PCAResult, gallery: dict[str, str]) -> str:
-    model = fit.model
-    rules = block("worded", parts(f"{kept(model)}.", tables.rules(model)))
-    return block("pair", block("", rules, parts(variance_grid(model))), gallery["scree"])
+def _asset(name: str) -> Markup:
+    return Markup(files(__package__).joinpath("assets", name).read_text("utf-8"))
 
 
-def _meanings(fit: PCAResult, stability: Bootstrap | None) -> str:
-    model, count = fit.model, min(fit.n_components, _COMPONENTS)
-    rows = fit.rows if isinstance(fit.rows, Rows) else None
-    meaning = partial(
-        meaning_of, rows=rows, described=fit.supplementary_tables, width=prose.NAME_WIDTH
-    )
-    return parts(
-        Items([meaning(model, j) for j in range(count)]),
-        f"These are the first {count} of {model.k:,}." * (count < model.k),
-        *tables.stability(model, stability, count),
-    )
-
-
-def _loadings(fit: PCAResult, gallery: dict[str, str], stability: Bootstrap | None) -> str:
-    model, count = fit.model, min(fit.n_components, _COMPONENTS)
-    title, pieces = loadings_section(model, count, _VARIABLES, model.variables)
-    assert isinstance(pieces[0], Grid)
-    rest = _ALL_LOADINGS * (model.p > _VARIABLES or count < model.k)
-    table = f"<h3>{escape(title)}</h3>" + copyable(parts(pieces[0]._replace(note="")))
-    table += parts(pieces[0].note, rest, *pieces[1:], _KEY)
-    if 'class="faint"' in table:
-        table += (
-            '<label class="screen"><input type="checkbox" id="faint"> Show small loadings</label>'
-        )
-    heat, residuals = gallery["loadings"], gallery["residuals"]
-    intervals = ""
-    if stability is not None and model.p <= _VARIABLES:
-        grid = copyable(parts(all_intervals(model, stability, count)))
-        intervals = folded(f"Loadings with {100 * stability.level:g}% bootstrap intervals", grid)
-    return block("flow", block("", table), heat, residuals) + intervals
-
-
-def _unusual(fit: PCAResult, gallery: dict[str, str], cloud: RowSample | None, caused: bool) -> str:
-    if cloud is None:
-        return parts(_NO_ROWS)
-    if cloud.limits is None:
-        return parts("Rows are judged only by a fit of Pearson's correlations or of covariances.")
-    words = block("lead", parts(by_chance(cloud))) + parts(
-        "T² is how far a row lies from the centre, within the kept components."
-        + " Q is how badly they fit it." * cloud.limits.has_q,
-        f"{counted(cloud.length - cloud.n, 'row')} could not be scored."
-        * (caused and cloud.n < cloud.length),
-        prose.new_gaps(fit.model, cloud) if not cloud.fitted and np.any(cloud.gaps) else "",
-    )
-    table = parts(*tables.unusual(fit.model, cloud, caused))
-    return block("pair", block("worded" * caused, words, table), gallery["outliers"])
+def _plotly() -> Markup:
+    """Plotly's script, without the import of its Python package."""
+    spec = find_spec("plotly")
+    assert spec is not None and spec.origin is not None
+    return Markup((Path(spec.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8"))

@@ -1,0 +1,64 @@
+"""What a report holds of individual rows, said at its top for whoever passes it on."""
+
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from eigenlens.names import counted, listing
+from eigenlens.notes import Note
+from eigenlens.present.document import sentences
+from eigenlens.wording import Audience
+
+NO_ROWS = "This page holds nothing of individual rows."
+_ROW_FIELDS = frozenset({"row", "text"})
+
+
+class RowsHeld(NamedTuple):
+    scored: int  # the rows whose scores are held
+    total: int
+    named: bool
+    groups: Sequence[str]  # the columns whose level is held for each row
+    binned: Sequence[str]  # the columns of numbers that are held as ranges
+    shaded: str | None  # the column of numbers that a figure is coloured by, on a fine scale
+    observed: int  # the flagged rows of which one value is listed
+
+
+def disclosure(held: RowsHeld | None) -> str:
+    if held is None:
+        return NO_ROWS
+    rows = f"all {counted(held.total, 'row')}"
+    if held.scored < held.total:
+        rows = f"{held.scored:,} of the {held.total:,} rows"
+    clauses = [f"the {'name' if held.named else 'number'} and scores of {rows}"]
+    if held.groups:
+        clauses.append(f"their {listing(held.groups, 12)}")
+    if held.binned:
+        which = listing(held.binned) if len(held.binned) <= 3 else f"{len(held.binned)} columns"
+        clauses.append(f"their values of {which}, only as wide ranges")
+    if held.shaded is not None:
+        clauses.append(f"their {listing([held.shaded])} as a colour")
+    if held.observed:
+        clauses.append(f"up to one exact value of each of {counted(held.observed, 'flagged row')}")
+    return sentences(
+        f"This page holds data on individual rows: {'; '.join(clauses)}.",
+        "A row's values can be estimated from its scores.",
+    )
+
+
+def note_texts(notes: Sequence[Note], shows_rows: bool) -> list[str]:
+    """For a reader. A note that points to a row is only counted, unless rows are shown."""
+    kept = [note for note in notes if shows_rows or not _points_to_a_row(note)]
+    texts = [_without_folder(note).text(Audience.READER) for note in kept]
+    if withheld := len(notes) - len(kept):
+        texts.append(f"Left out, as it may name a row: {counted(withheld, 'more note')}.")
+    return texts
+
+
+def _points_to_a_row(note: Note) -> bool:
+    return not _ROW_FIELDS.isdisjoint(note.fields)
+
+
+def _without_folder(note: Note) -> Note:
+    if "file" not in note.fields:
+        return note
+    return Note(note.code, **note.fields | {"file": PurePath(note.fields["file"]).name})

@@ -1,0 +1,48 @@
+"""Sections as HTML. The macros in templates/parts.html serve a notebook and the report alike."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from eigenlens.names import printable
+from eigenlens.present.document import Faint, Grid, Items, Section, Strong
+
+_WORDS = re.compile(r"[^\W\d_]{2}")
+
+
+@cache
+def environment(*packages: str) -> Environment:
+    """For the templates of this package and of the given ones. All that they print is escaped."""
+    env = Environment(
+        loader=ChoiceLoader([PackageLoader(name) for name in ("eigenlens.present", *packages)]),
+        autoescape=True,
+        finalize=_without_control_codes,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    env.tests |= {
+        "grid": lambda part: isinstance(part, Grid),
+        "items": lambda part: isinstance(part, Items),
+        "faint": lambda cell: isinstance(cell, Faint),
+        "strong": lambda cell: isinstance(cell, Strong),
+    }
+    env.filters["worded_columns"] = _worded_columns
+    return env
+
+
+def _without_control_codes(value: object) -> object:
+    return value if isinstance(value, Markup) else printable(value)
+
+
+def _worded_columns(grid: Grid) -> set[int]:
+    """Those that hold words, and so are set flush left."""
+    return {j for row in grid.body for j, cell in enumerate(row) if _WORDS.search(cell)}
+
+
+def as_html(sections: Sequence[Section]) -> str:
+    """A fragment for a notebook."""
+    return environment().get_template("notebook.html").render(sections=sections)
