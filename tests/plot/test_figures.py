@@ -9,6 +9,7 @@ from scipy import stats
 from support import dataset, latent, planted
 
 import eigenlens as el
+from eigenlens.sklearn import PCA, IncrementalPCA
 
 TABLE = dataset("decathlon")
 FIT = el.pca(TABLE, 4, supplementary=["Rank", "Points"])
@@ -198,11 +199,30 @@ def test_a_long_stream_is_sampled_but_every_row_is_judged():
     assert caption(ax).startswith(f"{fit.outliers(rows)['flagged'].sum():,} of 300,000 new rows")
 
 
+@pytest.mark.parametrize("kind", [PCA, IncrementalPCA])
+def test_an_estimator_is_drawn_with_its_own_signs_and_names(kind, tmp_path):
+    table = -dataset("usarrests")
+    estimator = kind(2).fit(table)
+    ax = el.plot.biplot(estimator, data=table)
+    np.testing.assert_allclose(in_order(marks(ax)), in_order(estimator.transform(table)))
+    assert ax.get_xlabel() == f"PC1 ({estimator.explained_variance_ratio_[0]:.1%})"
+    correlations = np.corrcoef(table.T, estimator.transform(table).T)[:4, 4:]
+    ax = el.plot.circle(estimator)
+    np.testing.assert_allclose(in_order(tips(ax)), in_order(correlations))
+    assert set(labels(ax)) == set(table)
+    assert len(el.plot.save_figures(estimator, tmp_path, format="svg", data=table)) == 7
+
+
 @pytest.mark.parametrize(
     ("draw", "reason"),
     [
         (lambda: el.plot.scores(el.pca_from_matrix(FIT.matrix, 2)), "matrix has no scores"),
-        (lambda: el.plot.biplot(el.pca(TABLE, 2, scores=False)), "not scored"),
+        (
+            lambda: el.plot.biplot(el.pca(TABLE, 2, scores=False)),
+            "no rows to draw. Pass the table as data",
+        ),
+        (lambda: el.plot.residuals(PCA(2).fit(dataset("usarrests"))), "estimator keeps none"),
+        (lambda: el.plot.scree(TABLE), "not pandas.DataFrame"),
         (lambda: el.plot.residuals(el.pca(TABLE)), "hold all the variance"),
         (lambda: el.plot.circle(FIT, components=(1, 5)), "no component 5"),
         (lambda: el.plot.circle(FIT, components=(0, 1)), "numbered from 1"),

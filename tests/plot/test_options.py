@@ -211,7 +211,8 @@ def test_a_second_map_on_the_same_axes_keeps_the_first_in_view():
 
 
 def test_a_palette_is_a_list_or_a_mapping_or_a_colour_map():
-    for palette in (["#ff0000", "#0000ff", "k"], {"treated": "b", "control": "r", "spare": "k"}):
+    by_level = {"treated": "b", "control": "r", "spare": "k"}
+    for palette in (["#ff0000", (0, 0, 1), "k"], by_level, pd.Series(by_level)):
         ax = el.plot.scores(LAB_FIT, palette=palette)
         assert colors(ax) == ["#ff0000", "#0000ff"]
         assert {to_hex(color) for color, _ in marks_by_look(ax)} == set(colors(ax))
@@ -264,6 +265,7 @@ def test_the_models_ellipse_holds_its_share_of_new_rows(rotate):
         ({"color": ["a", "b"] * 25, "palette": ["red"]}, "1 colour, for 2 groups"),
         ({"color": ["a", "b"] * 25, "palette": {"a": "red"}}, "no colour for 'b'"),
         ({"palette": ["redd"]}, "no colour"),
+        ({"palette": 5}, "no colour"),
         ({"palette": "virdis"}, "colour maps"),
         ({"caption": 3}, "True, False or your own"),
     ],

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ class MapOptions:
                 "`ellipses` cannot be {given:quoted}. Give 'rows', 'mean', 'model' or None.",
                 given=self.ellipses,
             )
+        object.__setattr__(self, "palette", _plain_palette(self.palette))
         for option in ("labels", "arrows"):
             object.__setattr__(self, option, _count_or_names(option, getattr(self, option)))
 
@@ -47,6 +48,16 @@ class MapOptions:
         """Whether they speak of rows that a sample could lack."""
         vectors = (np.ndim(each) > 0 for each in (self.color, self.shape))
         return isinstance(self.labels, list) or any(vectors)
+
+
+def _plain_palette(palette: Any) -> Palette:
+    """A Series as a mapping, and one colour in numbers as a list of it."""
+    if palette is None or isinstance(palette, str | Colormap):
+        return palette
+    if hasattr(palette, "items"):
+        return dict(palette.items())
+    is_one = not isinstance(palette, Iterable) or all(isinstance(x, Real) for x in palette)
+    return [palette] if is_one else list(palette)
 
 
 def _count_or_names(option: str, value: Any) -> bool | int | list[str] | None:

@@ -166,10 +166,11 @@ def _dots(ax: Axes, places: Floats, area: float) -> None:
 
 def mark_style(count: int) -> dict[str, Any]:
     """Marks shrink and fade as they grow many."""
+    theme = Theme.current()
     return {
-        "s": np.interp(np.log10(count), [1.5, 2.3, 3.5], [34, 22, 7]),
+        "s": np.interp(np.log10(count), [1.5, 2.3, 3.5], [3.4, 2.2, 0.7]) * theme.size,
         "alpha": np.interp(np.log10(count), [1.5, 2.3, 3.5], [1, 0.85, 0.55]),
-        "edgecolors": Theme.current().paper,
+        "edgecolors": theme.paper,
         "linewidths": 0.4 if count <= 600 else 0,
         "rasterized": count > 1000,
         "zorder": 3,

@@ -33,7 +33,7 @@ from eigenlens.model.limits import Checks, Limits
 from eigenlens.model.model import Model
 from eigenlens.model.outliers import OutlierScorer
 from eigenlens.model.result import PCAResult
-from eigenlens.model.rows import Rows, projector_of
+from eigenlens.model.rows import NoRows, Rows, projector_of
 from eigenlens.model.scoring import Projector, need_rows
 from eigenlens.model.shifts import Trace
 from eigenlens.plot.indices import Indices, Mask, largest
@@ -203,10 +203,13 @@ def _are_fitted(sample: RowSample, fit: PCAResult) -> bool:
 
 
 def _stored(fit: PCAResult, level: float | None, fitted: bool) -> RowSample:
-    model, rows, drawn = fit.model, fit.scored_rows, mapped_fit(fit).scored_rows
+    model, rows, drawn = fit.model, fit.rows, mapped_fit(fit).rows
     if not (isinstance(rows, Rows) and isinstance(drawn, Rows)):
         raise UnavailableError(
-            "rows-on-workers", "The fitted rows are on Dask's workers. Pass the table as data."
+            "no-rows",
+            NoRows.MATRIX.value
+            if model.from_matrix
+            else "This fit holds no rows to draw. Pass the table as data.",
         )
     length, m = rows.table_length, len(drawn.scores)
     sample = RowSample(

@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.data.storage import Floats
 from eigenlens.errors import UnavailableError
+from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.model.categories import column_names, squared_loadings
 from eigenlens.model.model import Model
 from eigenlens.names import counted, shortened
@@ -182,6 +183,13 @@ def residuals(ax: Axes | None, model: Model) -> Axes:
             "no-residuals",
             "There are no residuals to draw, as the kept components hold all the variance. "
             "Keep fewer components.",
+        )
+    if not model.has_matrix:
+        raise UnavailableError(
+            "no-matrix",
+            "The residuals need the matrix of the variables. An estimator keeps none, and pca "
+            "keeps it for up to {most:,} variables.",
+            most=MAX_MATRIX,
         )
     # The levels of one column exclude each other whatever the components, so their pairs are blank.
     column = model.preparation.column_of if model.preparation.categories else np.arange(model.p)
