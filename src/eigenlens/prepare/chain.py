@@ -64,12 +64,19 @@ class Chain:
         spans = self._spans(values)
         each: Any = map if len(spans) < _THREADED_TILES else in_order
         tiles = each(lambda rows: self._applied(block, rows).values, spans)
-        if len(spans) == 1 or self._stays_sparse(values):
-            result = stacked(list(tiles))
-        else:
+        if len(spans) == 1:
+            (result,) = tiles
+        elif not self._stays_sparse(values):
             result = np.empty((len(block), len(names)), precision(values))
             for rows, tile in zip(spans, tiles, strict=True):
                 result[rows.start : rows.stop] = tile
+        elif len(names) == len(self.inputs) and values.has_canonical_format:
+            data = np.empty(values.nnz, precision(values))  # the pattern stays, and is shared
+            for rows, tile in zip(spans, tiles, strict=True):
+                data[values.indptr[rows.start] : values.indptr[rows.stop]] = tile.data
+            result = type(values)((data, values.indices, values.indptr), values.shape)
+        else:
+            result = stacked(list(tiles))
         if on_device(values):
             result = namespace(values).asarray(result, device=values.device)
         return replace(block, values=result, variables=names)

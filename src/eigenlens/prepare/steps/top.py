@@ -51,7 +51,8 @@ class Top(Step):
         return self.kept
 
     def apply(self, tile: Block) -> Array:
-        return tile.values[:, self.kept]
+        keeps_all = self.count >= tile.values.shape[1]
+        return tile.values if keeps_all else tile.values[:, self.kept]
 
     def describe(self) -> str:
         assert self.kept is not None
