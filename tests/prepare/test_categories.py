@@ -188,6 +188,17 @@ def test_rare_levels_that_make_a_component_get_a_note():
     assert not any("rare" in note or "duplicates" in note for note in mixed(TEA).notes)
 
 
+def test_many_levels_of_one_size_are_not_called_rare():
+    codes = np.random.default_rng(0).integers(60, size=(1000, 3))
+    fit = mixed(pd.DataFrame(codes).map("level {}".format), 2)
+    assert not any("rare" in note for note in fit.notes)
+
+
+def test_a_level_cannot_take_the_name_of_a_column():
+    with pytest.raises(ValueError, match="both be named 'Origin=USA'"):
+        mixed(CARS.assign(**{"Origin=USA": CARS["Price"] ** 2}))
+
+
 def test_an_odd_combination_is_an_outlier():
     fit = mixed(CARS, 3)
     small = CARS[CARS["Type"] == "Small"][:1]

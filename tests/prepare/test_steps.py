@@ -137,6 +137,13 @@ def test_rounding_makes_no_component(steps, dtype):
     assert fitted(X, steps, None).n_components == 5
 
 
+@pytest.mark.parametrize("steps", ["unit", "snv", "total:1"])
+def test_the_size_of_a_row_does_not_matter(steps):
+    X = COUNTS.copy()
+    X[:2] *= [[1e200], [1e-200]]
+    assert_allclose(fitted(X, steps).scores, fitted(COUNTS, steps).scores, atol=1e-10)
+
+
 def test_a_cell_stored_as_several_terms_counts_as_their_sum():
     X = sparse.csr_array(COUNTS)
     halves = (np.repeat(X.data / 2, 2), np.repeat(X.indices, 2), 2 * X.indptr)

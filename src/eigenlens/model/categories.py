@@ -58,8 +58,10 @@ def rare_level_notes(model: Model) -> Iterator[Note]:
     squares = model.pattern[:, :5] ** 2
     parts = (squares / squares.sum(axis=0))[preparation.n_numbers :] * (shares < limit)[:, None]
     for name, part in zip(model.names, parts.T, strict=False):
-        if part.sum() > 0.5:
-            order = np.argsort(-part, kind="stable")
+        order = np.argsort(-part, kind="stable")
+        half = order[: np.searchsorted(np.cumsum(part[order]), 0.5) + 1]
+        # In a column of very many levels all are rare, but together they are not few rows.
+        if part.sum() > 0.5 and shares[half].sum() < 0.15:
             levels = [preparation.level_labels[j] for j in order if part[j] >= part.max() / 4]
             yield Note("rare-levels", component=name, levels=levels, share=float(part.sum()))
             return

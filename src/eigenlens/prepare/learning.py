@@ -1,5 +1,6 @@
 """The preparation that the options ask for, learnt from the rows that are fitted."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -69,6 +70,7 @@ def prepare(table: Table, options: Options) -> Prepared:
     if not tallies[0].rows:
         raise _no_rows()
     preparation = replace(preparation, categories=tuple(map(Category.of, tallies)))
+    _refuse_repeated_names(preparation.variables)
     if isinstance(source, MemorySource):
         coded = preparation.coded_in_memory(stepped, codes)
     else:
@@ -104,6 +106,15 @@ def _refuse_clashes(table: Table, steps: Sequence[Step], options: Options) -> No
                 "that learn nothing, such as total:10000.",
                 step=step.text,
             )
+
+
+def _refuse_repeated_names(variables: Sequence[Hashable]) -> None:
+    if repeated := [name for name, count in Counter(variables).items() if count > 1]:
+        raise InputError(
+            "level-named-as-column",
+            "A level and another variable would both be named {names:list}. Rename the column.",
+            names=repeated,
+        )
 
 
 def _no_rows() -> InputError:

@@ -127,22 +127,25 @@ def first_cell(values: Array, test: Callable[[Floats], NDArray[np.bool]]) -> tup
 
 def row_sums(values: Array) -> Floats:
     """In float64, which holds the sum of float32 counts exactly."""
-    if not is_sparse(values):
-        return np.asarray(np.add.reduce(values, axis=1, dtype=np.float64))
-    sums = np.zeros(values.shape[0])
-    filled = np.flatnonzero(np.diff(values.indptr))
-    sums[filled] = np.add.reduceat(values.data, values.indptr[filled], dtype=np.float64)
-    return sums
+    return _along_rows(np.add, values)
 
 
 def row_lengths(values: Array) -> Floats:
     """Euclidean, in float64."""
-    if is_sparse(values):
-        squares = np.square(values.data, dtype=np.float64)
-        return np.sqrt(
-            row_sums(type(values)((squares, values.indices, values.indptr), values.shape))
-        )
-    return np.asarray(np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64)))
+    if not is_sparse(values):
+        lengths = np.sqrt(np.einsum("ij,ij->i", values, values, dtype=np.float64))
+        if lengths.min() > 1e-150 and lengths.max() < 1e150:
+            return np.asarray(lengths)
+    return np.abs(_along_rows(np.hypot, values))  # slower, but no square leaves the range of floats
+
+
+def _along_rows(function: np.ufunc, values: Array) -> Floats:
+    if not is_sparse(values):
+        return np.asarray(function.reduce(values, axis=1, dtype=np.float64))
+    results = np.zeros(values.shape[0])
+    filled = np.flatnonzero(np.diff(values.indptr))
+    results[filled] = function.reduceat(values.data, values.indptr[filled], dtype=np.float64)
+    return results
 
 
 def scale_rows(values: Array, factors: Floats) -> Array:
