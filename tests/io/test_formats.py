@@ -13,7 +13,7 @@ import scipy.sparse
 import xlsxwriter
 from numpy.testing import assert_array_equal
 
-from eigenlens.data.file_table import open_files as open_files
+from eigenlens.data.files import open_files
 from eigenlens.data.reading import read
 from eigenlens.errors import InputError
 from eigenlens.io import columnar

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from eigenlens.data.file_table import open_files as open_files
+from eigenlens.data.files import open_files
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 

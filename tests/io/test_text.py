@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from pandas.testing import assert_frame_equal
 from support import DECATHLON
 
-from eigenlens.data.file_table import open_files as open_files
+from eigenlens.data.files import Files, open_files
 from eigenlens.data.reading import read
 from eigenlens.errors import EigenlensWarning, InputError
 from eigenlens.io import decoding
@@ -101,7 +101,9 @@ def test_spellings_of_a_number(saved, cell, value):
 )
 def test_a_stray_word_names_its_cell(saved, cell):
     path = saved(f"a\tb\n1\t2\n\n3\t{cell}\n5\t6\n")
-    with pytest.raises(InputError, match=f"line 4: the column 'b'.*'{cell}'.*--na.*--exclude"):
+    with pytest.raises(
+        InputError, match=f"line 4: the column 'b'.*'{cell}'.*(na=.*text=|censored=)"
+    ):
         read(path)
     assert read(path, na=cell)["b"].isna().sum() == 1
     assert read(path, text="b")["b"][1] == cell
@@ -132,7 +134,7 @@ def test_neighbours_or_the_separator_settle_three_digits(saved, text, value):
     ["a;b\n1.234;1\n2.345;2\n", "a\tb\n1,234\t1\n2,345\t2\n", "a\tb\n1.234\t1\n928\t2\n857\t3\n"],
 )
 def test_otherwise_the_user_does(saved, text):
-    with pytest.raises(InputError, match=r"line 2: '1.234' in the column 'a'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 2: '1.234' in the column 'a'.*decimal="):
         read(saved(text))
     assert {read(saved(text), decimal=mark)["a"][0] for mark in ".,"} == {1.234, 1234}
 
@@ -156,7 +158,7 @@ def column_of(cells, delimiter=",", other="0.5"):
 def test_a_mark_out_of_pattern_is_not_taken_for_thousands(saved, cells, marks):
     swap = str.maketrans(",.", marks[:2])
     path = saved(column_of(cells.translate(swap), marks[2], f"0{marks[1]}5"))
-    with pytest.raises(InputError, match=r"line 3: '.?1.548' in the column 'b'.*--decimal"):
+    with pytest.raises(InputError, match=r"line 3: '.?1.548' in the column 'b'.*decimal="):
         read(path)
     assert next(open_files(path, ReadOptions(decimal=marks[1])).batches()).frame["b"][1] == 1548
 
@@ -324,7 +326,7 @@ class TestLongFiles:
     def test_passes_repeat(self, saved):
         path = saved(f"Title\n{self.START}\nz,5%,1,\n")
         table, seen = pickle.loads(pickle.dumps(open_files(path))), []
-        first = list(table.batches(seen.append))
+        first = list(table.scan(seen.append))
         notes = list(table.notes)
         assert pl.concat(b.frame for b in table.batches()).equals(pl.concat(b.frame for b in first))
         assert table.notes == notes
@@ -368,16 +370,18 @@ def test_transposing(saved):
 def test_rows_of_bare_separators_can_keep_their_places(saved, small_batches, repeats):
     body = "x,1,2\n,,\n\n , ,\ny,3,4\n" * repeats
     path = saved(f"name,a,b\n,,\n{body},,\nTotal,{4 * repeats},{6 * repeats}\n,,\n")
-    table = open_files(path).reopened(ReadOptions(keep_empty=True))
+    table = open_files(path, ReadOptions(keep_empty=True))
     batches = list(table.batches())
     found = pl.concat(b.frame for b in batches)["a"].to_list()
     assert found == [None, *[1, None, None, 3] * repeats]
     assert [line for b in batches for line in b.positions][:5] == [2, 3, 4, 6, 7]
-    assert f"Skipped {repeats + 2} empty lines" in table.notes[-1]
+    assert f"Skipped {repeats + 2} empty lines" in str(table.notes[-1])
 
 
 def test_standard_input_can_be_reopened(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"a,b\n01,2\n03,4\n")))
-    table = open_files("-").reopened(ReadOptions(text=("a",)))
+    files = Files("-", ReadOptions())
+    assert files.columns() == ["a", "b"]
+    table = files.reopened(text=("a",)).opened
     assert next(table.batches()).frame["a"].to_list() == ["01", "03"]
     assert table.label == "standard input"

@@ -66,14 +66,14 @@ def test_a_result_keeps_no_reference_to_the_data():
 class TestColumns:
     def test_roles_are_found_and_told(self, table):
         table = table.assign(
-            sample_id=range(27), day=pd.Timestamp("2020-01-01"), year=range(1990, 2017)
+            sample_id=range(27), day=pd.Timestamp("2020-01-01"), wave=range(1990, 2017)
         )
         fit = el.pca(table, 2, exclude="Rank")
-        assert fit.variables == [*table.columns[1:11], "Points", "year"]
+        assert fit.variables == [*table.columns[1:11], "Points", "wave"]
         assert fit.model.schema.row_names == "Athlete"
         assert fit.supplementary.eta2.index.tolist() == ["Competition", "day"]
         notes = " ".join(fit.notes)
-        for said in ("'sample_id' is an identifier", "'Rank' is excluded", "numbers in 'year'"):
+        for said in ("'sample_id' is an identifier", "'Rank' is excluded", "numbers in 'wave'"):
             assert said in notes
 
     def test_the_frames_own_index_comes_first(self, table):
@@ -270,13 +270,13 @@ class TestNotes:
 
     def test_a_code_for_gaps(self):
         table = dataset("bfi")[:200].fillna(-99)
-        with pytest.warns(el.EigenlensWarning, match="-99 lies far .* --na=-99"):
+        with pytest.warns(el.EigenlensWarning, match=r"-99 lies far .* na=\[-99"):
             el.pca(table)
 
     def test_totals(self):
         table = dataset("usarrests")
         table.loc["All"] = table.sum()
-        with pytest.warns(el.EigenlensWarning, match="row 'All', looks like the totals"):
+        with pytest.warns(el.EigenlensWarning, match="totals .* row 'All'"):
             el.pca(table)
 
     def test_equal_and_close_eigenvalues(self):

@@ -32,7 +32,9 @@ def files_of(call: Invocation, text: Iterable[Any], **more: Any) -> Files:
 
 def fitted_files(call: Invocation, options: Options) -> Files:
     text = [options.id, *options.exclude]
-    return files_of(call, text, variables=options.variables, exclude=options.exclude)
+    files = files_of(call, text, variables=options.variables, exclude=options.exclude)
+    files.metadata = options.metadata
+    return files
 
 
 def check_outputs(inputs: Sequence[Any], outputs: Outputs, more: FitOptions | None = None) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from numbers import Number
 from typing import Any
@@ -10,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.data.frames import NUMERIC, Frame, PandasFrame, PolarsFrame, as_frame, label_of
-from eigenlens.data.inference import assign, check_numbers, is_name, positions
+from eigenlens.data.annotated import AnnotatedArray, from_anndata, is_anndata
+from eigenlens.data.cell_problems import raise_problems
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame, as_frame, label_of
 from eigenlens.data.schema import Schema
+from eigenlens.data.selectors import positions
 from eigenlens.data.source import Block, Locator, row_number
 from eigenlens.data.storage import (
     Array,
@@ -24,43 +25,56 @@ from eigenlens.data.storage import (
     select_columns,
     to_host,
 )
+from eigenlens.data.text_columns import as_numbers
 from eigenlens.errors import InputError
-from eigenlens.names import listing, quoted
-from eigenlens.options import Options
+from eigenlens.names import quoted
 
 Piece = Frame | Array
 """A table, or some of its rows, with all its columns."""
 
 
+def length_of(piece: Piece) -> int:
+    return len(piece) if isinstance(piece, Frame) else int(piece.shape[0])
+
+
 def as_piece(data: Any) -> Piece:
     """A frame, or a two-dimensional array of real numbers."""
     if type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub":
-        return data
+        return data if data.dtype.itemsize <= 8 else data.astype(np.float64)  # BLAS has no longer
     if isinstance(data, Frame):
         return data
-    if (frame := as_frame(data)) is not None:
-        return frame
+    if is_anndata(data):
+        return from_anndata(data, as_piece)
     if on_device(data):
         data = data.detach() if hasattr(data, "detach") else data
         real = not namespace(data).isdtype(data.dtype, "complex floating")
         if not str(getattr(data, "layout", "strided")).endswith("strided"):
-            raise InputError("A sparse tensor cannot be fitted. Pass a SciPy sparse matrix.")
-    elif hasattr(data, "tocsr"):
+            raise InputError(
+                "sparse-tensor", "A sparse tensor cannot be fitted. Pass a SciPy sparse matrix."
+            )
+    elif is_sparse(data):
         data = data.tocsr()
         real = data.dtype.kind != "c"
     else:
-        data = _as_array(data)
+        frame = as_frame(data)
+        data = _as_array(data) if frame is None else frame
         if isinstance(data, Frame):
             return data
         real = data.dtype.kind in "fiub"
     if data.ndim != 2:
         raise InputError(
-            f"The data has the shape {tuple(data.shape)}, but PCA needs a table. "
-            "Give it two dimensions: a row for each observation, a column for each variable."
+            "not-a-table",
+            "The data has the shape {shape}, but PCA needs a table. "
+            "Give it two dimensions: a row for each observation, a column for each variable.",
+            shape=tuple(data.shape),
         )
     if not real:
-        raise InputError(f"The data is of type {data.dtype}. PCA needs real numbers.")
-    return data
+        raise InputError(
+            "not-real",
+            "The data is of type {dtype}. PCA needs real numbers.",
+            dtype=str(data.dtype),
+        )
+    return data.astype(np.float64) if not on_device(data) and data.dtype.itemsize > 8 else data
 
 
 def _as_array(data: Any) -> Piece:
@@ -78,7 +92,7 @@ def _as_array(data: Any) -> Piece:
         frame = pd.DataFrame(data)
     except ValueError:
         raise InputError(
-            "The rows or columns differ in length. Fill the short ones with NaN."
+            "ragged", "The rows or columns differ in length. Fill the short ones with NaN."
         ) from None
     if isinstance(data, np.ndarray) and not data.dtype.names:
         with suppress(TypeError, ValueError):  # numbers and None
@@ -111,32 +125,6 @@ def _labelled_row(index: Any, row: int) -> str:
     return row_number(row) if label == row else f"row {quoted(label)}"
 
 
-def schema_of(piece: Piece, request: Options | Schema, locate: Locator) -> Schema:
-    """The roles of a table's columns: newly assigned, or those of an earlier fit."""
-    if isinstance(request, Schema):
-        return request
-    if isinstance(piece, Frame):
-        schema = assign(piece.names(), piece, request, locate)
-        # What is the index here will be a column when the next rows come from a file.
-        named = getattr(piece.index(), "name", None)
-        return (
-            replace(schema, row_names=named)
-            if schema.row_names is None and named not in piece.names()
-            else schema
-        )
-    width = piece.shape[1]
-    if (
-        width
-        and request.id is None
-        and not (
-            request.exclude or request.supplementary or request.variables or request.categorical
-        )
-        and not is_name(request.weights)
-    ):
-        return Schema(range(width), width)
-    return assign(range(width), None, request, locate)
-
-
 def bind(piece: Piece, schema: Schema, locate: Locator, weights: Any = None) -> Block:
     """Split a piece into the variables' values, the rows' weights and the other columns."""
     if isinstance(piece, Frame):
@@ -160,74 +148,59 @@ def _frame_block(frame: Frame, schema: Schema, locate: Locator) -> Block:
     names, types = frame.names(), frame.types()
     same = names == schema.variables
     fitted = list(range(len(names))) if same else positions(schema, names, named=True)
-    kinds = {types[j] for j in fitted}
-    if not kinds.issubset(NUMERIC):
-        for j in fitted:
-            if types[j] not in NUMERIC:
-                check_numbers(names[j], frame.cells(j), locate)
-    values = frame.numbers(fitted, np.float32 if kinds == {"float32"} else np.float64)
     others = [] if same else sorted(set(range(len(names))).difference(fitted))
-    side = frame.columns(others) if others or frame.index() is not None else None
-    return Block(values, schema.variables, None, side, locate)
+    if not set(types).issubset(NUMERIC):
+        text = {
+            j: n for j, n in zip(fitted, schema.variables, strict=True) if types[j] not in NUMERIC
+        }
+        if not (schema.new_rows or frame.from_file):
+            described = {schema.weights, *schema.numbers}
+            text |= {
+                j: names[j] for j in others if names[j] in described and types[j] not in NUMERIC
+            }
+        if text:
+            frame, problems = as_numbers(frame, text, schema, locate)
+            raise_problems(problems)
+            types = frame.types()
+    single = {types[j] for j in fitted} == {ColumnType.FLOAT32}
+    values = frame.numbers(fitted, np.float32 if single else np.float64)
+    if isinstance(frame, AnnotatedArray):  # its other columns would have to be made dense
+        others = [j for j in others if j < frame.annotation_count or names[j] in schema.described]
+    beside = frame.columns(others) if others or frame.index() is not None else None
+    return Block(values, schema.variables, None, beside, locate)
 
 
 def _array_block(array: Array, schema: Schema, locate: Locator) -> Block:
     fitted = positions(schema, range(array.shape[1]), named=False)
-    others: list[Any] = [c.name for c in schema.unfitted if c.name in _described(schema)]
-    others += schema.categories
-    side = None
-    if others:
+    described: list[Any] = [j for j in range(array.shape[1]) if j in schema.described]
+    beside = None
+    if described:
         import pandas as pd
 
-        side = PandasFrame(
-            pd.DataFrame(dense_copy(select_columns(array, others)), columns=others), indexed=False
-        )
-    return Block(select_columns(array, fitted), schema.variables, None, side, locate)
+        columns = pd.DataFrame(dense_copy(select_columns(array, described)), columns=described)
+        beside = PandasFrame(columns, indexed=False)
+    return Block(select_columns(array, fitted), schema.variables, None, beside, locate)
 
 
-def _described(schema: Schema) -> tuple[Hashable, ...]:
-    return (schema.row_names, schema.weights, *schema.numbers, *schema.groups)
-
-
-def annotated(file: Any, request: Options | Schema, weights: Any) -> tuple[Schema, Block]:
-    """The roles and the rows of an array file, whose annotations are never fitted."""
-    values: Array = as_piece(file.values)
-    if file.columns is None and file.annotations is None:
-        schema = schema_of(values, request, row_number)
-        return schema, bind(values, schema, row_number, weights)
-    import polars as pl
-
-    columns = file.columns or [f"V{j + 1}" for j in range(values.shape[1])]
-    notes = PolarsFrame(pl.DataFrame() if file.annotations is None else file.annotations)
-    if isinstance(request, Schema):
-        schema = request
-    else:
-        given = (request.id, request.weights, *request.supplementary)
-        kinds = zip(notes.names(), notes.types(), strict=True)
-        spare = [name for name, kind in kinds if kind in NUMERIC and name not in given]
-        request = replace(request, exclude=(*request.exclude, *spare))
-        schema = assign([*notes.names(), *columns], notes, request, row_number)
-    described = [j for j, name in enumerate(columns) if name in _described(schema)]
-    side = notes.native.with_columns(
-        pl.Series(columns[j], dense_copy(select_columns(values, [j]))[:, 0]) for j in described
+def _lacking(names: Sequence[Hashable]) -> InputError:
+    return InputError(
+        "lacks-columns",
+        "The data lacks {names:list}, which the fit was given. Add or rename {names:it/them}.",
+        names=list(names),
     )
-    values = select_columns(values, positions(schema, columns, named=True))
-    block = Block(values, schema.variables, None, PolarsFrame(side) if side.width else None)
-    return schema, _weighed(block, schema, weights)
 
 
 def other_numbers(block: Block, names: Sequence[Hashable]) -> Floats:
     """Some of the columns that are not fitted, as numbers."""
-    assert block.others is not None
-    every, types = block.others.names(), block.others.types()
-    place = {name: j for j, name in enumerate(every)}
-    if absent := [name for name in names if name not in place]:
-        raise InputError(f"The data lacks {listing(absent)}, which the fit was given. Add it.")
-    columns = [place[name] for name in names]
-    for j in columns:
-        if types[j] not in NUMERIC:
-            check_numbers(every[j], block.others.cells(j), block.locate)
-    return block.others.columns(columns).to_numpy(np.float64)
+    others = block.others
+    place = {str(name): j for j, name in enumerate([] if others is None else others.names())}
+    if (absent := [name for name in names if str(name) not in place]) or others is None:
+        raise _lacking(absent)
+    chosen = others.columns([place[str(name)] for name in names])
+    if text := {j: names[j] for j, kind in enumerate(chosen.types()) if kind not in NUMERIC}:
+        chosen, problems = as_numbers(chosen, text, Schema(names), block.locate)
+        raise_problems(problems)
+    return chosen.to_numpy(np.float64)
 
 
 def category_codes(block: Block, name: Hashable) -> tuple[NDArray[np.intp], list[str]]:
@@ -237,11 +210,7 @@ def category_codes(block: Block, name: Hashable) -> tuple[NDArray[np.intp], list
     """
     names = [] if block.others is None else list(map(str, block.others.names()))
     if block.others is None or str(name) not in names:
-        raise InputError(
-            "lacks-columns",
-            "The data lacks {names:list}, which the fit needs. Add or rename it.",
-            names=[name],
-        )
+        raise _lacking([name])
     codes, values = block.others.codes(names.index(str(name)))
     labels = [label_of(value) for value in values]
     place = {label: at for at, label in enumerate(dict.fromkeys(filter(None, labels)))}
@@ -254,19 +223,26 @@ def as_weights(weights: Any) -> Floats:
     try:
         return np.asarray(to_host(weights) if on_device(weights) else weights, dtype=np.float64)
     except (TypeError, ValueError):
-        raise InputError("weights must be a column's name, or a number for each row.") from None
+        raise InputError(
+            "weights-not-numbers", "`weights` must be a column's name, or a number for each row."
+        ) from None
 
 
 def _checked_weights(weights: Any, block: Block) -> Floats:
     vector = as_weights(weights)
     if vector.shape != (len(block),):
         raise InputError(
-            f"weights has the shape {vector.shape}, for {len(block):,} rows. "
-            "Give one number for each row."
+            "weights-shape",
+            "`weights` has the shape {shape}, for {rows:count row}. Give one number for each row.",
+            shape=vector.shape,
+            rows=len(block),
         )
     if (bad := np.flatnonzero(~(np.isfinite(vector) & (vector >= 0)))).size:
         raise InputError(
-            f"The weight of {block.locate(bad[0])} is {vector[bad[0]]:g}. "
-            "Make it zero or a positive number; zero leaves the row out."
+            "bad-weight",
+            "The weight of {where} is {weight:g}. "
+            "Make it zero or a positive number; zero leaves the row out.",
+            where=block.locate(bad[0]),
+            weight=float(vector[bad[0]]),
         )
     return vector

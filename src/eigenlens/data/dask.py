@@ -9,10 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.data.adapters import as_piece, bind, locator, schema_of
-from eigenlens.data.file_table import open_files
-from eigenlens.data.frames import PandasFrame, PolarsFrame
-from eigenlens.data.inference import SAMPLE_ROWS, needs_looking_at
+from eigenlens.data.adapters import as_piece, bind, locator
+from eigenlens.data.cell_problems import raise_problems
+from eigenlens.data.file_table import FileTable
+from eigenlens.data.files import Files
+from eigenlens.data.frames import FileFrame, PandasFrame
+from eigenlens.data.inference import SAMPLE_ROWS, columns_to_sample, infer_schema
+from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import (
     Block,
@@ -27,10 +30,12 @@ from eigenlens.data.source import (
 )
 from eigenlens.data.storage import Array, Precision, is_sparse, precision
 from eigenlens.data.threads import blas_held
+from eigenlens.data.type_hints import Request
 from eigenlens.errors import InputError, require
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import expand
+from eigenlens.notes import Note
 from eigenlens.options import Options
 
 _FAN_IN = 8  # results merged by one task
@@ -54,6 +59,17 @@ class _Place:
 class _FilePart:
     path: Any
     options: ReadOptions
+    watch_codes: bool
+
+    def open(self, request: Request) -> FileTable:
+        file = Files(self.path, self.options).open(request, self.watch_codes)
+        if isinstance(file, ArrayFile):
+            raise InputError(
+                "array-on-workers",
+                "Workers read tables such as CSV and Parquet, not {file}.",
+                file=file.label,
+            )
+        return file
 
 
 @dataclass(frozen=True)
@@ -62,24 +78,19 @@ class _Visit:
 
     schema: Schema
     kernel: Callable[[Block], Any]
+    join: MetadataJoin | None
 
     def over(self, part: Any, place: _Place, weights: Any = None) -> Iterator[Any]:
         if isinstance(part, _FilePart):
-            batches = _opened(part).batches()
-            pieces: Iterable[Any] = ((PolarsFrame(b.frame), b.locate) for b in batches)
+            batches = part.open(self.schema).batches()
+            pieces: Iterable[Any] = ((FileFrame(b.frame), b.locate) for b in batches)
         else:
             piece = as_piece(part)
             pieces = [(piece, partial(place, locator(piece)))]
         for piece, locate in pieces:
+            piece = self.join(piece) if self.join else piece
             if len(block := bind(piece, self.schema, locate, weights)):
                 yield self.kernel(block)
-
-
-def _opened(part: _FilePart) -> Any:
-    file = open_files(part.path, part.options)
-    if isinstance(file, ArrayFile):
-        raise InputError(f"Workers read tables such as CSV and Parquet, not {file.label}.")
-    return file
 
 
 def _merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
@@ -117,16 +128,28 @@ class DaskSource(Source):
     pass_cost = _PASS_COST
     lazy = True
 
-    def __init__(self, data: Any, request: Options | Schema, weights: Any) -> None:
+    def __init__(self, data: Any, request: Request, options: Options | None, weights: Any) -> None:
+        """`options` are the fit's, also where its schema is known already."""
         self._dask = require("dask", "dask")
-        self.notes: Sequence[str] = ()
+        self.notes: list[Note] = []
         self.is_frame = hasattr(data, "map_partitions")
         if hasattr(data, "chunks"):
             top = self._open_array(data)
         else:
-            top = self._open_frame(data, request) if self.is_frame else self._open_files(data)
+            top = (
+                self._open_frame(data, options)
+                if self.is_frame
+                else self._open_files(data, request, options)
+            )
             self._places = [_Place(number) for number in range(len(self._parts))]
-        self.schema = schema_of(top, request, locator(top))
+        self._join = MetadataJoin.of(top, options.metadata if options else None, request)
+        top = self._join(top) if self._join else top
+        if isinstance(request, Options):
+            found = infer_schema(top, request, locator(top), self._join.names if self._join else ())
+            raise_problems(found.problems)
+            request = found.schema
+            self.notes += found.notes
+        self.schema = request
         self._steps: tuple[BlockStep, ...] = ()
         self._describe(bind(top, self.schema.for_new_rows, row_number).between(0, 0))
         self._weights = self._split(weights)
@@ -146,13 +169,15 @@ class DaskSource(Source):
     def _visit(self, kernel: Callable[[Block], Any]) -> _Visit:
         for step in reversed(self._steps):
             kernel = partial(in_turn, step, kernel)
-        return _Visit(self.schema, kernel)
+        return _Visit(self.schema, kernel, self._join)
 
     def _open_array(self, data: Any) -> Any:
         if data.ndim != 2 or np.isnan(data.shape[1]):
             raise InputError(
-                f"The Dask array has the shape {data.shape}. PCA needs two dimensions and a known "
-                "number of columns: call compute_chunk_sizes() if that is unknown."
+                "dask-shape",
+                "The Dask array has the shape {shape}. PCA needs two dimensions and a known "
+                "number of columns: call compute_chunk_sizes() if that is unknown.",
+                shape=data.shape,
             )
         self.data = data.rechunk({1: -1}) if data.numblocks[1] > 1 else data
         self._parts = list(self.data.to_delayed().ravel())
@@ -166,26 +191,28 @@ class DaskSource(Source):
             return csr_array(top.shape, dtype=data.dtype)
         return as_piece(top)
 
-    def _open_frame(self, data: Any, request: Options | Schema) -> Any:
+    def _open_frame(self, data: Any, options: Options | None) -> Any:
         self.data, self._parts = data, data.to_delayed()
-        if isinstance(request, Options):
+        if options is not None:
             # Only the columns whose cells decide their role are looked at, so no variable travels.
-            kinds = zip(data.columns, PandasFrame(data._meta).types(), strict=True)
-            seen = [name for name, kind in kinds if needs_looking_at(name, kind)]
+            seen = columns_to_sample(PandasFrame(data._meta), options)
             tops = data[seen].map_partitions(_top)
             for count in (1, 20, data.npartitions) if seen else ():
                 top = tops.partitions[:count].compute().head(SAMPLE_ROWS)
                 if len(top) >= (SAMPLE_ROWS if count == 1 else 1):
-                    numbers = {name: 0.0 for name in data.columns if name not in seen}
-                    return PandasFrame(top.reindex(columns=data.columns).fillna(numbers))
+                    unseen = [name for name in data.columns if name not in seen]
+                    zeros = {name: np.zeros(len(top), np.float64) for name in unseen}
+                    top = PandasFrame(top).with_columns(zeros).native[list(data.columns)]
+                    return PandasFrame(top.astype(data.dtypes[unseen].to_dict()))
         return PandasFrame(data._meta)
 
-    def _open_files(self, data: Any) -> Any:
-        parts = [_FilePart(path.resolve(), data.options) for path in expand(data.paths)]
+    def _open_files(self, data: Files, request: Request, options: Options | None) -> Any:
+        watch_codes = options is not None and not options.as_is
+        parts = [_FilePart(p.resolve(), data.options, watch_codes) for p in expand(data.paths)]
         self._parts = [self._dask.delayed(part, traverse=False) for part in parts]
-        first = _opened(parts[0])
-        top = PolarsFrame(next(first.batches()).frame.head(SAMPLE_ROWS))
-        self.notes = first.notes
+        first = parts[0].open(request)
+        top = FileFrame(next(first.batches()).frame.head(SAMPLE_ROWS), first.row_names)
+        self.notes += first.notes
         return top
 
     def _split(self, weights: Any) -> Any:
@@ -193,8 +220,9 @@ class DaskSource(Source):
             return None
         if self.n_rows is None or np.shape(weights) != (self.n_rows,):
             raise InputError(
-                "With Dask, weights is a column's name, or a vector as long as an array whose "
-                "length is known."
+                "dask-weights",
+                "With Dask, `weights` is a column's name, or a vector as long as an array whose "
+                "length is known.",
             )
         array = require("dask.array", "dask")
         return array.asarray(weights).rechunk((self.data.chunks[0],))
@@ -214,7 +242,7 @@ class DaskSource(Source):
         with blas_held():  # for a scheduler whose threads are in this process
             (result,) = self._reported((root.compute() for root in level), lambda _: 1.0)
         if result is None:
-            raise InputError("The table has no rows: every partition is empty.")
+            raise InputError("no-rows", "The table has no rows: every partition is empty.")
         return result
 
     def lazily(self, kernel: RowKernel, names: Sequence[Hashable], dtype: Precision) -> Any:

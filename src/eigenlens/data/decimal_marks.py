@@ -4,8 +4,6 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import OTHER_MARK, numbers
-from eigenlens.io.raw import Batch
-from eigenlens.names import quoted
 
 
 def two_ways(decimal: str) -> str:
@@ -37,9 +35,29 @@ def doubtful(sample: pl.DataFrame, decimal: str) -> list[str]:
     return judged.filter("doubt")["column"].to_list()
 
 
-def ambiguous(cell: str, name: str, block: Batch, row: int) -> InputError:
+def ambiguous(cell: str, name: str, where: str) -> InputError:
     """The error for a cell that can be read in both ways."""
     return InputError(
-        f"{block.locate(row)}: {quoted(cell)} in the column {quoted(name)} could have a decimal "
-        "mark or a thousands mark. Name the decimal mark with --decimal '.' or --decimal ','."
+        "ambiguous-mark",
+        "{where}: {cell:quoted} in the column {name:quoted} could have a decimal mark or a "
+        "thousands mark. Name the decimal mark with `decimal=.` or `decimal=,`.",
+        where=where,
+        cell=cell,
+        name=name,
+        remedy={"decimal": "," if "," not in cell else "."},
+    )
+
+
+def mistyped_mark(cell: str, name: str, where: str, decimal: str) -> InputError:
+    """The error for a cell of a column that `doubtful` names."""
+    return InputError(
+        "mistyped-mark",
+        "{where}: {cell:quoted} in the column {name:quoted} could be a fraction typed with the "
+        "wrong mark. Correct it, or pass `decimal={decimal}` if {other:quoted} sets off thousands.",
+        where=where,
+        cell=cell,
+        name=name,
+        decimal=decimal,
+        other=OTHER_MARK[decimal],
+        remedy={"decimal": decimal},
     )

@@ -2,33 +2,37 @@
 
 from bisect import bisect
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from eigenlens.data.column_types import ColumnTypes, survey
+from eigenlens.data.cell_problems import CellProblems, raise_problems
+from eigenlens.data.column_types import ColumnTypes, infer_types
 from eigenlens.data.conversion import Conversion
+from eigenlens.data.gap_codes import GapCodes
 from eigenlens.data.total_rows import TotalRows
-from eigenlens.data.transposing import transposed
+from eigenlens.data.type_hints import TypeHints
 from eigenlens.errors import InputError
-from eigenlens.io.arrays import ArrayFile, open_array
-from eigenlens.io.formats import ARRAYS, identify, open_raw
 from eigenlens.io.layout import no_rows, spanned
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.paths import Paths, expand
-from eigenlens.io.raw import Batch, RawTable, batch_rows
-from eigenlens.names import counted, is_unnamed, listing
-from eigenlens.notes import Change
+from eigenlens.io.raw import Batch, RawTable, batch_rows, empty_file, refuse_after_fork
+from eigenlens.names import counted, is_unnamed
+from eigenlens.notes import Note
 
 _KEPT_BYTES = 1 << 20  # a small table of one batch is not parsed again for its scores or report
 
 
+T = TypeVar("T")
+
+
 class FileTable:
     """A table in files, which can be read any number of times and sent to another process.
+
+    With `watch_codes`, numbers that look like codes for a gap are a problem.
 
     Attributes
     ----------
@@ -38,51 +42,76 @@ class FileTable:
         Their bytes.
     columns : tuple of str
         Unique names, in the order of the first file.
-    notes : list of str
+    row_names : str or None
+        The column that the file itself says names its rows.
+    notes : list of Note
         What was skipped, renamed or converted. Complete after any whole pass.
+    problems : list of InputError
+        What is wrong with the cells. Complete after any whole pass.
     """
 
     def __init__(
-        self, opener: Callable[[ReadOptions], list[RawTable]], options: ReadOptions
+        self, sources: list[RawTable], options: ReadOptions, hints: TypeHints, watch_codes: bool
     ) -> None:
-        self._opener, self._options = opener, options
+        self._options, self._hints, self._watch_codes = options, hints, watch_codes
         self._kept: list[Batch] = []
-        sources = opener(options)
-        self._parts = [(source, survey(source, options)) for source in sources]
+        self._parts = [(source, infer_types(source, options, hints)) for source in sources]
         others = f" and {counted(len(sources) - 1, 'more file')}" if sources[1:] else ""
         self.label = sources[0].label + others
+        self.row_names = sources[0].row_names
         self.size = sum(source.size for source in sources)
-        self.notes = list(dict.fromkeys(note for source in sources for note in source.notes))
-        schema = _common_schema(self._parts)
-        for _, each in self._parts:
-            each.schema = schema
-        self._empty = set() if options.matrix else self._empty_columns(schema)
-        self.columns = tuple(n for n in schema if not (n in self._empty and is_unnamed(n)))
+        self.notes = _distinct(note for source in sources for note in source.notes)
+        self.problems: list[InputError] = []
+        self._cell_problems = CellProblems(hints, in_file=True)
+        dtypes = _common_types(self._parts)
+        for _, types in self._parts:
+            types.dtypes = dtypes
+        self._empty = set() if options.matrix else self._empty_columns(dtypes)
+        self.columns = tuple(n for n in dtypes if not (n in self._empty and is_unnamed(n)))
         if not self.columns:
-            raise InputError(f"{self.label} is empty. Check that it was saved in full.")
+            raise empty_file(self.label)
+        optional = self._empty.union(*(types.optional for _, types in self._parts))
+        self._measured = [
+            n for n, dtype in dtypes.items() if dtype.is_float() and n not in optional
+        ]
+        if options.censored and not hints.censored:
+            limits = {} if options.censored == "missing" else self._least_measured()
+            self._hints = replace(hints, censored=options.censored, detection_limits=limits)
 
-    def reopened(self, options: ReadOptions) -> "FileTable":
-        """The same files under other options. Standard input is not read again."""
-        return FileTable(self._opener, options)
+    def batches(self) -> Iterator[Batch]:
+        """Every row in order, or an error that lists all that is wrong with them."""
+        return self.checked(self.scan())
 
-    def batches(self, progress: Callable[[int], None] | None = None) -> Iterator[Batch]:
-        """Every row in order. `progress` is told how many bytes are done."""
+    def checked(self, items: Iterator[T]) -> Iterator[T]:
+        """What a scan gives, up to the first bad cell. The rest is read only for more problems."""
+        for item in items:
+            if not self._cell_problems:
+                yield item
+        raise_problems(self.problems)
+
+    def scan(self, progress: Callable[[int], None] | None = None) -> Iterator[Batch]:
+        """Every row in order, with gaps for bad cells. `progress` is told the bytes done."""
+        refuse_after_fork()
         if self._kept:
             yield from self._kept
             return
         kept = []
-        for at, batch in enumerate(self._batches(progress)):
+        for at, batch in enumerate(self._scan(progress)):
             kept = [batch] if at == 0 and self.size < _KEPT_BYTES else []
             yield batch
         self._kept = kept
 
-    def _batches(self, progress: Callable[[int], None] | None) -> Iterator[Batch]:
-        notes: list[str] = []
+    def _scan(self, progress: Callable[[int], None] | None) -> Iterator[Batch]:
+        notes: list[Note] = []
+        self._cell_problems = CellProblems(self._hints, in_file=True)
+        codes = GapCodes(self._measured)
         done = 0
         step = len(self.columns) if self._options.matrix else batch_rows(len(self.columns))
-        for source, surveyed in self._parts:
-            for batch, read in self._read(source, surveyed, notes):
+        for source, types in self._parts:
+            for batch, read in self._read(source, types, self._cell_problems, notes):
                 batch, rows = self._tidied(batch), batch.frame.height
+                if self._watch_codes and rows and self._measured:
+                    _show(codes, batch.frame[self._measured].get_columns())
                 for start in range(0, rows, step):
                     yield batch if rows <= step else batch.slice(start, start + step)
                 if progress:
@@ -90,18 +119,36 @@ class FileTable:
             done += source.size
         labels = Counter(source.label for source, _ in self._parts)
         if again := [label for label, count in labels.items() if count > 1]:
-            notes.append(Change(f"Read {listing(again)} more than once, as often as it was named."))
-        self.notes[:] = dict.fromkeys(notes)
+            notes.append(Note("file-repeated", files=again))
+        self.notes[:] = _distinct([*notes, *codes.notes()])
+        self.problems = [*self._cell_problems.errors(), *codes.problems()]
+        self._watch_codes = bool(codes.notes())  # else another pass would find none either
 
-    def _empty_columns(self, schema: dict[str, pl.DataType]) -> set[str]:
+    def _converted(
+        self, source: RawTable, types: ColumnTypes, hints: TypeHints | None = None
+    ) -> Iterator[Batch]:
+        """A side pass over one file, of which nothing is noted."""
+        hints = hints or self._hints
+        convert = Conversion(source, types, self._options, hints, CellProblems(hints, in_file=True))
+        return (convert(block) for block in source.blocks(convert.plain) if block.frame.height)
+
+    def _empty_columns(self, dtypes: dict[str, pl.DataType]) -> set[str]:
         """Those with no value, but for codes for a gap and a row of totals. Reads on if need be."""
-        surveys = [each for _, each in self._parts]
-        known = set(schema).intersection(*(each.empty for each in surveys))
-        suspects = (set(schema) if self._options.na else surveys[0].sparse & set(schema)) - known
-        batches = (batch for part in self._parts for batch, _ in self._read(*part, []))
+        parts = [types for _, types in self._parts]
+        names = set(dtypes) - self._hints.numbers
+        known = names.intersection(*(types.empty for types in parts))
+        suspects = (names if self._options.na else parts[0].sparse & names) - known
+        problems = CellProblems(self._hints, in_file=True)
+        batches = (batch for part in self._parts for batch, _ in self._read(*part, problems, []))
         while suspects and (batch := next(batches, None)):
             suspects = {name for name in suspects if not batch.frame[name].count()}
-        return known | suspects
+        return known | (suspects - problems.words.keys() - problems.censored.keys())
+
+    def _least_measured(self) -> dict[str, float]:
+        hints = replace(self._hints, censored="missing")
+        batches = (batch for part in self._parts for batch in self._converted(*part, hints))
+        least = pl.concat(batch.frame[self._measured].min() for batch in batches).min()
+        return least.row(0, named=True) if least.height else {}
 
     def _tidied(self, batch: Batch) -> Batch:
         """An empty column is text, since nothing shows it to be numbers, or without a name gone."""
@@ -112,11 +159,15 @@ class FileTable:
         return replace(batch, frame=frame[list(self.columns)])
 
     def _read(
-        self, source: RawTable, surveyed: ColumnTypes, notes: list[str]
+        self, source: RawTable, types: ColumnTypes, problems: CellProblems, notes: list[Note]
     ) -> Iterator[tuple[Batch, int]]:
-        convert = Conversion(source, surveyed, self._options)
-        unit = source.head.place.rpartition(" ")[2]
-        totals = TotalRows(surveyed.schema, partial(self._typed, source, surveyed))
+        convert = Conversion(source, types, self._options, self._hints, problems)
+        dtypes = types.dtypes.items()
+        totals = TotalRows(
+            [name for name, dtype in dtypes if dtype.is_float() and name not in types.optional],
+            [name for name, dtype in dtypes if dtype == pl.String],
+            partial(self._converted, source, types),
+        )
         rows = blank = 0
         gaps = _Gaps()
         remarks: list[int] = []
@@ -132,17 +183,23 @@ class FileTable:
         if not rows:
             raise no_rows(source.label)
         notes += [*source.notes, *convert.finish()]
+        unit, file = source.head.place.rpartition(" ")[2], source.label
         if totals.found:
-            where = f"{spanned(unit, totals.found)} of {source.label}"
-            notes.append(Change(f"Skipped {where}: totals or statistics of the other rows."))
+            notes.append(Note("totals-skipped", where=spanned(unit, totals.found), file=file))
         if blank := blank - gaps.kept:
-            notes.append(f"Skipped {counted(blank, f'empty {unit}')} of {source.label}.")
+            notes.append(Note("empty-rows", count=blank, unit=unit, file=file))
         if remarks:
-            notes.append(f"Skipped {spanned(unit, remarks)} of {source.label}: only a remark.")
+            notes.append(Note("remarks-skipped", where=spanned(unit, remarks), file=file))
 
-    def _typed(self, source: RawTable, surveyed: ColumnTypes) -> Iterator[Batch]:
-        convert = Conversion(source, surveyed, self._options)
-        return (convert(block) for block in source.blocks(convert.plain) if block.frame.height)
+
+def _distinct(notes: Iterable[Note]) -> list[Note]:
+    return list(dict.fromkeys(notes))
+
+
+def _show(codes: GapCodes, columns: list[pl.Series]) -> None:
+    low = np.array([column.min() for column in columns], float)
+    high = np.array([column.max() for column in columns], float)
+    codes.add(low, high, lambda j: columns[j].to_numpy())
 
 
 class _Gaps:
@@ -165,50 +222,33 @@ class _Gaps:
         return Batch(frame[order], batch.place, positions[order].tolist())
 
 
-def _common_schema(parts: Sequence[tuple[RawTable, ColumnTypes]]) -> dict[str, pl.DataType]:
+def _common_types(parts: Sequence[tuple[RawTable, ColumnTypes]]) -> dict[str, pl.DataType]:
     """The type of each column that suits every file."""
-    schema: dict[str, pl.DataType] = {}
+    common: dict[str, pl.DataType] = {}
     empty: set[str] = set()
-    for source, each in parts:
+    for source, types in parts:
         # Separators at the end of each line, or a margin in a sheet, are not columns.
-        margins = {name for name in each.empty if is_unnamed(name)}
-        own = {name: dtype for name, dtype in each.schema.items() if name not in margins}
-        if not schema:
-            schema, empty = own, each.empty
+        margins = {name for name in types.empty if is_unnamed(name)}
+        own = {name: dtype for name, dtype in types.dtypes.items() if name not in margins}
+        if not common:
+            common, empty = own, types.empty
             continue
-        if differing := sorted(schema.keys() ^ own.keys()):
+        if differing := sorted(common.keys() ^ own.keys()):
             raise InputError(
-                f"{parts[0][0].label} and {source.label} have different columns: only one has "
-                f"{listing(differing)}. Files read as one table need the same columns."
+                "files-differ",
+                "{first} and {other} have different columns: only one has {names:list}. "
+                "Files read as one table need the same columns.",
+                first=parts[0][0].label,
+                other=source.label,
+                names=differing,
             )
         for name, dtype in own.items():
             if name in empty:
-                schema[name] = dtype
-            elif dtype != schema[name] and name not in each.empty:
-                numeric = dtype.is_float() or schema[name].is_float()
-                schema[name] = pl.Float64() if numeric else pl.String()
-        empty = empty & each.empty
-    return schema
-
-
-def open_files(paths: Paths, options: ReadOptions = ReadOptions()) -> FileTable | ArrayFile:  # noqa: B008
-    """Open one file, or several with the same columns, reading no more of them than it must."""
-    files = [identify(path) for path in expand(paths)]
-    for path, label, kind in files:
-        if options.sheet is not None and kind != "workbook":
-            raise InputError(f"{label} is not a workbook, so it has no sheets. Leave out --sheet.")
-        if kind in ARRAYS:
-            if len(files) > 1:
-                raise InputError(f"{label} is an array, which cannot be joined to other files.")
-            return open_array(path, label, kind, options)
-
-    if len(files) > 1 and options.matrix:
-        raise InputError(f"--matrix takes one file, and {len(files)} were named.")
-    return FileTable(partial(_sources, files), options)
-
-
-def _sources(files: list[tuple[Path, str, str]], options: ReadOptions) -> list[RawTable]:
-    tables = [open_raw(*file, options) for file in files]
-    if options.transpose and not options.matrix:
-        return [transposed(table, options) for table in tables]
-    return tables
+                common[name] = dtype
+            elif dtype != common[name] and name not in types.empty:
+                numeric = dtype.is_float() or common[name].is_float()
+                common[name] = (
+                    pl.Float64() if numeric and name not in types.optional else pl.String()
+                )
+        empty = empty & types.empty
+    return common

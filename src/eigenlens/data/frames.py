@@ -52,6 +52,9 @@ def label_of(cell: Any) -> str | None:
 class Frame:
     """Named columns. Methods take columns by position."""
 
+    from_file = False  # then its cells have been typed already, and `read`'s options can mend them
+    row_names: Hashable = None  # a column that is known to name the rows
+
     def __init__(self, native: Any) -> None:
         self.native = native
 
@@ -104,6 +107,10 @@ class Frame:
     @abstractmethod
     def with_numbers(self, columns: list[int], values: NDArray[Any]) -> Any:
         """The user's frame anew, with these columns replaced."""
+
+    def annotations(self) -> list[Hashable]:
+        """The columns that describe the rows, and so are not fitted unless they are asked for."""
+        return []
 
     def owned(self) -> "Frame":
         """Safe from whatever the user later does to the frame."""
@@ -316,6 +323,16 @@ class PolarsFrame(Frame):
         if self._library is None:
             return frame
         return nw.from_arrow(frame.to_arrow(), backend=self._library).to_native()  # type: ignore[arg-type]
+
+
+class FileFrame(PolarsFrame):
+    """Rows of a file, which may itself say which column names them."""
+
+    from_file = True
+
+    def __init__(self, native: pl.DataFrame, row_names: str | None = None) -> None:
+        super().__init__(native)
+        self.row_names = row_names
 
 
 def polars_type(dtype: pl.DataType) -> ColumnType:

@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.data.adapters import as_rows
+from eigenlens.data.annotated import is_anndata
+from eigenlens.data.files import is_path
 from eigenlens.data.frames import Frame
+from eigenlens.data.readers import is_blocks
 from eigenlens.data.row_labels import row_index
 from eigenlens.data.schema import Role, Schema
 from eigenlens.data.source import (
@@ -19,7 +22,7 @@ from eigenlens.data.source import (
     mapped_several,
 )
 from eigenlens.data.storage import Array, Floats, Precision, stacked, to_host
-from eigenlens.data.table import Table, is_blocks, is_path
+from eigenlens.data.table import Table
 
 _MOST_UNUSED_COLUMNS = 30  # kept beside the scores, to colour a map or name its points
 
@@ -100,7 +103,7 @@ def map_like(
         values, others = source.map(kernel, len(names), source.precision, work), source.block.others
     else:
         values, _, others = collect(table, kernel, len(names), source.precision, work)
-    if frame is None and not is_path(data):
+    if frame is None and not (is_path(data) or is_anndata(data)):
         return values[0, :] if alone else values
     if frame is not None and frame.index() is None:
         return frame.like(values, names)

@@ -1,16 +1,19 @@
 """An opened file as a pandas frame, without the PyArrow that Polars would use to make one."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import pandas as pd
 import polars as pl
 
-from eigenlens.data.file_table import FileTable, open_files
+from eigenlens.data.file_table import FileTable
+from eigenlens.data.files import Files, open_files
+from eigenlens.data.schema import Schema
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.layout import default_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import Paths
-from eigenlens.notes import as_note, warn_of_changes
+from eigenlens.notes import warn_of_changes
 
 
 def read(
@@ -24,6 +27,9 @@ def read(
     delimiter: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    header_row: int | None = None,
+    layer: str | None = None,
+    censored: str | None = None,
     text: str | Iterable[str] = (),
 ) -> pd.DataFrame:
     """Read a table as the command does: as it was saved, or with an error that says why not.
@@ -47,6 +53,13 @@ def read(
         The separator of fields and the decimal mark, where the file leaves them in doubt.
     header : bool, optional
         Whether the first row names the columns, where the file leaves it in doubt.
+    header_row : int, optional
+        The line, or a sheet's row, that holds the names, counted from 1.
+    layer : str, optional
+        The layer of an .h5ad file to read in place of X.
+    censored : {"half", "limit", "missing"}, optional
+        What a value under a detection limit, such as <0.5, becomes. For <LOD, n.d. and BDL the
+        limit is the column's least measured value.
     text : str or list of str
         Columns to keep as text, whatever they hold.
 
@@ -72,19 +85,33 @@ def read(
     >>> table.attrs["notes"][-1]
     "Read 'n/a' as missing."
     """
+    given: dict[str, Any] = {"na": na, "text": text}  # ReadOptions makes tuples of text of them
     options = ReadOptions(
-        sheet, encoding, _texts(na), transpose, matrix, delimiter, decimal, header, _texts(text)
+        sheet=sheet,
+        encoding=encoding,
+        transpose=transpose,
+        matrix=matrix,
+        delimiter=delimiter,
+        decimal=decimal,
+        header=header,
+        header_row=header_row,
+        layer=layer,
+        censored=censored,
+        **given,
     )
     table = open_files(path, options)
     frame = to_pandas(table, matrix)
     frame.attrs["notes"] = [str(note) for note in table.notes]
-    warn_of_changes(map(as_note, table.notes))
+    warn_of_changes(table.notes)
     return frame
 
 
-def _texts(values: object) -> tuple[str, ...]:
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(map(str, values if several else [values]))  # type: ignore[call-overload]
+def read_for(schema: Schema, path: Paths) -> pd.DataFrame:
+    """A file with its columns read as those of a fit were."""
+    table = Files(path, ReadOptions()).open(schema.for_new_rows)
+    frame = to_pandas(table, matrix=False)
+    warn_of_changes(table.notes)
+    return frame
 
 
 def to_pandas(table: FileTable | ArrayFile, matrix: bool) -> pd.DataFrame:

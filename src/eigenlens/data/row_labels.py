@@ -37,11 +37,11 @@ def row_names(others: Frame | None, column: Hashable) -> list[str] | None:
     """The rows' names as text: those in `column`, or else an index that does more than count."""
     cells = name_cells(others, column)
     if cells is None and others is not None and (index := others.index()) is not None:
-        cells = None if _only_counts(index) else index.tolist()
+        cells = None if only_counts(index) else index.tolist()
     return None if cells is None else [label_of(cell) or "" for cell in cells]
 
 
-def _only_counts(index: Any) -> bool:
+def only_counts(index: Any) -> bool:
     """Whether a pandas index is the plain 0, 1, 2, ..."""
     plain = index.name is None and index.dtype.kind in "iu"
     return plain and np.array_equal(index, np.arange(len(index)))
@@ -95,7 +95,7 @@ class RowValues:
 
     def __init__(self, values: Any, option: str) -> None:
         self.values, self._option = values, option
-        self._labelled = hasattr(values, "reindex")
+        self._labelled = hasattr(values, "iloc")
 
     @cached_property
     def _lookup(self) -> Lookup:
@@ -106,7 +106,7 @@ class RowValues:
         if not self._labelled:
             return None
         given, index = self.values.index, None if others is None else others.index()
-        if index is not None and rows.start and _only_counts(index):
+        if index is not None and rows.start and only_counts(index):
             index = None  # blocks that each count their rows from 0
         names_first = given.name is not None and given.name == column
         if index is not None and not names_first:
@@ -114,7 +114,7 @@ class RowValues:
                 return self.values
             if given.is_unique and (found := given.get_indexer(index)).min(initial=0) >= 0:
                 return self.values.iloc[found]
-        if _only_counts(given):
+        if only_counts(given):
             return None
         names, labels = name_cells(others, column), None if index is None else index.tolist()
         candidates = [each for each in (names, labels) if each is not None]

@@ -23,7 +23,6 @@ def joined(blocks: list[Block]) -> Block:
     first = blocks[0]
     if len(blocks) == 1:
         return first
-    starts = [0, *accumulate(map(len, blocks))]
     weights = [block.weights for block in blocks if block.weights is not None]
     frames = [block.others for block in blocks if block.others is not None]
     return Block(
@@ -31,8 +30,14 @@ def joined(blocks: list[Block]) -> Block:
         first.variables,
         np.concatenate(weights) if weights else None,
         frames[0].followed_by(frames[1:]) if frames else None,
-        partial(_locate_among, starts, [block.locate for block in blocks]),
+        locator_among([(len(block), block.locate) for block in blocks]),
     )
+
+
+def locator_among(parts: list[tuple[int, Locator]]) -> Locator:
+    """The locator of consecutive parts as one, given the length and the locator of each."""
+    starts = [0, *accumulate(length for length, _ in parts)]
+    return partial(_locate_among, starts, [locate for _, locate in parts])
 
 
 def _locate_among(starts: list[int], locators: list[Locator], row: int) -> str:
@@ -77,7 +82,7 @@ class StreamSource(Source):
             cells = sum(stored_cells(block.values) for block in head)
             self.density = cells / (sum(map(len, head)) * self.n_columns)
         self._sample = _sample_of(head)
-        self._begun = [chain(_emptying(head), rest)]
+        self._begun = [chain(emptying(head), rest)]
         self._read, self._share_read = read, share_read
 
     def blocks(self) -> Iterator[Block]:
@@ -90,8 +95,11 @@ class StreamSource(Source):
                 yield block
         if self.n_rows not in (None, rows):
             raise InputError(
-                f"The data gave {self.n_rows:,} rows when first read and {rows:,} when read "
-                "again. Keep it unchanged during the fit, or pass it as an iterator."
+                "data-changed",
+                "The data gave {first:count row} when first read and {then:,} when read again. "
+                "Keep it unchanged during the fit, or pass it as an iterator.",
+                first=self.n_rows,
+                then=rows,
             )
         self.n_rows = rows
 
@@ -145,7 +153,7 @@ def _sample_of(head: list[Block]) -> Block:
     return block.between(0, _SAMPLE_ROWS)
 
 
-def _emptying(blocks: list[Block]) -> Iterator[Block]:
+def emptying(blocks: list[T]) -> Iterator[T]:
     """Yield the blocks, and let go of each."""
     blocks.reverse()
     while blocks:

@@ -10,7 +10,6 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from eigenlens.io.raw import Batch
 
@@ -25,7 +24,21 @@ _LABELS = {
 }
 _PATTERNS = {kind: rf"(?i)^({pattern})\.?( ?\(.*\))?:?$" for kind, pattern in _LABELS.items()}
 _ANY_LABEL = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
+_TOTAL_ANYWHERE = re.compile(rf"\b{_TOTAL}\b")
+LABEL_COLUMNS = 3  # the first columns of text, in which such a row's label may stand
 _MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its column
+
+
+def is_summary_label(text: str) -> bool:
+    """Whether a row's label is one such as "Total" or "Mean"."""
+    return _kind([text.strip()]) is not None
+
+
+def mentions_total(text: str) -> bool:
+    """A quick look through many labels at once."""
+    text = text.lower()
+    stems = ("tota", "sum", "gesamt", "合", "итого")  # far quicker to seek than the pattern
+    return any(stem in text for stem in stems) and _TOTAL_ANYWHERE.search(text) is not None
 
 
 class _Suspect(NamedTuple):
@@ -37,15 +50,14 @@ class _Suspect(NamedTuple):
 
 
 class TotalRows:
-    """Filters the batches of one file, which `again` reads anew."""
+    """Filters the batches of one table, which `again` reads anew, by its `numbers` and `texts`."""
 
     def __init__(
-        self, schema: dict[str, pl.DataType], again: Callable[[], Iterable[Batch]]
+        self, numbers: list[str], texts: list[str], again: Callable[[], Iterable[Batch]]
     ) -> None:
         self.found: list[int] | None = None  # the positions left out, once they have been sought
         self._again, self._large = again, np.empty(0)
-        self._texts = [name for name, dtype in schema.items() if dtype == pl.String][:3]
-        self._numbers = [name for name, dtype in schema.items() if dtype.is_float()]
+        self._numbers, self._texts = numbers, texts[:LABEL_COLUMNS]
 
     def __call__(self, batch: Batch) -> Batch:
         if self.found is None and self._numbers and self._suspects(batch).any():
@@ -168,7 +180,7 @@ def _subtotals(suspects: list[_Suspect]) -> list[int]:
     named = [each for each in suspects if each.kind == "sum" and each.section_rows]
     right = [each for each in named if _agree(each, each.section[None], share=0.7)]
     convincing = sum(each.section_rows > 1 for each in right) > 1 and len(right) > 0.8 * len(named)
-    return [each.position for each in right] * convincing
+    return [each.position for each in right] if convincing else []
 
 
 def _foot(suspects: list[_Suspect], ordinary: _Statistics, last_sample: int) -> list[int]:
@@ -189,4 +201,4 @@ def _grand_total(suspects: list[_Suspect], ordinary: _Statistics) -> list[int]:
         return []
     top = max(suspects, key=lambda each: np.nansum(abs(each.values)))
     others = ordinary.along_with([each for each in suspects if each is not top])
-    return [top.position] * others.confirms(top._replace(kind=None))
+    return [top.position] if others.confirms(top._replace(kind=None)) else []

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from eigenlens.data.column_types import survey
+from eigenlens.data.column_types import infer_types
 from eigenlens.data.selectors import ColumnNames
 from eigenlens.errors import InputError
 from eigenlens.io.cells import NO_READING, as_text, from_rows, stack
@@ -17,9 +17,9 @@ MAX_CELLS = 100_000_000
 
 def transposed(source: RawTable, options: ReadOptions) -> RawTable:
     """The source, in memory, with its header as first column and its first column as header."""
-    types = survey(source, options)
-    names = [name for name in types.schema if not (name in types.empty and is_unnamed(name))]
-    numeric = {name for name in names if types.schema[name].is_float()}
+    types = infer_types(source, options)
+    names = [name for name in types.dtypes if not (name in types.empty and is_unnamed(name))]
+    numeric = {name for name in names if types.dtypes[name].is_float()}
     if not numeric:
         raise _nothing_to_transpose(source.label)
     frame, notes = _whole(source, names), list(source.notes)
@@ -56,7 +56,7 @@ def transposed(source: RawTable, options: ReadOptions) -> RawTable:
     first, *variables = unique_names([corner, *labels], notes)
     turned = from_rows(stack(columns), variables)
     turned.insert_column(0, pl.Series(first, samples, pl.Categorical))
-    position = {name: at for at, name in enumerate(types.schema, 1)}
+    position = {name: at for at, name in enumerate(types.dtypes, 1)}
     batch = RawBatch(turned, f"{source.label}, column", [position[n] for n in samples], source.size)
     return RawTable(
         source.label, source.size, batch, notes, source.delimiter, source.declared, first, applied

@@ -15,7 +15,7 @@ from eigenlens.fit.rotation import rotate
 from eigenlens.fit.scoring import first_pass_of, score
 from eigenlens.fit.selection import select, solve
 from eigenlens.model.result import PCAResult
-from eigenlens.notes import as_note, warn_of_changes
+from eigenlens.notes import warn_of_changes
 from eigenlens.options import Options
 from eigenlens.prepare.learning import prepare
 
@@ -50,7 +50,7 @@ def pca(data: Any, options: Options) -> PCAResult:
         solved = solve(estimate, spec)
         notes = (
             *advice(table, solved),
-            *map(as_note, table.notes),
+            *table.notes,
             *coding_notes,
             *solved.notes,
         )

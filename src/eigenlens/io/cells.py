@@ -13,7 +13,7 @@ import polars as pl
 # Not "n.d." or "<LOD": a value below a limit of detection is small, not unknown.
 GAPS = (
     *("", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "none", "missing", "\\n"),
-    *("-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "?"),
+    *("-", "--", "---", "–", "—", "−", ".", "..", "...", "…", "?", ":"),
     *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
 )
 NO_READING = r"(?i)[<>≤≥].*|n\.?d\.?|b\.?d\.?l\.?|blq|lo[dq]|err(or)?|fail(ed)?"

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.data.adapters import as_piece, as_rows
+from eigenlens.data.adapters import as_piece, as_rows, bind, locator
+from eigenlens.data.files import is_path
 from eigenlens.data.frames import Frame
-from eigenlens.data.inference import positions
 from eigenlens.data.memory import MemorySource
-from eigenlens.data.reading import read
-from eigenlens.data.storage import dense_copy, is_sparse, like, on_device, to_host
-from eigenlens.data.table import is_blocks, is_dask, is_path
+from eigenlens.data.readers import is_blocks, is_dask
+from eigenlens.data.reading import read_for
+from eigenlens.data.selectors import positions
+from eigenlens.data.storage import dense_copy, is_sparse, like, on_device, select_columns, to_host
 from eigenlens.linalg.complete_rows import complete_rows
 from eigenlens.linalg.measure import refuse_infinity
 from eigenlens.model.imputer import Imputer
@@ -28,7 +29,7 @@ def imputed(model: Model, data: Any) -> Any:
         return data.rechunk({1: -1}).map_blocks(each, meta=data._meta)
     if is_blocks(data):
         return list(map(each, data)) if isinstance(data, list | tuple) else map(each, data)
-    data, alone = as_rows(read(data) if is_path(data) else data)
+    data, alone = as_rows(read_for(schema, data) if is_path(data) else data)
     whole = _filled(model, as_piece(data))
     return whole if not alone else whole.iloc[0] if hasattr(whole, "iloc") else whole[0, :]
 
@@ -48,16 +49,18 @@ def _filled(model: Model, piece: Any) -> Any:
         gappy = MemorySource(block.only(rows))
         values = to_host(gappy.map(imputer, source.n_columns, source.precision, 200))
     names = piece.names() if named else range(piece.shape[1])
-    columns = np.array(positions(schema, names, named), np.intp)
+    variables = np.arange(len(schema.variables))
     if preparation.steps:
-        columns = columns[preparation.chain.positions[-1]]
+        variables = variables[preparation.chain.positions[-1]]
+    columns = np.array(positions(schema, names, named), np.intp)[variables]
     values = preparation.restored(values)[:, : len(columns)]
     # Only the gaps are written, since a step and its inverse would round the other cells.
     gaps = np.isnan(dense_copy(block.only(rows).values))[:, : len(columns)]
     if named:  # columns without gaps keep their types
         changed = gaps.any(axis=0)
-        numbers = np.array(piece.columns(columns[changed].tolist()).to_numpy(source.precision))
-        numbers = numbers.reshape(len(block), changed.sum())
+        given = bind(piece, schema.for_new_rows, locator(piece)).values
+        numbers = dense_copy(select_columns(given, variables[changed].tolist()))
+        numbers = numbers.astype(source.precision, copy=False)
         numbers[rows] = np.where(gaps[:, changed], values[:, changed], numbers[rows])
         return piece.with_numbers(columns[changed].tolist(), numbers)
     if is_sparse(piece):  # its gaps are stored cells

@@ -1,0 +1,183 @@
+"""Answers in words on an ordered scale, scored 1, 2, ..."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.frames import Frame, label_of
+from eigenlens.data.schema import Scale
+from eigenlens.data.source import Locator
+from eigenlens.data.storage import Floats
+from eigenlens.errors import InputError
+from eigenlens.io.cells import GAPS
+from eigenlens.notes import Note
+
+_ENOUGH_ANSWERS = 100  # to show by themselves which steps a question offered
+_NON_ANSWERS = frozenset(
+    [
+        *GAPS,
+        *("don't know", "dont know", "do not know", "i don't know", "not applicable", "no answer"),
+        *("prefer not to say", "prefer not to answer", "refused"),
+    ]
+)
+
+
+def _agreement(verb: str) -> list[list[str]]:
+    """The spellings of each step from the mildest to the strongest."""
+    steps = (["slightly"], ["somewhat", "tend to"], [""], ["strongly"], ["completely", "totally"])
+    return [
+        [form.strip() for adverb in step for form in (f"{adverb} {verb}", f"{verb} {adverb}")]
+        for step in steps
+    ]
+
+
+_NEUTRAL = [
+    *("neutral", "neither agree nor disagree", "neither agree or disagree"),
+    *("neither disagree nor agree", "neither", "undecided"),
+]
+# Each family lists every step that one of its scales may have. A survey uses some of them.
+_AGREEMENT = [*reversed(_agreement("disagree")), _NEUTRAL, *_agreement("agree")]
+_FREQUENCY = [
+    ["never", "none of the time"],
+    ["almost never", "very rarely", "hardly ever"],
+    ["rarely", "seldom", "a little of the time"],
+    ["occasionally"],
+    ["sometimes", "some of the time"],
+    ["about half the time"],
+    ["often", "fairly often", "frequently"],
+    ["usually", "most of the time"],
+    ["very often", "very frequently"],
+    ["almost always"],
+    ["always", "all of the time", "all the time"],
+]
+_FAMILIES = (_AGREEMENT, _FREQUENCY)
+_STEPS = [{word: at for at, step in enumerate(each) for word in step} for each in _FAMILIES]
+TRUTH = {"false": 0, "true": 1}  # as a frame's booleans are, so that its file gives the same fit
+
+
+@lru_cache(4096)
+def _plain(text: str) -> str:
+    return " ".join(text.replace("’", "'").casefold().split())
+
+
+def answer_of(cell: Any) -> str:
+    """A cell as a scale spells it."""
+    return _plain(label_of(cell) or "")
+
+
+def scale_of(levels: Iterable[Any]) -> Scale:
+    return {answer_of(level): score for score, level in enumerate(levels, 1)}
+
+
+def _covers(scale: Mapping[str, int], answers: Counter[str]) -> bool:
+    """Whether most answers are on the scale. The rest are then errors, and not other groups."""
+    on = sum(count for answer, count in answers.items() if answer in scale)
+    off = sum(
+        count for word, count in answers.items() if word not in scale and word not in _NON_ANSWERS
+    )
+    return on > 3 * off
+
+
+def find_scales(
+    columns: Mapping[Hashable, Counter[Any]], levels: Sequence[Any]
+) -> dict[Hashable, Scale]:
+    """The scale of each column that has one, given the count of each of its cells."""
+    scales: dict[Hashable, Scale] = {}
+    given = scale_of(levels)
+    by_family: list[dict[Hashable, Counter[str]]] = [{} for _ in _FAMILIES]
+    for name, cells in columns.items():
+        answers = Counter[str]()
+        for cell, count in cells.items():
+            answers[answer_of(cell)] += count
+        if _covers(given, answers):
+            scales[name] = given
+        elif _covers(TRUTH, answers) and answers.keys() <= {*TRUTH, *_NON_ANSWERS}:
+            scales[name] = TRUTH
+        else:
+            for steps, members in zip(_STEPS, by_family, strict=True):
+                if _covers(steps, answers):
+                    members[name] = answers
+    for family, steps, members in zip(_FAMILIES, _STEPS, by_family, strict=True):
+        scales |= _family_scales(family, steps, members)
+    return {name: scales[name] for name in columns if name in scales}
+
+
+def _family_scales(
+    family: list[list[str]], steps: Scale, columns: Mapping[Hashable, Counter[str]]
+) -> dict[Hashable, Scale]:
+    """Few answers may miss a step by chance, so such a column takes the steps of all of them."""
+    seen = {name: {steps[a] for a in answers if a in steps} for name, answers in columns.items()}
+    pooled = set[int]().union(*seen.values())
+    if len(pooled) < 2:
+        return {}
+    scales: dict[Hashable, Scale] = {}
+    for name, answers in columns.items():
+        used = pooled
+        if family is _AGREEMENT:
+            if answers.total() >= _ENOUGH_ANSWERS:
+                used = seen[name] | (pooled & {steps["neutral"], steps["strongly agree"]})
+            used = used | {len(family) - 1 - step for step in used}  # the scale is symmetric
+        ordered = enumerate(sorted(used), 1)
+        scales[name] = {word: score for score, step in ordered for word in family[step]}
+    return scales
+
+
+def steps_of(scale: Scale) -> list[str]:
+    """One answer for each score, in order."""
+    first = {score: answer for answer, score in reversed(list(scale.items()))}
+    return [first[score] for score in sorted(first)]
+
+
+def scale_notes(scales: Mapping[Hashable, Scale]) -> list[Note]:
+    alike: dict[tuple[int, tuple[str, ...]], list[Hashable]] = {}
+    for name, scale in scales.items():
+        alike.setdefault((min(scale.values()), tuple(steps_of(scale))), []).append(name)
+    return [
+        Note("answers-scored", names=names, answers=list(steps), low=low, high=low + len(steps) - 1)
+        for (low, steps), names in alike.items()
+    ]
+
+
+def scored(
+    frame: Frame, column: int, scale: Scale, locate: Locator
+) -> tuple[Floats, list[InputError]]:
+    """A column's scores, with a gap for each cell off the scale, and the error for those."""
+    codes, cells = frame.codes(column)
+    answers = list(map(answer_of, cells))
+    scores = np.array([*(scale.get(answer, np.nan) for answer in answers), np.nan])[codes]
+    off = [at for at, each in enumerate(answers) if each not in scale and each not in _NON_ANSWERS]
+    if not off:
+        return scores, []
+    words = [str(cells[at]) for at in off]
+    order = _widened(scale, [answers[at] for at in off])
+    remedy: dict[str, Any] = (
+        {"levels": tuple(order)} if order else {"na": words} if frame.from_file else {}
+    )
+    return scores, [
+        InputError(
+            "answer-off-scale",
+            "The column {name:quoted} holds the answers {answers:list 12}, but {where} has "
+            "{word:quoted}. Correct it, "
+            + ("pass `na={words}` for what is no answer, " if "na" in remedy else "")
+            + "or list every answer in order with "
+            + ("`levels={order}`." if order else "`levels`."),
+            name=frame.names()[column],
+            answers=steps_of(scale),
+            where=locate(int(np.argmax(codes == off[0]))),
+            word=words[0],
+            words=words,
+            order=order,
+            remedy=remedy,
+        )
+    ]
+
+
+def _widened(scale: Scale, answers: list[str]) -> list[str] | None:
+    """The scale with these answers in their places, if they are steps that it lacks."""
+    for steps in _STEPS:
+        if {*scale, *answers} <= steps.keys():
+            return sorted({*steps_of(scale), *answers}, key=steps.__getitem__)
+    return None

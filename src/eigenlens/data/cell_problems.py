@@ -1,0 +1,135 @@
+"""The cells of a table that are no numbers, gathered so that one message can mend them all."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from eigenlens.data.type_hints import TypeHints
+from eigenlens.errors import InputError, SeveralInputErrors
+
+_MOST_WORDS = 20  # different ones that are remembered for a column, and offered as gaps
+_FEW_WORDS = 5
+_MOST_LISTED = 8  # problems with words; the columns of any more are named together
+
+
+def raise_problems(problems: Sequence[InputError]) -> None:
+    if problems:
+        raise problems[0] if len(problems) == 1 else SeveralInputErrors(problems)
+
+
+@dataclass
+class BadCells:
+    """Some bad cells of one column."""
+
+    where: str  # the first is
+    words: dict[str, None] = field(default_factory=dict)
+    count: int = 0
+
+
+class CellProblems:
+    """`in_file` says whether the options of `read` can be advised."""
+
+    def __init__(self, hints: TypeHints, in_file: bool) -> None:
+        self._hints, self._in_file = hints, in_file
+        self.words: dict[str, BadCells] = {}
+        self.censored: dict[str, BadCells] = {}
+        self.marks: list[InputError] = []
+
+    def __bool__(self) -> bool:
+        return bool(self.words or self.censored or self.marks)
+
+    @staticmethod
+    def add(
+        found: dict[str, BadCells], name: str, where: str, words: Iterable[str], count: int
+    ) -> None:
+        """Add to `words` or to `censored`."""
+        cells = found.setdefault(name, BadCells(where))
+        cells.count += count
+        for word in words:
+            if len(cells.words) > _MOST_WORDS:
+                break
+            cells.words[word.strip()] = None
+
+    def errors(self) -> list[InputError]:
+        alike: dict[frozenset[str], list[str]] = {}
+        for name, cells in self.words.items():
+            alike.setdefault(frozenset(cells.words), []).append(name)
+        groups = list(alike.values())
+        errors = [self._word_error(names) for names in groups[:_MOST_LISTED]]
+        if rest := groups[_MOST_LISTED:]:
+            remedy = SeveralInputErrors(list(map(self._word_error, rest))).fields["remedy"]
+            errors.append(
+                InputError(
+                    "more-stray-words",
+                    "There are also words among the numbers of {names:list}.",
+                    names=[name for names in rest for name in names],
+                    remedy=remedy,
+                )
+            )
+        return [*errors, *self._censored_errors(), *self.marks[:1]]
+
+    def _word_error(self, names: list[str]) -> InputError:
+        name, hints = names[0], self._hints
+        first = self.words[name]
+        words = list(first.words)
+        if words[0] == name and self._in_file:
+            return InputError(
+                "repeated-header",
+                "{where} repeats the header. Delete it or, if tables were joined there, name "
+                "their files one after another.",
+                where=first.where,
+            )
+        as_gaps = self._in_file and len(words) <= _MOST_WORDS
+        can_leave = hints.asked.isdisjoint(names)
+        leaving = "exclude" if hints.for_fit else "text"
+        remedy: dict[str, Any] = {}
+        if as_gaps and (len(words) <= _FEW_WORDS or len(names) > 1 or not can_leave):
+            remedy = {"na": words}
+        elif can_leave:
+            remedy = {leaving: names}
+        template = "The column {name:quoted} holds numbers, but {where} has {word:quoted}"
+        if self._in_file:
+            template = (
+                "{where}: the column {name:quoted} holds numbers, but this cell is {word:quoted}"
+            )
+        count = sum(self.words[each].count for each in names)
+        if count > 1:
+            template += ". There are {count:,} such cells in {names:list}"
+        advice = ["Correct it" if count == 1 else "Correct them"]
+        if as_gaps:
+            advice.append("pass `na={words}` for what means a missing value")
+        if can_leave and len(names) <= _FEW_WORDS:
+            advice.append("leave the {names:column/columns} out with `{leaving}={names}`")
+        return InputError(
+            "stray-word",
+            f"{template}. {', or '.join(advice)}.",
+            name=name,
+            where=first.where,
+            word=words[0],
+            words=words,
+            names=names,
+            count=count,
+            leaving=leaving,
+            remedy=remedy,
+        )
+
+    def _censored_errors(self) -> list[InputError]:
+        if not self.censored:
+            return []
+        name, first = next(iter(self.censored.items()))
+        words = dict.fromkeys(word for cells in self.censored.values() for word in cells.words)
+        error = InputError(
+            "censored-values",
+            "{where}: the column {name:quoted} has {word:quoted}. In all, {count:count value} in "
+            "{names:list} {count:is/are} under a detection limit, written {words:list}. Say what "
+            "{count:it becomes/they become}: half the limit with `censored=half`, the limit with "
+            "`censored=limit`, or {count:a gap/gaps} with `censored=missing`.",
+            word=next(iter(words)),
+            count=sum(cells.count for cells in self.censored.values()),
+            names=list(self.censored),
+            words=list(words),
+            where=first.where,
+            name=name,
+            remedy={"censored": "missing"},
+        )
+        return [error]

@@ -1,0 +1,184 @@
+"""Numbers that are probably codes for a missing value: -200, 9999, or -1 under a rating scale."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.data.storage import Floats
+from eigenlens.errors import InputError
+from eigenlens.notes import Note
+
+_USUAL = re.compile(r"-?9+(\.9+)?|-?9+[6-8]|-?(77+|88+)")  # also 97, 998, 77 and 888
+_FAR = 2  # a far value lies this many ranges of the other values away from them
+_MOST_CODES = 6  # at one end of a column
+_MOST_COLUMNS = 300  # that are looked into in one block
+_TOP_RATING = 11
+
+
+class _Code(NamedTuple):
+    value: float
+    names: list[Hashable]
+    cells: int
+    sure: bool  # else it is only worth a warning
+
+
+class GapCodes:
+    """Watches the blocks of one table. Only a column whose extremes are suspect is looked into."""
+
+    def __init__(self, names: Sequence[Hashable]) -> None:
+        self._names = names
+        self._low, self._high = np.full((2, len(names)), np.nan)  # of the values that are no codes
+        self._found: dict[float, Counter[int]] = defaultdict(Counter)  # cells by code and column
+        self._under_ratings: set[float] = set()
+
+    def add(self, low: Floats, high: Floats, column: Callable[[int], Floats]) -> None:
+        """Take in a block, given its columns' extremes and a way to get any one column."""
+        ordinary_low, ordinary_high = np.fmin(self._low, low), np.fmax(self._high, high)
+        suspect = (low < 0) & (low.round(1) == low) & ~(low >= self._low)
+        suspect |= (high >= 8) & (high.round(1) == high) & ~(high <= self._high)
+        if suspect.any():
+            shared = Counter(np.concatenate([low[suspect], high[suspect]]).tolist())
+            likely = [
+                j
+                for j in np.flatnonzero(suspect).tolist()
+                if _is_likely(low[j], shared) or (high[j] >= 8 and _is_likely(high[j], shared))
+            ]
+            for j in likely[:_MOST_COLUMNS]:
+                ordinary_low[j], ordinary_high[j] = self._look_into(j, column(j))
+        self._low, self._high = ordinary_low, ordinary_high
+
+    def _look_into(self, j: int, cells: Floats) -> tuple[float, float]:
+        """Count a column's codes, and give the range of its other values."""
+        values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
+        if not len(values):
+            return self._low[j], self._high[j]
+        earlier = self._low[j], self._high[j]
+        first, last = _ordinary_range(values, counts, earlier)
+        for at in (*range(first), *range(last + 1, len(values))):
+            self._found[float(values[at])][j] += int(counts[at])
+            if _is_rating_scale(values[first : last + 1]) and values[first] == 1 and at < first:
+                self._under_ratings.add(float(values[at]))
+        return np.fmin(earlier[0], values[first]), np.fmax(earlier[1], values[last])
+
+    def codes(self) -> list[_Code]:
+        codes = []
+        for value, by_column in sorted(self._found.items(), key=lambda each: abs(each[0])):
+            count = by_column.total()
+            # In a wide table of counts, any value is far in some column, and ordinary in most.
+            ordinary_in = int(np.count_nonzero((self._low <= value) & (value <= self._high)))
+            if value in self._under_ratings:
+                sure = worth_a_warning = True
+            elif _is_usual(value):
+                sure = count > ordinary_in and (count > 1 or value <= -99 or value >= 999)
+                worth_a_warning = 10 * count > ordinary_in and value != 9
+            else:
+                sure = worth_a_warning = len(by_column) > max(1, ordinary_in)
+            if sure or worth_a_warning:
+                names = [self._names[j] for j in sorted(by_column)]
+                codes.append(_Code(int(value) if value.is_integer() else value, names, count, sure))
+        return codes
+
+    def problems(self) -> list[InputError]:
+        """The error for a file, which lists the doubtful codes too if any is sure."""
+        codes = self.codes() if self._found else []
+        if not any(code.sure for code in codes):
+            return []
+        values = [str(code.value) for code in codes]
+        error = InputError(
+            "gap-codes",
+            "{values:list 9} {values:lies/lie} apart from the other values of {names:list}, in "
+            "{count:count cell}, as {values:a code/codes} for a missing value would. If so, pass "
+            "`na={na}`. If the values are real, pass `as_is=True`.",
+            na=values,
+            remedy={"na": values},
+            **_fields(codes),
+        )
+        return [error]
+
+    def notes(self) -> list[Note]:
+        codes = self.codes() if self._found else []
+        return [Note("gap-codes", **_fields(codes))] if codes else []
+
+
+def _fields(codes: list[_Code]) -> dict[str, object]:
+    return {
+        "values": [code.value for code in codes],
+        "names": list(dict.fromkeys(name for code in codes for name in code.names)),
+        "count": sum(code.cells for code in codes),
+    }
+
+
+def _is_usual(value: float) -> bool:
+    return _USUAL.fullmatch(f"{value:.10g}") is not None
+
+
+def _is_likely(extreme: float, shared: Counter[float]) -> bool:
+    """Whether a column's least or greatest value could be a code, by its look alone."""
+    if not float(extreme).is_integer():
+        return _is_usual(extreme)
+    return extreme < 0 or (extreme >= 8 and (shared[extreme] > 1 or _is_usual(extreme)))
+
+
+def _is_rating_scale(values: Floats) -> bool:
+    return (
+        len(values) > 1 and values[0] >= 0 and values[-1] <= _TOP_RATING and not np.any(values % 1)
+    )
+
+
+def _ordinary_range(
+    values: Floats, counts: Floats, earlier: tuple[float, float]
+) -> tuple[int, int]:
+    """The first and last of a column's sorted, distinct values that are no codes."""
+    below = _codes_at_end(values[:_MOST_CODES], lambda value: value < 0)
+    above = _codes_at_end(values[::-1][:_MOST_CODES], lambda value: value >= 8)
+    # The narrowest range that leaves all the rest far from it.
+    for first in range(below, -1, -1):
+        for last in range(len(values) - 1 - above, len(values)):
+            if first <= last and _stands_apart(values, counts, first, last, earlier):
+                return first, last
+    return 0, len(values) - 1
+
+
+def _codes_at_end(values: Floats, possible: Callable[[float], bool]) -> int:
+    """How many of these values, from the first on, have the look of a code."""
+    looks = [possible(value) and (value % 1 == 0 or _is_usual(value)) for value in values.tolist()]
+    return [*looks, False].index(False)
+
+
+def _stands_apart(
+    values: Floats, counts: Floats, first: int, last: int, earlier: tuple[float, float]
+) -> bool:
+    low, high = np.fmin(earlier[0], values[first]), np.fmax(earlier[1], values[last])
+    rows = counts[first : last + 1].sum()
+    if low == high:
+        return False
+    is_new = np.isnan(earlier[0])
+    ratings = (
+        (rows >= 15 or not is_new)
+        and low >= 0
+        and _is_rating_scale(np.r_[low, values[first : last + 1], high])
+    )
+    if first > 0:
+        code = values[first - 1]
+        # A scale from -2 to 2 without a middle is no scale from 1 with codes under it.
+        bipolar = values[0] == -high and first == last - first + 1
+        few = counts[:first].sum() < rows
+        under = ratings and few and not bipolar and (low == 1 or low - code >= 7)
+        if not (under or _is_far(code, low - code, high - low, rows, is_new)):
+            return False
+    if last < len(values) - 1:
+        code = values[last + 1]
+        over = ratings and low == 1 and high <= 5 and values[-1] == 9
+        plausible = all(_is_usual(value) or value >= 100 for value in values[last + 1 :].tolist())
+        if not (over or (plausible and _is_far(code, code - high, high - low, rows, is_new))):
+            return False
+    return True
+
+
+def _is_far(code: float, distance: float, spread: float, rows: int, is_new: bool) -> bool:
+    """A few rows have a narrow range by chance, so they convict only a usual code."""
+    enough = rows >= 8 or not is_new or (_is_usual(code) and abs(code) >= 99)
+    return enough and abs(code) >= 9 and distance > _FAR * spread

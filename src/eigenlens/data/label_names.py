@@ -1,0 +1,128 @@
+"""Numbers that label a row and measure nothing: known by their name, and checked by their values.
+
+A pattern must match the whole name, so `years_of_school` and `class_size` are measurements.
+"""
+
+import re
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.data.schema import Reason
+from eigenlens.data.storage import Floats
+
+_MOST_CODES = 50
+_ENDS = 50  # of a wide table, only this many columns at each end can be labels
+
+
+def _whole(values: Floats) -> bool:
+    return bool(np.all(values == np.round(values)))
+
+
+def _runs_one_way(values: Floats) -> bool:
+    steps = np.diff(values)
+    return len(steps) >= 4 and bool(np.all(steps > 0) or np.all(steps < 0))
+
+
+def _counts_rows(values: Floats) -> bool:
+    """1, 2, 3, ... in any order, or whole numbers that keep rising."""
+    distinct = np.unique(values)
+    consecutive = len(values) >= 5 and distinct[-1] - distinct[0] + 1 == len(distinct) == len(
+        values
+    )
+    rising = len(values) >= 8 and np.all(np.diff(values) > 0)
+    return _whole(values) and bool(consecutive or rising)
+
+
+def _few_codes(values: Floats) -> bool:
+    count = len(np.unique(values))
+    return count <= 2 or (_whole(values) and count <= _MOST_CODES and count < len(values))
+
+
+def _years(values: Floats) -> bool:
+    return bool(np.all((values >= 1500) & (values <= 2200)))
+
+
+def _calendar(values: Floats) -> bool:
+    return _years(values) or (_whole(values) and values.min() >= 0)
+
+
+def _any(values: Floats) -> bool:
+    return True
+
+
+class _Rule(NamedTuple):
+    reason: Reason
+    pattern: str  # of the name's words in lower case, with one space between them
+    fits: Callable[[Floats], bool]
+
+
+_THING = (
+    "sample|subject|subj|participant|patient|person|respondent|case|record|row|serial|specimen|"
+    "observation|obs|run|trial|individual|animal|customer|household|student"
+)
+_CLASS = (
+    "batch|class|pclass|sex|gender|group|label|target|cluster|category|type|species|cultivar|"
+    "site|station|plot|plate|block|treatment|condition|replicate|region|country|race|ethnicity|"
+    "diagnosis|season"
+)
+_PLACE = "(?!delta |diff |range )(.+ )?"
+_RULES = (
+    _Rule(Reason.NUMBERING, f"row ?names?|({_THING})( ?(number|num|no|nr))?", _whole),
+    _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|x|#|id .+|key", _counts_rows),
+    _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry", _counts_rows),
+    _Rule(Reason.DATE_PART, "year|yr|model year|(year ?)?(month|week|quarter)|day|date", _calendar),
+    _Rule(Reason.DATE_PART, "week ?day|(day|week|month) of (the )?(week|month|year)", _calendar),
+    _Rule(Reason.DATE_PART, "hour( of day)?|doy|time ?stamp|.+ date", _calendar),
+    _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
+    _Rule(Reason.DATE_PART, "time|time ?stamp|date", _runs_one_way),
+    _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
+    _Rule(Reason.COORDINATE, "lat|lon|lng|long|utm [xyen]|[xy] ?coord(inate)?|coord [xy]", _any),
+    _Rule(Reason.WAVELENGTH, "wave ?(length|number)s?|raman shift", _any),
+    _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", _runs_one_way),
+    _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", _whole),
+    _Rule(Reason.CODE, f"({_CLASS})( (number|num|no|nr))?", _few_codes),
+    _Rule(Reason.CODE, "(?!.*(of|per|in) ).+ (class|group|label|category|type|batch)", _few_codes),
+)
+_PATTERNS = [re.compile(rule.pattern) for rule in _RULES]
+_WORD_BREAK = re.compile(r"\(.*\)|\[.*\]|(?<=[a-z])(?=[A-Z])|[^\w#]|_")
+_PARTNERS = {"lat": {"lon", "lng", "long", "longitude"}, "long": {"lat", "latitude"}}
+
+
+def _words(name: str) -> str:
+    """`SampleNumber`, `sample_number` and `Sample number (#)` all give "sample number"."""
+    return " ".join(_WORD_BREAK.sub(" ", name).lower().split())
+
+
+@lru_cache(4096)
+def _rules_for(name: Hashable) -> tuple[_Rule, ...]:
+    words = _words(name) if isinstance(name, str) and len(name) < 60 else ""
+    return tuple(
+        rule for rule, each in zip(_RULES, _PATTERNS, strict=True) if each.fullmatch(words)
+    )
+
+
+def named_like_labels(names: list[Hashable]) -> list[Hashable]:
+    """The columns whose values `label_reason` should see.
+
+    Thousands of genes or words hold such names by chance, so their middle is not searched.
+    """
+    ends = names if len(names) <= 20 * _ENDS else names[:_ENDS] + names[-_ENDS:]
+    found = [name for name in ends if _rules_for(name)]
+    words = [_words(str(name)) for name in found]
+    # Alone, LAT is a gene and long is a jump.
+    return [
+        name
+        for name, own in zip(found, words, strict=True)
+        if own not in _PARTNERS or _PARTNERS[own].intersection(words)
+    ]
+
+
+def label_reason(name: Hashable, values: Floats) -> Reason | None:
+    """What kind of label a column is, if both its name and its values say so."""
+    values = values[np.isfinite(values)]
+    return next(
+        (rule.reason for rule in _rules_for(name) if len(values) and rule.fits(values)), None
+    )

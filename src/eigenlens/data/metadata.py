@@ -1,0 +1,123 @@
+"""A sample sheet, joined to the rows by their names."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from eigenlens.data.adapters import Piece, as_piece, locator
+from eigenlens.data.file_table import FileTable
+from eigenlens.data.files import Files, is_path
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame, PolarsFrame
+from eigenlens.data.inference import SAMPLE_ROWS, infer_schema
+from eigenlens.data.row_labels import Lookup, only_counts
+from eigenlens.data.schema import Names, Schema
+from eigenlens.data.type_hints import Request, TypeHints
+from eigenlens.errors import InputError
+from eigenlens.io.arrays import ArrayFile
+from eigenlens.io.options import ReadOptions
+from eigenlens.options import Options
+
+_INDEX = -1  # in place of a column's position
+_MOST_KEYS = 50  # the sheet's first columns, among which its names are sought
+
+
+@dataclass(frozen=True)
+class MetadataJoin:
+    """Adds the sheet's columns to any rows of one table."""
+
+    key: Hashable | None  # the table's column to join by, or None for its index
+    lookup: Lookup
+    sheet: Frame  # without the column that was joined by
+    names: Names  # of its columns, once joined
+
+    def __call__(self, frame: Frame) -> Frame:
+        labels = _labels(frame, _INDEX if self.key is None else frame.names().index(self.key))
+        rows = self.sheet.rows(self.lookup.positions(labels)) if self.names else self.sheet
+        types = rows.types()
+        columns: dict[Hashable, Any] = {}
+        for j, name in enumerate(self.names):
+            if types[j] in NUMERIC:
+                columns[name] = rows.columns([j]).to_numpy(float)[:, 0]
+            elif isinstance(rows, PandasFrame) and frame.index() is not None:
+                columns[name] = rows.native.iloc[:, j].array  # a categorical keeps its order
+            else:
+                columns[name] = rows.cells(j)
+        return frame.with_columns(columns)
+
+    @classmethod
+    def of(cls, top: Piece, metadata: Any, request: Request) -> "MetadataJoin | None":
+        """The join that finds most of a table's first rows in the sheet, if there is a sheet."""
+        if metadata is None:
+            return None
+        sheet = _open_sheet(metadata)
+        if not isinstance(top, Frame) or not (keys := _keys(top, sheet, request)):
+            raise InputError(
+                "metadata-needs-names",
+                "`metadata` is joined by the rows' names, and this table has none. Name the column "
+                "that holds them with `id`.",
+            )
+        names, sheet_names = top.names(), sheet.names()
+        top = top.rows(slice(SAMPLE_ROWS))
+        candidates = list(range(min(len(sheet_names), _MOST_KEYS)))
+        if (index := sheet.index()) is not None and (not only_counts(index) or keys == [_INDEX]):
+            candidates.insert(0, _INDEX)
+        lookups = {at: Lookup(_labels(sheet, at), "metadata") for at in candidates}
+        labels = {key: _labels(top, key) for key in keys}
+
+        def merit(pair: tuple[int, int]) -> tuple[int, bool]:
+            key, at = pair
+            same_name = _INDEX not in pair and str(names[key]) == str(sheet_names[at])
+            return lookups[at].count_found(labels[key]), same_name
+
+        key, at = max(((key, at) for key in keys for at in candidates), key=merit)
+        kept = [j for j in range(len(sheet_names)) if j != at]
+        taken = set(map(str, names))
+        joined = tuple(
+            f"{name} (metadata)" if str(name := sheet_names[j]) in taken else sheet_names[j]
+            for j in kept
+        )
+        lookups[at].positions(labels[key])  # a sheet of nothing but names must have them too
+        return cls(None if key == _INDEX else names[key], lookups[at], sheet.columns(kept), joined)
+
+
+def _labels(frame: Frame, column: int) -> list[Any]:
+    return list(frame.index().tolist()) if column == _INDEX else frame.cells(column)
+
+
+def _keys(top: Frame, sheet: Frame, request: Request) -> list[int]:
+    """What the table could be joined by: its rows' names, or a label that the sheet has too."""
+    names = top.names()
+    if isinstance(request, Schema):
+        schema = request
+    else:
+        own_id = request.id if str(request.id) in map(str, names) else None
+        schema = infer_schema(top, Options(id=own_id), locator(top)).schema
+    keys = [names.index(schema.row_names)] if schema.row_names in names else []
+    shared = set(map(str, sheet.names())) - set(map(str, schema.variables))
+    index = top.index()
+    if index is not None and not only_counts(index):
+        keys.append(_INDEX)
+    keys += [j for j, name in enumerate(names) if str(name) in shared and j not in keys]
+    return keys or ([] if index is None else [_INDEX])
+
+
+def _open_sheet(metadata: Any) -> Frame:
+    if is_path(metadata):
+        raw = Files(metadata, ReadOptions()).raw
+        if not isinstance(raw, ArrayFile):
+            hints = TypeHints(optional=frozenset(raw[0].head.frame.columns))
+            batches = FileTable(raw, ReadOptions(), hints, watch_codes=False).batches()
+            return PolarsFrame(pl.concat(batch.frame for batch in batches))
+    else:
+        sheet = (
+            metadata.to_frame() if hasattr(metadata, "iloc") and metadata.ndim == 1 else metadata
+        )
+        if isinstance(sheet := as_piece(sheet), Frame) and sheet.names():
+            plain = [j for j, kind in enumerate(sheet.types()) if kind is not ColumnType.OTHER]
+            return sheet.columns(plain)
+    raise InputError(
+        "metadata-not-a-table",
+        "`metadata` must be a table with named columns and a row for each sample.",
+    )

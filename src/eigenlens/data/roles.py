@@ -1,0 +1,94 @@
+"""What a column is for, where the user has not said: judged by its name and its first cells."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from eigenlens.data.frames import ColumnType
+from eigenlens.data.label_names import label_reason
+from eigenlens.data.schema import Column, Reason, Role
+from eigenlens.data.storage import Floats
+from eigenlens.data.text_columns import DATE
+from eigenlens.names import is_identifier, is_unnamed
+
+_LONGEST_NAME = 60  # characters, on average: longer text is remarks
+# What names the rows, best first.
+_NAMING = (Reason.TEXT, Reason.IDENTIFIER, Reason.NUMBERING, Reason.CODE, Reason.DATES)
+_NAMING_IF_ALONE = (Reason.DATE_PART, Reason.WAVELENGTH, Reason.INDEX)
+
+
+class Sample:
+    """A column's first cells."""
+
+    def __init__(self, cells: Sequence[Any]) -> None:
+        self.cells = cells
+        self.counts = Counter(cells)  # of those that are no gaps
+        for gap in (None, ""):
+            self.counts.pop(gap, None)
+        self.present = self.counts.total()
+
+    @property
+    def unique(self) -> bool:
+        return len(self.counts) == self.present > len(self.cells) / 2
+
+    @property
+    def repeats(self) -> bool:
+        """Whether its values come again and again, as those of a group do, and remarks do not."""
+        if len(self.counts) == self.present:
+            return self.present < 3 and not self.unique
+        return self.present < 20 or len(self.counts) <= 0.8 * self.present
+
+    @property
+    def could_name_rows(self) -> bool:
+        """A few names that come twice, as those of genes do, are no harm."""
+        if len(self.counts) < 0.95 * self.present or self.present <= len(self.cells) / 2:
+            return False
+        first = list(islice(self.counts, 50))
+        return sum(len(str(cell)) for cell in first) <= _LONGEST_NAME * len(first)
+
+    def numbers(self) -> Floats:
+        return np.array([cell for cell in self.cells if cell is not None], np.float64)
+
+
+def role_of_numbers(name: Hashable, sample: Sample, named_like_label: bool) -> Column:
+    if is_identifier(name):
+        return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, Reason.IDENTIFIER)
+    if is_unnamed(name):
+        if sample.present < len(sample.cells) / 4:
+            return Column(name, Role.UNUSED, Reason.MARGIN)
+        if sample.unique and all(cell % 1 == 0 for cell in sample.counts):
+            return Column(name, Role.UNUSED, Reason.INDEX)
+    reason = label_reason(name, sample.numbers()) if named_like_label else None
+    if reason is None:
+        return Column(name, Role.VARIABLE, Reason.NUMBERS)
+    if reason in (Reason.NUMBERING, Reason.CODE):
+        return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, reason)
+    return Column(name, Role.SUPPLEMENTARY, reason)
+
+
+def role_of_text(name: Hashable, kind: ColumnType, sample: Sample) -> Column:
+    if sample.cells and not sample.present:
+        return Column(name, Role.UNUSED, Reason.EMPTY)
+    reason = Reason.TEXT
+    if is_identifier(name):
+        reason = Reason.IDENTIFIER
+    elif kind is ColumnType.DATE or all(DATE.match(str(c)) for c in islice(sample.counts, 20)):
+        reason = Reason.DATES
+    return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, reason)
+
+
+def naming_column(guessed: Sequence[Column], samples: dict[Hashable, Sample]) -> Hashable:
+    """Of the columns that are neither fitted nor asked for, the best to name the rows, if any."""
+    ranks = {reason: rank for rank, reason in enumerate((*_NAMING, *_NAMING_IF_ALONE))}
+    able = [
+        column
+        for column in guessed
+        if column.reason in ranks
+        and column.role in (Role.UNUSED, Role.SUPPLEMENTARY)
+        and samples[column.name].could_name_rows
+    ]
+    best = min(able, key=lambda c: (not samples[c.name].unique, ranks[c.reason]), default=None)
+    return None if best is None else best.name

@@ -1,0 +1,83 @@
+"""Numbers that stand for a missing value are noticed, and real ones are left in peace."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import latent
+
+import eigenlens as el
+from eigenlens.data.gap_codes import GapCodes
+
+RNG = np.random.default_rng(0)
+MEASURED, RATINGS = latent(200, 5).round(1) + 20, RNG.integers(1, 6, (200, 5)).astype(float)
+
+
+def codes_in(values, blocks=1):
+    codes = GapCodes(range(values.shape[1]))
+    for block in np.array_split(values.astype(float), blocks):
+        codes.add(block.min(axis=0), block.max(axis=0), block.T.__getitem__)
+    return [value for error in codes.problems() for value in error.fields["values"]]
+
+
+def planted(values, codes, columns=3):
+    values = values.copy()
+    for j in range(columns):
+        values[-len(codes) - j :][: len(codes), j] = codes
+    return values
+
+
+@pytest.mark.parametrize("blocks", [1, 7])
+@pytest.mark.parametrize(
+    ("values", "codes", "columns"),
+    [
+        (MEASURED, [-200], 2),
+        (MEASURED, [32767], 2),
+        (MEASURED, [-999], 1),
+        (MEASURED, [9999], 1),
+        (MEASURED, [-99.9], 2),
+        (RATINGS, [-1, -2, -5], 3),
+        (RATINGS, [98, 99], 3),
+        (RATINGS, [9], 3),
+        (RATINGS - 1, [-8, -9], 3),
+    ],
+)
+def test_codes_are_found(values, codes, columns, blocks):
+    assert codes_in(planted(values, codes, columns), blocks) == codes
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        planted(MEASURED, [-200], 1),
+        planted(MEASURED, [0]),
+        RNG.choice([-1, 1], (50, 6)),
+        RNG.choice([-2, -1, 1, 2], (50, 6)),
+        RNG.integers(-3, 4, (50, 6)),
+        RNG.integers(1, 10, (50, 6)),
+        RNG.choice([0, 255], (50, 6)),
+        RNG.normal(5, 12, (365, 8)).round(),
+        RNG.negative_binomial(0.1, 0.01, (30, 300)),
+        RNG.negative_binomial(0.5, 1 / (1 + RNG.lognormal(2, 2.5, 20_000)), (12, 20_000)),
+    ],
+    ids=[
+        "one slip",
+        "zeros",
+        "signs",
+        "bipolar",
+        "centred",
+        "to nine",
+        "pixels",
+        "frost",
+        "species",
+        "genes",
+    ],
+)
+def test_real_values_are_not(values):
+    assert codes_in(values) == []
+
+
+def test_in_a_frame_a_code_is_a_warning():
+    table = pd.DataFrame(planted(MEASURED, [-200]), columns=list("abcde"))
+    with pytest.warns(el.EigenlensWarning, match="-200 lies far .* 'a', 'b' and 'c'"):
+        warned = el.pca(table)
+    assert el.pca(table, as_is=True).eigenvalues.equals(warned.eigenvalues)
