@@ -251,9 +251,8 @@ def test_other_types_count_as_their_float64_copy(dtype, as_if_large):
     plain = pd.DataFrame(np.random.default_rng(0).integers(0, 256, (60, 4)), dtype=float)
     if dtype != "uint8":
         plain.iloc[3, 1] = np.nan
-    assert_allclose(
-        el.pca(plain.astype(dtype)).scores, el.pca(plain).scores, atol=1e-5 * (dtype == "Float32")
-    )
+    atol = 1e-5 if dtype in ("Float32", "float16") else 0  # whose scores are float32
+    assert_allclose(el.pca(plain.astype(dtype)).scores, el.pca(plain).scores, atol=atol)
 
 
 @pytest.mark.parametrize("missing", ["auto", "drop", "impute", "raise"])

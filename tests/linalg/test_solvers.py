@@ -187,13 +187,13 @@ def test_discarded_eigenvalues_in_float32_are_right_beside_the_first():
 
 @pytest.mark.parametrize("shape", [(2000, 1200), (1100, 1500)])
 @pytest.mark.parametrize(("dtype", "noise"), [(np.float32, 1e-3), (np.float64, 1e-8)])
-def test_a_faint_rest_still_gives_q_its_limit(shape, dtype, noise):
-    rng = np.random.default_rng(0)
+def test_a_faint_tail_is_measured_and_an_absent_one_is_zero(shape, dtype, noise):
     X = planted(shape[0], [900, 400, 100], p=shape[1])
-    noisy = (X + noise * rng.standard_normal(shape)).astype(dtype)
-    found = el.pca(noisy, 3, scale=False).outliers(noisy, fitted=True)
-    assert 0.002 < (found["q"] > found["q_limit"]).mean() < 0.03
-    assert el.pca(X.astype(dtype), 3, scale=False).outliers(X[:2])["q"].isna().all()
+    noisy = (X + noise * np.random.default_rng(0).standard_normal(shape)).astype(dtype)
+    model, tail = el.pca(noisy, 3, scale=False).model, exact(noisy, False)[0][3:]
+    assert model.discarded == pytest.approx(tail.sum(), rel=1e-4, abs=0)
+    assert model.tail.square_sum * model.total**2 == pytest.approx(tail @ tail, rel=0.05, abs=0)
+    assert el.pca(X.astype(dtype), 3, scale=False).model.discarded == 0
 
 
 class TestLanczos:
@@ -235,7 +235,7 @@ class TestLanczos:
         assert el.pca(X, "kaiser", scale=False, solver="lanczos").n_components == 40
 
     def test_a_share_that_needs_more_than_the_memory_is_refused(self, monkeypatch):
-        monkeypatch.setattr("eigenlens.linalg.plan._machine_memory", lambda: 1e8)
+        monkeypatch.setattr("eigenlens.linalg.plan.memory_limit", lambda: 1e8)
         X = sparse.random_array((6000, 5000), density=0.002, rng=0)
         with pytest.raises(ValueError, match="memory"):
             el.pca(X, 0.9)

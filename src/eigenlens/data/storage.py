@@ -62,9 +62,9 @@ def namespace(values: Array) -> Any:
 
 
 def precision(values: Array) -> Precision:
-    """float32 for values stored so; every other type counts as its float64 copy."""
-    single = namespace(values).float32 if on_device(values) else np.float32
-    return np.float32 if values.dtype == single else np.float64
+    """float32 for values stored so or in NumPy's float16; any other type counts as float64."""
+    singles = (namespace(values).float32,) if on_device(values) else (np.float32, np.float16)
+    return np.float32 if values.dtype in singles else np.float64
 
 
 def to_host(array: Array) -> NDArray[Any]:

@@ -5,30 +5,28 @@ BLAS splits a skinny product badly, and its idle threads spin, which slows ours.
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache, reduce
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from joblib import cpu_count
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 A = TypeVar("A")
 T = TypeVar("T")
 Results = Generator[T, None, None]
 
-_lock = threading.Lock()
-_holds = 0
-_limits: list[int] = []  # the user's, while BLAS is held
-
 
 @cache
-def blas_libraries() -> list[Any]:
-    from threadpoolctl import ThreadpoolController
-
+def blas_libraries() -> list[LibController]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-def _is_per_thread(library: Any) -> bool:
+def _is_per_thread(library: LibController) -> bool:
     return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
 
 
@@ -37,41 +35,89 @@ def _hold_this_thread() -> None:
         library.set_num_threads(1)
 
 
-def _set_for_process(library: Any, limit: int) -> None:
-    # threadpoolctl heeds only the thread that set a limit first, but any fit may end last.
-    release = getattr(library, "clear_controlling_thread", lambda force: None)
-    release(force=True)
+def _try_to_set(library: LibController, limit: int) -> bool:
+    """False if another thread is inside `threadpool_limits`, which gives it sole control."""
     library.set_num_threads(limit)
-    release(force=True)
+    OpenBLASController.clear_controlling_thread()  # any fit may be the one to end last
+    return bool(library.num_threads == limit)
 
 
-def _count_holds(change: int) -> None:
-    global _holds, _limits
-    with _lock:
-        if _holds == 0:
-            _limits = [library.num_threads for library in blas_libraries()]
-        _holds += change
-        if _holds in (0, change):
-            for library, limit in zip(blas_libraries(), _limits, strict=True):
-                if not _is_per_thread(library):
-                    _set_for_process(library, 1 if _holds else limit)
+class _Hold:
+    """The process-wide limit of BLAS, held at one until the last of any overlapping fits ends."""
+
+    def __init__(self) -> None:
+        self.lock, self.holders = threading.Lock(), 0
+        self.users_limits: dict[LibController, int] = {}  # of the libraries that are held
+
+    def acquire(self) -> None:
+        with self.lock:
+            self.holders += 1
+            if self.holders > 1:
+                return
+            for library in blas_libraries():
+                if not _is_per_thread(library) and (limit := library.num_threads) > 1:
+                    self.users_limits[library] = limit
+                    OpenBLASController.clear_controlling_thread(force=True)
+                    _try_to_set(library, 1)
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders = max(self.holders - 1, 0)  # a fork has reset the count
+            while self.users_limits and not self.holders:
+                library, limit = self.users_limits.popitem()
+                current = library.num_threads
+                if not _try_to_set(library, limit):
+                    threading.Thread(
+                        target=self._restore, args=(library, limit), daemon=True
+                    ).start()
+                elif current != 1:  # the user set a new limit meanwhile
+                    _try_to_set(library, current)
+
+    def _restore(self, library: LibController, limit: int) -> None:
+        """Outwait a `threadpool_limits` that began during the hold, and so will "restore" one."""
+        start = time.monotonic()
+        while True:
+            time.sleep(min(0.001 + (time.monotonic() - start) / 1000, 0.5))
+            with self.lock:
+                if not self.holders and library.num_threads == 1 and _try_to_set(library, limit):
+                    return
+
+    def reset_in_child(self) -> None:
+        """The threads that held BLAS, and perhaps the lock, do not survive a fork."""
+        self.lock, self.holders = threading.Lock(), 0
+        self.release()
+
+
+_hold = _Hold()
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_hold.reset_in_child)
 
 
 @contextmanager
 def blas_held() -> Iterator[None]:
-    """Hold BLAS to one thread until the last of any overlapping holders leaves."""
-    _count_holds(+1)
+    """Hold BLAS to one thread."""
+    _hold.acquire()
     try:
         yield
     finally:
-        _count_holds(-1)
+        _hold.release()
+
+
+@cache
+def _cores() -> int:
+    """Those that the process may use, by its affinity and its container's quota."""
+    return int(cpu_count())
 
 
 def thread_count() -> int:
-    """As many threads as the user allows BLAS."""
-    with _lock:
-        limits = _limits if _holds else [library.num_threads for library in blas_libraries()]
-    return min(limits) if limits else os.cpu_count() or 1
+    """As many threads as the user allows BLAS, and at most one for each core."""
+    with _hold.lock:
+        limits = [_hold.users_limits.get(each) or each.num_threads for each in blas_libraries()]
+    if not limits:  # Apple's Accelerate cannot be asked, so these variables are all there is
+        asked = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
+        outermost = (text.partition(",")[0].strip() for text in asked)
+        limits = [int(text) for text in outermost if text.isdecimal() and int(text)]
+    return min([*limits, _cores()])
 
 
 def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:

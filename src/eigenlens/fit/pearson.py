@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Source
 from eigenlens.data.storage import Precision
 from eigenlens.data.stream import HELD_CELLS
@@ -19,7 +18,6 @@ from eigenlens.linalg.one_pass import one_pass_moments, r_factor_of
 from eigenlens.linalg.plan import MAX_MATRIX, Job, Plan, make_plan, matrix_plan
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.solve import Solution, solve_r_factor, solve_rows
-from eigenlens.linalg.tiles import true_float32
 
 
 def pearson(source: Source, spec: Specification) -> Estimate:
@@ -41,14 +39,11 @@ def plan_for(source: Source, spec: Specification) -> Plan:
             p=p,
             limit=HELD_CELLS,
         )
-    single = source.precision is np.float32 and source.uniform
-    if single and isinstance(source, MemorySource):
-        single = true_float32(source.block.values)
     count = planned_count(spec.options, p)
-    job = Job.of(source, count and max(count, spec.min_components), single)
+    job = Job.of(source, count and max(count, spec.min_components), single=True)
     plan = make_plan(job, spec.options.solver, spec.keep_matrix)
     if plan.method == "lanczos" and _forms_matrix(plan, p):
-        return plan._replace(dtype=np.float64)  # for the result's matrix
+        return plan.in_float64()  # for the result's matrix
     return plan
 
 
@@ -72,7 +67,8 @@ def first_pass(source: Source, plan: Plan, spec: Specification, by_pairs: bool) 
 def _moments(source: Source, plan: Plan, by_pairs: bool) -> Moments:
     if not source.rereadable:
         return one_pass_moments(source, by_pairs)
-    return moments_of(source, plan.dtype, _forms_matrix(plan, source.n_columns), by_pairs)
+    dtype = plan.dtype if source.precision is np.float32 else np.float64
+    return moments_of(source, dtype, _forms_matrix(plan, source.n_columns), by_pairs)
 
 
 def pearson_from(source: Source, moments: Moments, plan: Plan, spec: Specification) -> Estimate:

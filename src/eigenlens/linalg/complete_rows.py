@@ -36,8 +36,9 @@ def without_gaps(source: Source) -> Source:
 
 def _nothing_left() -> InputError:
     return InputError(
-        'Every row has a gap, so missing="drop" leaves none. Exclude the emptiest columns, '
-        'or use missing="pairwise" or "impute".'
+        "no-complete-rows",
+        "Every row has a gap, so `missing=drop` leaves none. Exclude the emptiest columns, "
+        "or use `missing=pairwise` or `missing=impute`.",
     )
 
 

@@ -24,6 +24,10 @@ class EigenRequest(NamedTuple):
     input_rounding: Floats | None = None
     """For each coordinate, the variance that may be only the rounding of the input."""
 
+    def generator(self) -> np.random.Generator:
+        """A stream of its own: data simulated from the same seed would repeat the probes."""
+        return np.random.default_rng(self.seed).spawn(1)[0]
+
     def count_kept(self, values: Floats) -> int:
         """How many to keep, given the leading eigenvalues."""
         if self.rule is None:

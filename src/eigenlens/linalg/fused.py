@@ -1,10 +1,9 @@
 """A'(AQ) for a sparse A in one sweep over its rows, where numba is installed."""
 
 from functools import cache
-from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from eigenlens.data.storage import Array, Floats, is_sparse
 
@@ -14,7 +13,13 @@ WORTHWHILE_CELLS = 8_000_000  # fewer stored cells do not repay the half second 
 
 @cache
 def available() -> bool:
-    return find_spec("numba") is not None
+    """Whether the kernel runs. numba may be absent, disabled, too old, or without a cache."""
+    vectors = np.ones((1, WIDTH), np.float32)
+    try:
+        product(csr_array(vectors[:, :1]), vectors, vectors[0], None)
+    except Exception:  # numba's failures share no class
+        return False
+    return True
 
 
 def suits(tile: Array) -> bool:
@@ -22,20 +27,20 @@ def suits(tile: Array) -> bool:
 
 
 def product(
-    tile: Array, vectors: Array, shift: Array, weights: Floats | None
+    tile: Array, vectors: Array, centre: Array, weights: Floats | None
 ) -> tuple[Array, Array]:
-    """tile' B and B, for B = weights * (tile vectors - shift) with WIDTH columns."""
+    """tile' B and B, for B = weights * (tile vectors - centre) with WIDTH columns."""
     from eigenlens.linalg.compiled import sweep
 
     m = tile.shape[0]
-    aligned, image, scores = _zeros(vectors), _zeros(vectors), np.tile(-shift, (m, 1))
+    aligned, image, scores = _zeros(vectors), _zeros(vectors), np.tile(-centre, (m, 1))
     aligned[:] = vectors
     weights = (np.ones(m) if weights is None else weights).astype(vectors.dtype)
     sweep(tile.data, tile.indices, tile.indptr, aligned, weights, scores, image)
     return image, scores
 
 
-def _zeros(like: Array) -> Any:
+def _zeros(like: Array) -> Array:
     """Starting on a cache line, so that no row straddles two."""
     spare = np.zeros(like.size + 64, like.dtype)
     start = -spare.ctypes.data % 64 // spare.itemsize

@@ -51,7 +51,7 @@ def lanczos(
     Eigenvalues too far below the first to be seen beside it are found in further rounds, with the
     earlier ones taken out. In float32 there is one round, and the caller checks its rounding.
     """
-    rng = np.random.default_rng(request.seed)
+    rng = request.generator()
     known, found, residual = np.empty(0), np.empty((operator.size, 0)), 0.0
     while True:
         search = _Round(operator, request, dtype, known, found)

@@ -1,6 +1,7 @@
 """The first pass: the moments of one block, exact however far from zero its columns lie.
 
-Bad cells show in the sums, so only then are they looked for.
+This is the shifted-data algorithm: sums are taken about a shift near the mean, so that taking off
+the rest of the mean cancels few digits. NaN and infinity are looked for once they show in a sum.
 """
 
 from collections.abc import Iterator
@@ -34,11 +35,12 @@ from eigenlens.linalg.tiles import (
     summed,
     tiles,
 )
+from eigenlens.linalg.whole_numbers import whole_number_moments
 
-_BYTE_COLUMNS = 64  # on fewer, short tiles cost more than float32 saves
-_FAR = 3.0  # deviations by which a pilot may miss the mean
-# How many deviations from zero a mean may lie and need no shift: for squares, and for products.
-_SLACK = {np.float32: (4.0, 1.0), np.float64: (100.0, 8.0)}
+_PILOT_ERROR = 3.0  # standard deviations by which a pilot estimate may miss the mean
+# How many standard deviations from zero a mean may lie, and be taken off only after the summing.
+_MAX_OFFSET_OF_SQUARES = {np.float32: 4.0, np.float64: 100.0}
+_MAX_OFFSET_OF_PRODUCTS = {np.float32: 1.0, np.float64: 8.0}
 _SAFE = {np.float32: 1e10, np.float64: 1e100}  # magnitudes whose squares are in range, with room
 
 
@@ -54,22 +56,20 @@ def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = F
 
 def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
     """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
-    values = block.values
-    in_bytes = isinstance(values, np.ndarray) and values.itemsize == 1 and block.weights is None
-    if in_bytes and cross and values.shape[1] >= _BYTE_COLUMNS:
-        return _of_bytes(block)
     with np.errstate(all="ignore"):
-        slack = _SLACK[dtype][cross]
-        shift = _pilot(block.values, dtype, slack)
+        if cross and dtype is np.float64 and (exact := whole_number_moments(block)):
+            return exact
+        max_offset = _MAX_OFFSET_OF_PRODUCTS[dtype] if cross else _MAX_OFFSET_OF_SQUARES[dtype]
+        shift = _pilot_shift(block.values, dtype, max_offset)
         if isfinite(shift @ shift):
-            moments = _about(block, shift, dtype, cross)
-            if _is_near(moments, slack + _FAR, _SAFE[dtype]):
+            moments = _moments_about(block, shift, dtype, cross)
+            if _is_accurate(moments, max_offset + _PILOT_ERROR, _SAFE[dtype]):
                 return moments
-        return _carefully(block, cross, pairwise)
+        return _measure_in_float64(block, cross, pairwise)
 
 
-def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
-    """A shift near the mean of a few rows, or zero where that is near enough."""
+def _pilot_shift(values: Array, dtype: Precision, max_offset: float) -> Floats:
+    """A shift near the mean of a few rows, or zero where that will do, which spares a copy."""
     n = values.shape[0]
     if n <= 64 and isinstance(values, np.ndarray) and dtype is np.float64:
         return values[0].astype(np.float64)  # one of so few rows is never far from their mean
@@ -79,7 +79,7 @@ def _pilot(values: Array, dtype: Precision, slack: float) -> Floats:
     steps = sample - sample[:1, :]
     mean = to_host(sample[0, :] + xp.mean(steps, axis=0)).astype(np.float64)
     spread = 1.25 * to_host(xp.mean(xp.abs(steps - xp.mean(steps, axis=0)), axis=0))
-    needed = ~(np.abs(mean) <= slack * spread)
+    needed = ~(np.abs(mean) <= max_offset * spread)
     if is_sparse(values):
         mean *= needed & (np.count_nonzero(sample, axis=0) == len(sample))
     elif not needed.any() and values.dtype == sample.dtype and precision(values) is dtype:
@@ -112,7 +112,7 @@ def _sums(block: Block, shift: Floats, dtype: Precision, cross: bool) -> tuple[F
     return sums, to_host(squares)
 
 
-def _about(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
+def _moments_about(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
     sums, squares = _sums(block, shift, dtype, cross)
     totals = totals_of(block)
     offset = sums / (totals.weight or 1)
@@ -127,51 +127,33 @@ def _about(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moment
     return Moments(totals, *totals[1:], shift, offset, squares, matrix)
 
 
-def _of_bytes(block: Block) -> Moments:
-    """Pixels and flags, at the speed of float32: 1024 products of up to 128² add up exactly."""
-    n, p = block.values.shape
-    middle, sums, cross = np.full(p, 128.0 * (block.values.dtype.kind == "u")), None, None
-    for start in range(0, n, 1024):
-        tile = np.subtract(block.values[start : start + 1024], middle[0], dtype=np.float32)
-        sums, cross = summed(sums, column_sums(tile)), summed(cross, cross_product(tile))
-    assert sums is not None and cross is not None
-    step = np.round(sums / n)  # whole numbers still, so moving the shift is exact too
-    cross -= np.outer(sums, step)
-    sums -= n * step
-    cross -= np.outer(step, sums) + np.outer(sums / n, sums)
-    return Moments(
-        totals_of(block), n, n, n, middle + step, sums / n, cross.diagonal().copy(), cross
-    )
-
-
-def _is_near(moments: Moments, limit: float, safe: float) -> bool:
+def _is_accurate(moments: Moments, limit: float, safe: float) -> bool:
     """Whether the shift was within `limit` deviations, and no square left the range of floats."""
     squares = moments.squares
     lowest = squares.min()
     if lowest < 0:
         return False
-    if not safe**-2 < lowest <= squares.max() < safe**2 and _extreme(moments, safe):
+    if not safe**-2 < lowest <= squares.max() < safe**2 and _out_of_range(moments, safe):
         return False
-    cancelled = moments.offset * moments.offset / (squares + 1e-300) * moments.weight
-    moments.cancellation = float(cancelled.max())
-    return moments.cancellation <= limit**2
+    moments.cancellation = moments.offset * moments.offset / (squares + 1e-300) * moments.weight
+    return bool(moments.cancellation.max() <= limit**2)
 
 
-def _extreme(moments: Moments, safe: float) -> bool:
+def _out_of_range(moments: Moments, safe: float) -> bool:
     size = np.abs(moments.shift) + np.abs(moments.offset) + np.sqrt(np.abs(moments.squares))
     return not np.all((size < safe) & ((size > 1 / safe) | (size == 0)))
 
 
-def first_cell(block: Block, request: str) -> tuple[int, int] | None:
-    """The row and column of the first cell that is `request`: "isinf" or "isnan"."""
+def first_cell(block: Block, test: str) -> tuple[int, int] | None:
+    """The row and column of the first cell that passes the `test`: "isinf" or "isnan"."""
     for rows, tile in tiles(block.values, None, precision(block.values), 1):
         if is_sparse(tile):
-            if getattr(np, request)(tile.data).any():
+            if getattr(np, test)(tile.data).any():
                 cells = tile.tocoo()
-                found = getattr(np, request)(cells.data)
+                found = getattr(np, test)(cells.data)
                 row, column = min(zip(cells.row[found], cells.col[found], strict=True))
                 return rows.start + int(row), int(column)
-        elif (xp := namespace(tile)).any(found := getattr(xp, request)(tile)):
+        elif (xp := namespace(tile)).any(found := getattr(xp, test)(tile)):
             row, column = (int(index[0]) for index in xp.nonzero(found))
             return rows.start + row, column
     return None
@@ -180,32 +162,36 @@ def first_cell(block: Block, request: str) -> tuple[int, int] | None:
 def refuse_infinity(block: Block) -> None:
     if cell := first_cell(block, "isinf"):
         raise InputError(
-            f"The cell at {block.cell(*cell)} is infinite. Correct it, or leave it empty as a gap."
+            "infinite-cell",
+            "The cell at {cell} is infinite. Correct it, or leave it empty as a gap.",
+            cell=block.cell(*cell),
         )
 
 
-def _carefully(block: Block, cross: bool, pairwise: bool) -> Moments:
+def _measure_in_float64(block: Block, cross: bool, pairwise: bool) -> Moments:
     """The slow way, in float64, for gaps, extreme magnitudes, and a pilot that missed."""
     gap = first_cell(block, "isnan")
     if gap and not (pairwise and cross):
         refuse_infinity(block)
         raise GapError(
-            f"The cell at {block.cell(*gap)} is empty (NaN). Fill it, or choose how to treat gaps: "
-            'missing="pairwise", "impute" or "drop".'
+            "missing-value",
+            "The cell at {cell} is empty (NaN). Fill it, or choose how to treat missing values: "
+            "`missing=pairwise`, `missing=impute` or `missing=drop`.",
+            cell=block.cell(*gap),
         )
-    about = about_pairs if gap else _about
-    shift = gappy_pilot(block) if gap else _pilot(block.values, np.float64, 0.0)
+    about = about_pairs if gap else _moments_about
+    shift = gappy_pilot(block) if gap else _pilot_shift(block.values, np.float64, 0.0)
     moments = about(block, np.nan_to_num(shift, posinf=0, neginf=0), np.float64, cross)
     for _ in range(8):
         own = moments.by_column()
-        if _is_near(own, _FAR, _SAFE[np.float64]):
+        if _is_accurate(own, _PILOT_ERROR, _SAFE[np.float64]):
             moments.cancellation = own.cancellation
             return moments
-        if _extreme(own, _SAFE[np.float64]):
+        if _out_of_range(own, _SAFE[np.float64]):
             refuse_infinity(block)
             if 0 < moments.totals.counted < len(block):  # rows of no weight must not set the units
                 counted = block.only(np.flatnonzero(np.asarray(block.weights)))
-                return replace(_carefully(counted, cross, pairwise), totals=moments.totals)
+                return replace(_measure_in_float64(counted, cross, pairwise), totals=moments.totals)
             if ((unit := _units(block)) != 1).any():
                 return reduce(merge, _in_units(block, unit, cross, pairwise))
         far = own.offset**2 * own.weight > own.squares  # so over half filled, if it is sparse
@@ -232,5 +218,5 @@ def _in_units(block: Block, unit: Floats, cross: bool, pairwise: bool) -> Iterat
         part = replace(
             block.between(rows.start, rows.stop), values=rescaled(tile, columns=1 / unit)
         )
-        moments = _carefully(part, cross, pairwise)
+        moments = _measure_in_float64(part, cross, pairwise)
         yield replace(moments, unit=unit if moments.unit is None else unit * moments.unit)

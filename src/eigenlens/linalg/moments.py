@@ -50,7 +50,7 @@ class Moments:
     cross: Floats | None = None  # Σw(x - mean)(x - mean)'
     r_factor: Floats | None = None  # R'R = cross, where `cross` has lost digits that matter
     unit: Floats | None = None  # powers of two that the columns were divided by, if any
-    cancellation: float = 0.0  # the largest (offset / deviation)² of a column, in any block
+    cancellation: Any = 0.0  # each column's (offset / deviation)², in the block where it was worst
     gaps: Any = 0  # in each column
 
     @property
@@ -163,6 +163,6 @@ def merge(a: Moments, b: Moments) -> Moments:
         a.squares + b.squares + between * delta**2,
         cross,
         unit=a.unit,
-        cancellation=max(a.cancellation, b.cancellation),
+        cancellation=np.maximum(a.cancellation, b.cancellation),
         gaps=a.gaps + b.gaps,
     )

@@ -31,8 +31,8 @@ class SymmetricOperator:
         """CV for V (size, b), in one pass."""
 
     @abstractmethod
-    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats]:
-        """CV and V'CV, in one pass in float64.
+    def rayleigh_ritz(self, vectors: Floats, dtype: Precision) -> tuple[Floats, Floats]:
+        """CV and V'CV, in one pass.
 
         With a factor, V'CV is (ZV)'(ZV), so a small variance is right relative to its own size.
         """
@@ -51,7 +51,7 @@ class DenseOperator(SymmetricOperator):
     def matmat(self, vectors: Floats, dtype: Precision) -> Floats:
         return (vectors.T @ self.matrix).T
 
-    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats]:
+    def rayleigh_ritz(self, vectors: Floats, dtype: Precision) -> tuple[Floats, Floats]:
         if self.r_factor is None:
             image = self.matmat(vectors, np.float64)
             return image, vectors.T @ image

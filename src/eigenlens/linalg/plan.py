@@ -1,47 +1,45 @@
 """The choice of route, by estimated cost in operations at the speed of a large float64 product."""
 
-import os
-from functools import cache
-from math import inf
+from math import ceil, inf
 from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Source
-from eigenlens.data.storage import Precision
+from eigenlens.data.storage import Array, Precision, is_sparse, on_device, take_rows, to_host
 from eigenlens.errors import InputError
 from eigenlens.linalg import eigen, fused, strips
 from eigenlens.linalg.lanczos import FIRST_GOAL, Budget, capacity, min_passes, unlimited
-from eigenlens.linalg.tiles import FILLED
+from eigenlens.linalg.machine import memory_limit
+from eigenlens.linalg.moments import ratio
+from eigenlens.linalg.tiles import DENSE_ENOUGH, has_true_float32
 
 MAX_MATRIX = 1000  # up to this size, the whole spectrum and the matrix are part of the result
-_SMALL = 2e7  # a job of fewer operations starts at the top of the ladder
+_SMALL = 2e7  # a job of fewer operations is worked in float64, with no weighing of routes
 _FLOPS = 1e11  # a second's operations, to set reading against arithmetic
+_FORECAST_WORK = 1e9  # from here on, a look at a sample costs under a twentieth of the job
+_FORECAST_ROWS = 96
 
 
 class Plan(NamedTuple):
     method: str  # "eigen", "svd" or "lanczos"
-    wide: bool  # on the rows' operator, ZZ', and not the variables'
-    dtype: Precision
+    wide: bool  # solve the Gram matrix of the rows, ZZ', and not the covariances
+    dtype: Precision  # of the products
     reason: str
-    keep_matrix: bool = True  # keep the matrix and the spectrum, up to MAX_MATRIX
+    keep_matrix: bool = True  # and the spectrum, up to MAX_MATRIX
     spectrum: bool = False  # all eigenvalues must be found now
     small: bool = False
-    block: int = eigen.BLOCK
+    block: int = eigen.BLOCK  # vectors in a step of Lanczos
     budget: Budget = unlimited
-    compiled: bool = False
+    compiled: bool = False  # use the kernel of `fused`
+    forming_dtype: Precision = np.float64  # in case Lanczos hands over
 
     @property
     def route(self) -> str:
         return ("gram" if self.wide else "covariance") if self.method == "eigen" else self.method
 
-
-@cache
-def _machine_memory() -> float:
-    if not hasattr(os, "sysconf"):
-        return 16 * 2.0**30
-    return float(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    def in_float64(self) -> "Plan":
+        return self._replace(dtype=np.float64, forming_dtype=np.float64)
 
 
 class Job(NamedTuple):
@@ -51,23 +49,36 @@ class Job(NamedTuple):
     p: int
     k: int  # for a rule, a first guess
     wide: bool
-    single: bool  # float32 will do, at first
+    single: bool  # the products may be in float32
+    single_forming: bool  # at least those that form the matrix may
     density: float | None
     rereadable: bool
     read_cost: float
     memory: float
-    matrices: int  # how many of the matrix's size the direct route holds at once
+    pairwise: bool
 
     @classmethod
     def of(cls, source: Source, k: int | None, single: bool, pairwise: bool = False) -> "Job":
+        """`k` is None for a rule. `single` allows float32, if it looks likely to be enough."""
         p = source.n_columns
         n = source.n_rows or max(10 * p, 100_000)
-        wide = n < p and isinstance(source, MemorySource) and not pairwise
+        wide = n < p and source.in_memory and not pairwise
+        few = k is not None and 10 * k < n
         k = min(k or FIRST_GOAL, n, p)
         if source.density is not None and n > MAX_MATRIX and k <= 100 and n * source.density > 400:
             wide = False  # a basis as long as its rows costs less than a copy of it by columns
-        rest = (source.density, source.rereadable, source.pass_cost, 0.8 * _machine_memory())
-        return cls(n, p, k, wide, single, *rest, 20 if pairwise else 5)
+        stored_single = source.precision is np.float32 and source.uniform
+        # The pass that turns a Gram matrix's eigenvectors into axes also polishes its eigenvalues,
+        # so one that is not kept can be formed in float32 whatever the input.
+        polished = wide and few and n > MAX_MATRIX and source.density is None
+        single = single and (stored_single or polished)
+        if single and source.in_memory:
+            values = source.block.values
+            large = n * p * min(n, p) > _FORECAST_WORK
+            single = has_true_float32(values) and not (large and _fades_too_fast(values, k))
+        memory = 0.8 * memory_limit()
+        reading = (source.density, source.rereadable, source.pass_cost)
+        return cls(n, p, k, wide, single and stored_single, single, *reading, memory, pairwise)
 
     @property
     def size(self) -> int:
@@ -90,12 +101,12 @@ class Job(NamedTuple):
         return 32 if self.read_cost or self.k > 100 else 16 if self.k > 20 else 8
 
     def direct_cost(self, k: int) -> float:
-        """Infinite where it does not fit in memory."""
-        size = self.size
-        if 8.0 * (self.matrices * size**2 + 2 * self.p * k) > self.memory:
+        """Of forming the matrix and solving it. Infinite where that does not fit in memory."""
+        size, matrices_held = self.size, 20 if self.pairwise else 5
+        if 8.0 * (matrices_held * size**2 + 2 * self.p * k) > self.memory:
             return inf
-        forming = self.n * self.p * (size + 100) * (0.5 if self.single else 1)
-        if self.density is not None and self.density < FILLED:
+        forming = self.n * self.p * (size + 100) * (0.5 if self.single_forming else 1)
+        if self.density is not None and self.density < DENSE_ENOUGH:
             forming = 300 * size * (self.stored * self.density + size)
         return forming + 200 * size**2 + eigen.cost(size, k)
 
@@ -103,73 +114,115 @@ class Job(NamedTuple):
         """Of one step of Lanczos. Infinite where its basis does not fit in memory."""
         block, width, basis = self.block, 0.5 if self.single else 1, 2 * k + 100
         held = min(capacity(k, block), self.size)
-        if (
-            not self.rereadable
-            or 8.0 * (1.5 * self.size * held + 4 * held**2 + 2 * self.p * k) > self.memory
-        ):
+        needed = 8.0 * (1.5 * self.size * held + 4 * held**2 + 2 * self.p * k)
+        if not self.rereadable or needed > self.memory:
             return inf
-        each = (4.4 * block + (20 if strips.available() else 50)) * width
+        per_cell = (4.4 * block + (20 if strips.available() else 50)) * width
         if self.density is not None:
-            each = (10 if self.compiled else 30) * (block * width + 4)
+            per_cell = (10 if self.compiled else 30) * (block * width + 4)
         upkeep = 20 * self.size * basis * block * width + eigen.full_cost(basis) / 4 + 5e7
-        return self.stored * (each + self.read_cost * _FLOPS) + upkeep
+        return self.stored * (per_cell + self.read_cost * _FLOPS) + upkeep
 
     def budget(self, k: int) -> float:
-        """A rule may come to want more components than either route has memory for."""
-        direct, each = self.direct_cost(k), self.pass_cost(k)
-        if direct == each == inf:
+        """The steps of Lanczos that cost as much as the direct route."""
+        direct, step = self.direct_cost(k), self.pass_cost(k)
+        if direct == step == inf:  # a rule has come to want more than either has memory for
             raise self.refusal(k, "auto")
-        return direct / each
+        return direct / step
 
     def refusal(self, k: int, solver: str) -> InputError:
         half = self._replace(memory=self.memory / 2)
         while k and half.pass_cost(k) == inf:
             k //= 2
-        if self.matrices > 5:
-            remedy = 'Fit fewer variables, fill the gaps, or use missing="drop".'
+        remedy: dict[str, object] = {}
+        if self.pairwise:
+            advice = "Fit fewer variables, fill the gaps, or use `missing=drop`."
         elif not self.rereadable:
-            remedy = "Pass a list of blocks, which can be read again, and a small n_components."
+            advice = "Pass a list of blocks, which can be read again, and a small `n_components`."
         elif not k:
-            remedy = "Fit fewer variables."
+            advice = "Fit fewer variables."
+        elif solver in ("eigen", "svd"):
+            advice = "Set `n_components` to {k:,} or fewer, and leave the solver to be chosen."
+            remedy = {"n_components": k, "solver": "auto"}
         else:
-            remedy = f"Set n_components to {k:,} or fewer"
-            remedy += ", and leave the solver to be chosen." if solver in ("eigen", "svd") else "."
+            advice, remedy = "Set `n_components` to {k:,} or fewer.", {"n_components": k}
         return InputError(
-            f"This fit of {self.p:,} variables needs more than the {self.memory / 2**30:,.0f} GiB "
-            f"of memory that it may use. {remedy}"
+            "out-of-memory",
+            "This fit of {p:,} variables needs more than the {gib:,.1f} GiB of memory that it may "
+            "use. " + advice,
+            p=self.p,
+            gib=self.memory / 2**30,
+            k=k,
+            remedy=remedy,
         )
 
 
-def make_plan(job: Job, solver: str, complete: bool) -> Plan:
-    """The cheapest route that fits in memory. `complete` asks for the spectrum where it is due."""
+def _fades_too_fast(values: Array, k: int) -> bool:
+    """Whether a few rows already show eigenvalues near the k-th that float32 would lose.
+
+    Smooth spectra do, and this spares them a wasted pass. A wrong guess costs only time.
+    """
+    n, p = values.shape
+    if isinstance(values, np.ndarray):
+        values = values[:, :: ceil(p / 1024)]
+    elif is_sparse(values) or on_device(values) or p > 4096:
+        return False
+    rows = min(_FORECAST_ROWS, n)
+    sample = to_host(take_rows(values, np.arange(rows) * n // rows)).astype(np.float64)
+    with np.errstate(all="ignore"):
+        sample -= sample.mean(axis=0)
+        sample = np.nan_to_num(ratio(sample, np.linalg.norm(sample, axis=0)), posinf=0, neginf=0)
+    varying = np.count_nonzero(sample.any(axis=0))
+    if varying < 2 or 2 * varying < sample.shape[1]:
+        return False  # gaps or rare values leave too little to go by
+    spectrum = np.linalg.eigvalsh(sample @ sample.T)[::-1]  # of the correlations
+    return bool(spectrum[min(k, rows // 2, varying - 1)] < 5e-3)
+
+
+def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
+    """The cheapest route that fits in memory."""
     size, wide, k = job.size, job.wide, job.k
     direct, small = "svd" if solver == "svd" else "eigen", job.n * job.p * size < _SMALL
     if small and solver != "lanczos":
-        return Plan(direct, wide, np.float64, "the table is small", complete, True, True)
+        return Plan(direct, wide, np.float64, "the table is small", keep_matrix, True, True)
     direct_cost, lanczos_cost = job.direct_cost(k), min_passes(k, job.block) * job.pass_cost(k)
     allowed = {"auto": min(direct_cost, lanczos_cost), "lanczos": lanczos_cost}
     if allowed.get(solver, direct_cost) == inf:
         raise job.refusal(k, solver)
-    method, budget = direct, unlimited
+    method = direct
+    budget: Budget = unlimited
     if solver != "auto":
         method, reason = solver, "it was asked for"
-    elif complete and size <= MAX_MATRIX:
+    elif keep_matrix and size <= MAX_MATRIX and direct_cost < inf:
         reason = f"with {size:,} {'rows' if wide else 'variables'}, the whole spectrum is cheap"
     # The estimate of Lanczos is the less certain, and a moment saved is not worth its tolerance.
     elif 1.15 * lanczos_cost + 0.02 * _FLOPS < direct_cost:
-        method, reason = "lanczos", "a few passes cost less than forming the matrix"
-        budget = job.budget  # type: ignore[assignment]
+        method, reason, budget = (
+            "lanczos",
+            "a few passes cost less than forming the matrix",
+            job.budget,
+        )
     else:
         reason = "one pass to form the matrix costs least"
-    dtype = np.float32 if job.single and not small and solver != "svd" else np.float64
-    # The spectrum of a covariance can wait, since that matrix is kept.
-    spectrum = complete and wide and size <= MAX_MATRIX
+    may_be_single = not small and solver != "svd"
+    forming_dtype = np.float32 if may_be_single and job.single_forming else np.float64
+    lanczos_dtype = np.float32 if may_be_single and job.single else np.float64
     return Plan(
-        method, wide, dtype, reason, complete, spectrum, False, job.block, budget, job.compiled
+        method,
+        wide,
+        lanczos_dtype if method == "lanczos" else forming_dtype,
+        reason,
+        keep_matrix,
+        # The spectrum of a covariance matrix can wait, since that matrix is kept.
+        spectrum=keep_matrix and wide and size <= MAX_MATRIX,
+        block=job.block,
+        budget=budget,
+        compiled=job.compiled,
+        forming_dtype=forming_dtype,
     )
 
 
-def matrix_plan(size: int, solver: str, reason: str, complete: bool = True) -> Plan:
+def matrix_plan(size: int, solver: str, reason: str, keep_matrix: bool = True) -> Plan:
     """The plan where the matrix is all there is."""
     method, small = "eigen" if solver == "auto" else solver, size <= 100
-    return Plan(method, False, np.float64, reason, complete, small, small)
+    return Plan(method, False, np.float64, reason, keep_matrix, spectrum=small, small=small)

@@ -52,9 +52,10 @@ def accurate_eigenpairs(
             with blas_held() if one_thread else nullcontext():
                 return (_by_lanczos if on_rows else _by_matrix)(operator, plan, request), plan
         except TooSlowError:
-            plan = plan._replace(method="eigen", reason="Lanczos would have taken longer")
+            reason = "Lanczos would have taken longer"
+            plan = plan._replace(method="eigen", dtype=plan.forming_dtype, reason=reason)
         except NeedsFloat64Error:
-            plan = plan._replace(dtype=np.float64, reason="float32 would have lost digits")
+            plan = plan.in_float64()._replace(reason="float32 would have lost digits")
 
 
 def _by_lanczos(operator: SymmetricOperator, plan: Plan, request: EigenRequest) -> Eigenpairs:
@@ -123,8 +124,13 @@ def _are_accurate(
     if not operator.has_factor or np.any(bounds > _HOPELESS * allowed):
         return False
     sample = _most_doubtful(doubtful, bounds, values)
-    products = operator.rayleigh_ritz(vectors[:, sample])
+    products = operator.rayleigh_ritz(vectors[:, sample], _checking_dtype(dtype, request))
     return _passes(values[sample], vectors[:, sample], *products, dtype, request)
+
+
+def _checking_dtype(dtype: Precision, request: EigenRequest) -> Precision:
+    """A product with a weak axis rounds far less than the matrix did, and can only add error."""
+    return dtype if request.precision is np.float32 else np.float64
 
 
 def _most_doubtful(candidates: Mask, bounds: Floats, values: Floats) -> Floats:
@@ -189,7 +195,7 @@ def _needs_tail(
     if not has_faint_tail(values[:k], dtype, request):
         return False
     # In float32 the caller measures their sum, so the matrix has only to give their shape.
-    return dtype is np.float64 or 10 * worst > np.sqrt(np.mean(values[k:] ** 2))
+    return dtype is np.float64 or 2 * worst > np.sqrt(np.mean(values[k:] ** 2))
 
 
 def make_accurate(
@@ -245,10 +251,11 @@ def _spot_check(
     A random mixture of directions has next to no variance only if none of them has any.
     """
     count, m = int(np.count_nonzero(hopeless)), len(sample)
-    weights = np.random.default_rng(request.seed).standard_normal((count, min(count, 4)))
+    weights = request.generator().standard_normal((count, min(count, 4)))
     mixtures = basis.vectors[:, hopeless] @ (weights / np.sqrt(noise[hopeless])[:, None])
     vectors = basis.vectors[:, sample]
-    image, projected = operator.rayleigh_ritz(np.hstack([vectors, mixtures]))
+    checking_dtype = np.float64 if count else _checking_dtype(dtype, request)
+    image, projected = operator.rayleigh_ritz(np.hstack([vectors, mixtures]), checking_dtype)
     passed = _passes(basis.values[sample], vectors, image[:, :m], projected[:m, :m], dtype, request)
     variances = basis.deflated(~hopeless, image[:, m:], projected[m:, m:])[1]
     return passed, bool(np.trace(variances) <= np.sum(weights**2) / 4)

@@ -60,7 +60,7 @@ class Eigenbasis:
             if not weak.any():
                 break
             before = self.vectors[:, weak]
-            image, projected = operator.rayleigh_ritz(before)
+            image, projected = operator.rayleigh_ritz(before, np.float64)
             leak, complement = self.deflated(strong, image, projected)
             values, rotation = np.linalg.eigh(complement)
             vectors = (before - self.vectors @ leak) @ rotation

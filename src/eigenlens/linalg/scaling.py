@@ -35,13 +35,18 @@ class Scaling(NamedTuple):
         sizes = np.abs(self.means) + self.deviations
         return bool(sizes.max() < 1e10 and not np.any((sizes < 1e-10) & (sizes > 0)))
 
-    def centring(self, slack: float, sparse: bool, single: bool) -> tuple[Floats | None, Floats]:
+    def centring(
+        self, max_offset: float, sparse: bool, single: bool
+    ) -> tuple[Floats | None, Floats]:
         """The mean as a shift to take off the tiles, and an offset to take off their products.
 
-        Means within `slack` deviations of zero need no shift, which spares a copy of each tile.
+        Means within `max_offset` deviations of zero need no shift, which spares copying the tiles.
+        A sparse column is shifted only if it is mostly filled, as a mean past one deviation shows.
         `single` makes the shift a float32.
         """
-        needed = np.abs(self.means) > max(slack, sparse) * self.deviations
+        needed = (
+            np.abs(self.means) > (max(max_offset, 1) if sparse else max_offset) * self.deviations
+        )
         if not needed.any():
             return None, self.means
         shift = self.means * needed if sparse else self.means

@@ -100,7 +100,7 @@ def solve_rows(
     if moments.cross is not None:
         covariance.adopt(matrix_of(moments, scaling, options), plan.dtype, moments.cancellation)
     if plan.dtype is np.float32 and not scaling.suits_float32():
-        plan = plan._replace(dtype=np.float64)  # the squares would leave the range of float32
+        plan = plan.in_float64()  # the squares would leave the range of float32
     if plan.wide:
         gram = GramOperator(_without_weightless(source), scaling, divisor, options.center)
         solution = _solve_gram(gram, plan, request)

@@ -23,6 +23,11 @@ def available() -> bool:
     return bool(kernels & {"SkylakeX", "Cooperlake", "SapphireRapids"})
 
 
+def _strip_length(multiplications: int) -> int:
+    """The most rows, as a power of two, at so many multiplications for each."""
+    return 1 << max((_UNPACKED // multiplications).bit_length() - 1, 0)
+
+
 def suit(left: np.ndarray, right: np.ndarray) -> bool:
     width = right.shape[1]
     return 1 < width <= _WIDEST and left.size * width > _UNPACKED and available()
@@ -35,9 +40,35 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         spans = (slice(start, start + _DEPTH) for start in range(0, depth, _DEPTH))
         return reduce(iadd, (product(left[:, span], right[span]) for span in spans))
     right = np.ascontiguousarray(right)
-    rows = 1 << (_UNPACKED // (depth * width)).bit_length() - 1
+    rows = _strip_length(depth * width)
     even, result = m - m % rows, np.empty((m, width), np.result_type(left, right))
     stack = left[:even].reshape(-1, rows, depth)
     np.matmul(stack, right, out=result[:even].reshape(-1, rows, width))
     np.matmul(left[even:], right, out=result[even:])
     return result
+
+
+def suit_cross_product(tile: np.ndarray) -> bool:
+    m, p = tile.shape
+    widest = 160 if tile.strides[1] == tile.itemsize else 64  # as measured, for each layout
+    return 4 <= p <= widest and m * p * p > 4 * _UNPACKED and available()
+
+
+def cross_product(tile: np.ndarray) -> np.ndarray:
+    """tile' tile, by panels of its upper triangle, in two thirds of the time of BLAS's syrk."""
+    m, p = tile.shape
+    width = 32 if p > 80 else 16 if p > 20 else p - 1
+    rows = min(_strip_length((width + 1) * p), 128 if p > 80 else 512)
+    even = m - m % rows
+    stack, result = tile[:even].reshape(-1, rows, p), np.zeros((p, p), tile.dtype)
+    for start in range(0, p, width):
+        # One more row than the first panel needs, or NumPy would see a square and call syrk.
+        columns, above = slice(start, start + width), max(start + width, width + 1)
+        result[:above, columns] = np.add.reduce(stack[:, :, :above].mT @ stack[:, :, columns])
+    result = np.where(_upper_triangle(p), result, result.T)
+    return result + tile[even:].T @ tile[even:] if even < m else result
+
+
+@cache
+def _upper_triangle(size: int) -> np.ndarray:
+    return np.tri(size, dtype=bool).T

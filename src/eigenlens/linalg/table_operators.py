@@ -11,10 +11,11 @@ import numpy as np
 
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Source, T
-from eigenlens.data.storage import Array, Floats, Precision, like, to_host
+from eigenlens.data.storage import Array, Floats, Precision, is_sparse, like, to_host
 from eigenlens.data.threads import Results, reduced
 from eigenlens.linalg import fused
 from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.operator import DenseMatrix, SymmetricOperator
 from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.tiles import (
@@ -30,13 +31,21 @@ from eigenlens.linalg.tiles import (
 )
 from eigenlens.options import Options
 
-SLACK = 8.0  # deviations of mean that a product with a few vectors can cancel, in either precision
+MAX_OFFSET = 8.0
+"""The largest mean, in standard deviations, that may be taken off after a narrow product."""
 
 Sums = tuple[Floats, ...]
 
 
 def _add(a: Sums, b: Sums) -> Sums:
     return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+def _max_offset(dtype: Precision, projected: bool) -> float:
+    """Refinement needs every digit, and a spot check in float32 nearly all."""
+    if not projected:
+        return MAX_OFFSET
+    return 2.0 if dtype is np.float32 else 0.0
 
 
 def _work(vectors: Floats) -> float:
@@ -62,36 +71,36 @@ class _TableOperator(SymmetricOperator):
         return self._formed[dtype]
 
     def matmat(self, vectors: Floats, dtype: Precision) -> Floats:
-        return self._product(vectors, dtype, inner=False)[0]
+        return self._product(vectors, dtype, projected=False)[0]
 
-    def rayleigh_ritz(self, vectors: Floats) -> tuple[Floats, Floats]:
-        image, inner = self._product(vectors, np.float64, inner=True)
-        return image, inner
+    def rayleigh_ritz(self, vectors: Floats, dtype: Precision) -> tuple[Floats, Floats]:
+        image, projected = self._product(vectors, dtype, projected=True)
+        return image, projected
 
-    def _centring(self, dtype: Precision, slack: float) -> tuple[Floats | None, Floats]:
+    def _centring(self, dtype: Precision, max_offset: float) -> tuple[Floats | None, Floats]:
         single = dtype is np.float32 and self.source.precision is np.float32
-        return self.scaling.centring(slack, self.source.density is not None, single)
+        return self.scaling.centring(max_offset, self.source.density is not None, single)
 
     @abstractmethod
     def _form(self, dtype: Precision) -> DenseMatrix: ...
 
     @abstractmethod
-    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums: ...
+    def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums: ...
 
 
 @dataclass(frozen=True)
 class _RowProduct:
-    """For A = x - shift and B = A vectors - centre: A'wB, Σ wB and, if `inner`, B'wB."""
+    """For A = x - shift and B = A vectors - centre: A'wB, Σ wB and, if `projected`, B'wB."""
 
     shift: Floats | None
     vectors: Floats
     centre: Floats
     dtype: Precision
-    inner: bool
+    projected: bool
     compiled: bool
 
     def __call__(self, block: Block) -> Sums:
-        image = sums = inner = vectors = centre = None
+        image = sums = projected = vectors = centre = None
         for rows, tile in tiles(block.values, self.shift, self.dtype, self.vectors.shape[1]):
             if vectors is None:
                 vectors, centre = like(tile, self.vectors), like(tile, self.centre)
@@ -103,9 +112,9 @@ class _RowProduct:
                 weighted = rescaled(scores, rows=weights)
                 term = gathered(tile, weighted)
             image, sums = summed(image, term), summed(sums, column_sums(weighted))
-            if self.inner:
-                inner = summed(inner, scores.T @ weighted)
-        return tuple(to_host(total) for total in (image, sums, inner) if total is not None)
+            if self.projected:
+                projected = summed(projected, scores.T @ weighted)
+        return tuple(to_host(total) for total in (image, sums, projected) if total is not None)
 
 
 class CovarianceOperator(_TableOperator):
@@ -117,7 +126,7 @@ class CovarianceOperator(_TableOperator):
         super().__init__(source, scaling, divisor)
         self.size, self.options, self.compiled = source.n_columns, options, compiled
 
-    def adopt(self, matrix: Floats, dtype: Precision, cancellation: float) -> DenseMatrix:
+    def adopt(self, matrix: Floats, dtype: Precision, cancellation: Floats | float) -> DenseMatrix:
         """Take the matrix from a pass that has been made, with its moments' `cancellation`."""
         self._formed[dtype] = DenseMatrix(matrix, dtype, matrix.diagonal() * (1 + cancellation))
         return self._formed[dtype]
@@ -128,27 +137,35 @@ class CovarianceOperator(_TableOperator):
         matrix = matrix_of(moments, self.scaling, self.options)
         return self.adopt(matrix, dtype, moments.cancellation)
 
-    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
-        shift, offset = self._centring(dtype, 0 if inner else SLACK)
+    def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums:
+        shift, offset = self._centring(dtype, _max_offset(dtype, projected))
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
-        compiled = self.compiled and not inner and vectors.shape[1] == fused.WIDTH
-        kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, inner, compiled)
+        compiled = self.compiled and not projected and vectors.shape[1] == fused.WIDTH
+        kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, projected, compiled)
         image, sums, *rest = self.source.fold(kernel, _add, _work(vectors))
         image = (image - offset[:, None] * sums) * self.factors[:, None]
         return image, *rest
 
-    def variance_outside(self, axes: Floats) -> float:
-        """The variance outside orthonormal axes, from each row's own residual."""
-        kernel = partial(_variance_outside, self.scaling.means, self.factors, axes)
-        return self.source.fold(kernel, add, _work(axes))
+    def variance_outside(self, axes: Floats, dtype: Precision) -> float:
+        """From each row's own residual from orthonormal axes, in which nothing cancels."""
+        factors = self.factors[:, None]
+        kernel = partial(
+            _residual_squares, self.scaling.means, axes * factors, ratio(axes, factors).T, dtype
+        )
+        return float(self.source.fold(kernel, add, _work(axes)) @ self.factors**2)
 
 
-def _variance_outside(means: Floats, factors: Floats, axes: Floats, block: Block) -> float:
-    total = 0.0
-    for rows, tile in dense_tiles(block.values, means, axes.shape[1]):
+def _residual_squares(
+    means: Floats, to_scores: Floats, to_rows: Floats, dtype: Precision, block: Block
+) -> Floats:
+    """Each column's weighted sum of squared residuals, in its own units."""
+    total, values, k = np.zeros(len(means)), block.values, len(to_rows)
+    pieces = dense_tiles(values, means, k) if is_sparse(values) else tiles(values, means, dtype, k)
+    for rows, tile in pieces:
+        residuals = times(times(tile, like(tile, to_scores)), like(tile, to_rows))
+        residuals -= tile
         roots = None if block.weights is None else np.sqrt(block.weights[rows])
-        z = rescaled(tile, roots, factors)
-        total += column_squares(z - z @ like(z, axes) @ like(z, axes).T).sum()
+        total += column_squares(rescaled(residuals, rows=roots))
     return total
 
 
@@ -173,9 +190,9 @@ class GramOperator(_TableOperator):
         self.roots, self.shares = np.sqrt(weights)[:, None], center * weights / weights.sum()
 
     def _fold(
-        self, kernel: Callable[[_Slabs], T], dtype: Precision, slack: float, results: int
+        self, kernel: Callable[[_Slabs], T], dtype: Precision, max_offset: float, results: int
     ) -> Results[T]:
-        shift = self._centring(dtype, slack)[0]
+        shift = self._centring(dtype, max_offset)[0]
 
         def part(values: Array, columns: slice) -> T:
             own, factors = None if shift is None else shift[columns], self.factors[columns]
@@ -204,8 +221,8 @@ class GramOperator(_TableOperator):
             return to_host(products)
 
         uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
-        slack = SLACK if dtype is np.float64 else 1
-        gram = reduced(add, self._fold(kernel, dtype, slack, self.size))
+        max_offset = MAX_OFFSET if dtype is np.float64 else 1
+        gram = reduced(add, self._fold(kernel, dtype, max_offset, self.size))
         if uniform:
             gram *= self.factors[0] ** 2
         # Centring mixes every row's rounding errors into all the others.
@@ -220,24 +237,24 @@ class GramOperator(_TableOperator):
         def kernel(slabs: _Slabs) -> list[Floats]:
             return [to_host(_loadings(*slab, contrasts)) for slab in slabs]
 
-        parts = self._fold(kernel, dtype, 0 if exact else SLACK, vectors.shape[1])
+        parts = self._fold(kernel, dtype, 0 if exact else MAX_OFFSET, vectors.shape[1])
         return np.concatenate(list(chain.from_iterable(parts)), dtype=np.float64)
 
-    def _product(self, vectors: Floats, dtype: Precision, inner: bool) -> Sums:
+    def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums:
         contrasts = self._contrasts(vectors)
 
         def kernel(slabs: _Slabs) -> Sums:
             image = squares = None
             for tile, factors in slabs:
                 loadings = _loadings(tile, factors, contrasts)
-                if inner:
+                if projected:
                     squares = summed(squares, loadings.T @ loadings)
                 loadings *= like(loadings, factors[:, None])
                 image = summed(image, times(tile, loadings))
             return tuple(to_host(total) for total in (image, squares) if total is not None)
 
         image, *rest = reduced(
-            _add, self._fold(kernel, dtype, 0 if inner else SLACK, vectors.shape[1])
+            _add, self._fold(kernel, dtype, _max_offset(dtype, projected), vectors.shape[1])
         )
         return self._centred(image), *rest
 

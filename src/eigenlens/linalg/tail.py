@@ -23,7 +23,9 @@ def settle_tail(
             pairs.tail = _measured_tail(pairs, operator, request)
     elif dtype is np.float32 and spectrum[k:].any():
         by_subtraction = request.total - pairs.values.sum()
-        total = operator.variance_outside(pairs.vectors) if faint else by_subtraction
+        total = (
+            operator.variance_outside(pairs.vectors, request.precision) if faint else by_subtraction
+        )
         spectrum[k:] = np.minimum(_with_sum(spectrum[k:], total), pairs.values[-1])
 
 
@@ -43,7 +45,7 @@ def _measured_tail(
     """From the rows' own residuals, and a few steps of Lanczos outside the kept axes."""
     assert request.input_rounding is not None
     axes = pairs.vectors
-    total = operator.variance_outside(axes)
+    total = operator.variance_outside(axes, np.float64)
     unconverged = (pairs.residual or 0) ** 2 * pairs.values[-1]
     if total <= 10 * request.input_rounding.sum() + unconverged:
         return SpectrumTail(0, 0, 0)
@@ -54,7 +56,7 @@ def _measured_tail(
     def matmat(vectors: Floats) -> Floats:
         return deflate(operator.matmat(deflate(vectors), np.float64))
 
-    krylov = Krylov(matmat, operator.size, _PROBES, np.float64, np.random.default_rng(request.seed))
+    krylov = Krylov(matmat, operator.size, _PROBES, np.float64, request.generator())
     for _ in range(min(_STEPS, operator.size // _PROBES) or 1):
         krylov.extend(_STEPS * _PROBES)
     # After so few steps the largest Ritz value still lies well below its eigenvalue.

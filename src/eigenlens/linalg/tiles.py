@@ -5,8 +5,10 @@ the mean is taken off a product afterwards.
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
+from scipy.sparse import csc_array, csr_array
 
 from eigenlens.data.storage import (
     Array,
@@ -24,6 +26,7 @@ from eigenlens.data.storage import (
     take_rows,
     to_host,
 )
+from eigenlens.errors import InputError
 from eigenlens.linalg import strips
 
 FEW_CELLS = 20_000  # so few that the count of calls matters, and not the work
@@ -34,7 +37,7 @@ _SPARSE_TILE_CELLS = 1 << 21
 # The most rows whose terms a library may add one by one, as float32 drifts over more.
 _SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
 _GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
-FILLED = 0.06  # above this share of cells, a dense cross-product beats a sparse one
+DENSE_ENOUGH = 0.06  # above this share of cells, a dense cross-product beats a sparse one
 
 
 def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
@@ -79,11 +82,31 @@ def tiles(
         else:
             if buffer is None or buffer.shape != part.shape:
                 buffer = np.empty_like(part, dtype, subok=False)
-            if own is None:
-                np.copyto(buffer, part, casting="unsafe")
-            else:
-                np.subtract(part, own, out=buffer, casting="unsafe")
+            _shift_into(buffer, part, own)
             yield span, buffer
+
+
+def _shift_into(tile: Floats, part: Floats, shift: Floats | None) -> None:
+    """tile = part - shift."""
+    if shift is not None and (
+        part.dtype == tile.dtype or shift.dtype != tile.dtype or part.itemsize > 8
+    ):
+        np.subtract(part, shift, out=tile, casting="unsafe")
+        return
+    # Converting first is quicker than a subtraction of mixed types.
+    if part.dtype == np.float16 and tile.flags.c_contiguous:
+        _float16_values(tile.dtype).take(part.view(np.uint16), out=tile, mode="wrap")
+    else:
+        np.copyto(tile, part, casting="unsafe")
+    if shift is not None:
+        tile -= shift
+
+
+@cache
+def _float16_values(dtype: np.dtype[np.floating]) -> Floats:
+    """By their bits. NumPy converts float16 in software, which is slower than looking it up."""
+    with np.errstate(invalid="ignore"):
+        return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(dtype)
 
 
 def dense_tiles(
@@ -105,8 +128,6 @@ def _suits_blas(array: Array) -> bool:
 
 
 def _sparse_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
-    from scipy.sparse import csc_array, csr_array
-
     kind = csr_array if part.format == "csr" else csc_array
     if shift is None:
         data = part.data.astype(dtype, copy=False)
@@ -118,14 +139,29 @@ def _sparse_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
     return _sparse_tile(kind(part) - kind(shifts), None, dtype)
 
 
+def _require_float64(values: Array) -> None:
+    """Sums are kept in float64 on the device, which some lack, and JAX by default only feigns."""
+    library = namespace(values).__array_namespace_info__()
+    if "float64" not in library.dtypes(device=values.device, kind="real floating"):
+        raise InputError(
+            "device-lacks-float64",
+            "This {library} array is on a device without float64 ({device}), which an exact fit "
+            "needs. Move it to the host, with .cpu() or numpy.asarray. In JAX, setting "
+            "jax_enable_x64 will also do.",
+            library=type(values).__module__.partition(".")[0],
+            device=str(values.device),
+        )
+
+
 def _device_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
+    _require_float64(part)
     xp = namespace(part)
     single = dtype is np.float32 and precision(part) is np.float32
     tile = xp.astype(part, xp.float32 if single else xp.float64, copy=False)
     return tile if shift is None else tile - like(tile, shift)
 
 
-def true_float32(values: Array) -> bool:
+def has_true_float32(values: Array) -> bool:
     """Whether float32 products on this device keep their digits: TF32 keeps only three."""
     if not on_device(values):
         return True
@@ -148,10 +184,12 @@ def rescaled(tile: Array, rows: Floats | None = None, columns: Floats | None = N
 
 def cross_product(tile: Array) -> Array:
     """tile' tile, as a dense array."""
+    if isinstance(tile, np.ndarray) and strips.suit_cross_product(tile):
+        return strips.cross_product(tile)
     if not is_sparse(tile):
         return gathered(tile, tile)
     m, p = tile.shape
-    if stored_cells(tile) < FILLED * m * p:
+    if stored_cells(tile) < DENSE_ENOUGH * m * p:
         tile = tile.astype(np.float64, copy=False)  # no slower, and its sums are long
         return (tile.T @ tile).toarray()
     step = max(_LARGEST_TILE_BYTES // (8 * p), p // 2)
@@ -165,7 +203,9 @@ def times(tile: Array, vectors: Array) -> Array:
         return tile @ vectors
     if strips.suit(tile, vectors):
         return strips.product(tile, vectors)
-    return (vectors.T @ tile.T).T  # BLAS is a tenth quicker at the transposed product
+    if vectors.shape[1] > 8:
+        return tile @ vectors
+    return (vectors.T @ tile.T).T  # BLAS is a fifth quicker at so narrow a product's transpose
 
 
 def gathered(tile: Array, vectors: Array) -> Array:
@@ -185,7 +225,7 @@ def gathered(tile: Array, vectors: Array) -> Array:
         return tile.T @ vectors
     xp, even = namespace(tile), m - m % parts
     a, b = (xp.reshape(x[:even, :], (parts, even // parts, -1)) for x in (tile, vectors))
-    total = xp.sum(a.mT @ b, axis=0)
+    total = xp.sum(xp.matrix_transpose(a) @ b, axis=0)
     return total + tile[even:, :].T @ vectors[even:, :] if even < m else total
 
 
@@ -207,7 +247,8 @@ def row_squares(tile: Array, weights: Array | None) -> Array:
     if weights is not None:
         return squared(tile) @ weights
     if isinstance(tile, np.ndarray):
-        return np.einsum("ij,ij->i", tile, tile)
+        long_rows = tile.shape[1] >= 32 and tile.strides[1] == tile.itemsize
+        return np.vecdot(tile, tile) if long_rows else np.einsum("ij,ij->i", tile, tile)
     return squared(tile) @ like(tile, np.ones(tile.shape[1]))
 
 
@@ -222,6 +263,8 @@ def squared(tile: Array) -> Array:
 def sampled(values: Array) -> Array:
     """A few rows from all over a block, as a dense array of its own library."""
     n, p = values.shape
+    if on_device(values):
+        _require_float64(values)
     few = min(32, n, max((1 << 19) // p, 8))
     rows = take_rows(values, np.arange(few) * n // few)
     return rows.toarray() if is_sparse(rows) else rows

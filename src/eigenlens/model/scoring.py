@@ -21,16 +21,19 @@ from eigenlens.data.storage import (
 from eigenlens.errors import InputError
 from eigenlens.linalg import tiles as tiling
 from eigenlens.linalg.measure import GapError, first_cell, refuse_infinity
-from eigenlens.linalg.table_operators import SLACK
+from eigenlens.linalg.table_operators import MAX_OFFSET
 from eigenlens.linalg.tiles import (
+    has_true_float32,
     in_precision,
     row_squares,
     tiles,
     times,
-    true_float32,
 )
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
+
+_CENTRED_AFTER = {np.float32: 1e4, np.float64: 1e10}
+"""Up to this λ₁ / λ, a score has digits to spare for taking the mean off after the product."""
 
 
 class Projection(NamedTuple):
@@ -38,6 +41,31 @@ class Projection(NamedTuple):
 
     scores: Array  # (m, w)
     squared_lengths: Array  # (m,)
+
+
+class _TileProjector:
+    """Projects z = (tile - offset) * multipliers without making z, in the type of `first`."""
+
+    def __init__(self, first: Array, weights: Floats, offset: Floats, multipliers: Floats) -> None:
+        offset = offset * multipliers
+        self._weights = like(first, np.multiply(weights, multipliers[:, None], order="C"))
+        # Subtracting a whole array is five times quicker than broadcasting a short row.
+        rows = first.shape[0] if isinstance(first, np.ndarray) else 1
+        self._centre = like(first, np.repeat([offset @ weights], rows, axis=0))
+        self._squares = None if np.all(multipliers == 1) else like(first, multipliers**2)
+        self._linear = like(first, 2 * offset * multipliers) if offset.any() else None
+        self._constant = float(offset @ offset)
+
+    def scores(self, tile: Array) -> Array:
+        scores = times(tile, self._weights)
+        scores -= self._centre[: min(tile.shape[0], self._centre.shape[0]), :]
+        return scores
+
+    def squared_lengths(self, tile: Array) -> Array:
+        squares = row_squares(tile, self._squares)
+        if self._linear is not None:
+            squares += self._constant - tile @ self._linear
+        return squares
 
 
 class Projector:
@@ -49,9 +77,8 @@ class Projector:
 
     def __init__(self, imputer: Imputer, weights: Floats, gaps: str = "fill") -> None:
         self.imputer, self.weights, self.gaps = imputer, weights, gaps
-        self._well_spread = (
-            not len(imputer.eigenvalues) or imputer.eigenvalues[0] < 1e4 * imputer.eigenvalues[-1]
-        )
+        eigenvalues = imputer.eigenvalues
+        self._span = eigenvalues[0] / eigenvalues[-1] if len(eigenvalues) else 1.0
 
     def __call__(self, block: Block) -> Iterator[Array]:
         """The scores, in consecutive pieces."""
@@ -83,27 +110,18 @@ class Projector:
                 finite = np.isfinite(z.sum())
             yield from [self._of_standardised(z)] if finite else self._with_gaps(block)
             return
-        single = precision(values) is np.float32 and self._well_spread and scaling.suits_float32()
-        dtype = np.float32 if single and true_float32(values) else np.float64
-        slack = SLACK if self._well_spread else 0
-        shift, offset = scaling.centring(slack, is_sparse(values), dtype is np.float32)
-        multipliers = scaling.multipliers
-        with np.errstate(all="ignore"):
-            offset = offset * multipliers
-            weights, centre = self.weights * multipliers[:, None], offset @ self.weights
-        for rows, tile in tiles(values, shift, dtype, weights.shape[1]):
-            xp = np if is_sparse(tile) else namespace(tile)
+        # Scores in float32 are nearly as exact as float32 rows are, short of the faintest axes.
+        single = precision(values) is np.float32 and self._span < 1e8 and scaling.suits_float32()
+        dtype = np.float32 if single and has_true_float32(values) else np.float64
+        max_offset = MAX_OFFSET if self._span < _CENTRED_AFTER[dtype] else 0
+        shift, offset = scaling.centring(max_offset, is_sparse(values), dtype is np.float32)
+        kernel = None
+        for rows, tile in tiles(values, shift, dtype, self.weights.shape[1]):
             with np.errstate(all="ignore"):
-                if rows.start == 0:
-                    weights, centre = like(tile, weights), like(tile, centre)
-                    column_weights = (
-                        None if np.all(multipliers == 1) else like(tile, multipliers**2)
-                    )
-                scores, squares = times(tile, weights), None
-                scores -= centre
-                if lengths:
-                    squares = row_squares(tile, column_weights) + float(offset @ offset)
-                    squares -= tile @ like(tile, 2 * offset * multipliers)
+                kernel = kernel or _TileProjector(tile, self.weights, offset, scaling.multipliers)
+                scores = kernel.scores(tile)
+                squares = kernel.squared_lengths(tile) if lengths else None
+                xp = namespace(scores)
                 finite = xp.isfinite(xp.sum(scores[:, -1:] if squares is None else squares))
             if finite:
                 yield scores, squares
@@ -134,7 +152,7 @@ class Reconstructor:
 
     def __call__(self, block: Block) -> Iterator[Array]:
         stored = precision(block.values)
-        single = stored is np.float32 and true_float32(block.values)
+        single = stored is np.float32 and has_true_float32(block.values)
         step = max((1 << 18) // len(self.means), 64)
         for start in range(0, len(block), step):
             part = block.between(start, start + step).values
@@ -148,11 +166,16 @@ def need_rows(model: Model, what: str, ordinal: bool = True) -> None:
     """Refuse what a fit without means, or one of ranks, cannot do to rows."""
     if model.from_matrix:
         raise InputError(
-            f"A fit from a matrix has no {what}, as it knows neither the rows nor their means. "
-            "Fit the table itself, or multiply standardised rows by `score_weights`."
+            "no-rows-in-matrix",
+            "A fit from a matrix has no {what}, as it knows neither the rows nor their means. "
+            "Fit the table itself, or multiply standardised rows by score_weights.",
+            what=what,
         )
     if not ordinal and model.options.correlation != "pearson":
         raise InputError(
-            f"{what} does not combine with correlation={model.options.correlation!r}, whose matrix "
-            "does not describe the values themselves. Fit with Pearson's correlations."
+            "needs-pearson",
+            "{what} does not combine with `correlation={correlation}`, whose matrix does not "
+            "describe the values themselves. Fit with Pearson's correlations.",
+            what=what,
+            correlation=model.options.correlation,
         )
