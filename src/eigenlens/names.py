@@ -15,6 +15,7 @@ _LINE_BREAK = re.compile(r" *\r?\n *")
 _LAST_WORD = re.compile(r"[^\W_]*$")
 # A hyphen is a minus only at the start of a word. A point is decimal in "1.5", but not "1.5.2".
 _NUMBER = re.compile(r"((?:(?<![^\s(\[=])-)?(?:(?<![\d.])\d+\.\d+(?![\d.])|\d+))")
+_IN_MESSAGES = 60  # letters of a name
 _MOST_PIECES = 3  # of a shortened name
 
 
@@ -122,12 +123,15 @@ def natural_key(name: object) -> tuple[list[str | float], str]:
 
 def quoted(name: object) -> str:
     """A name as messages show it."""
-    return f"'{printable(name, 60)}'" if isinstance(name, str) else printable(name, 60)
+    text = printable(name, _IN_MESSAGES)
+    return f"'{text}'" if isinstance(name, str) else text
 
 
 def listing(names: Sequence[object], most: int = 5, last: str = "and") -> str:
     """Names in a sentence: 'a', 'b' and 3 more."""
-    shown = [quoted(name) for name in names[:most]]
+    some = list(names[:most])
+    labels = zip(some, shortened(map(printable, some), _IN_MESSAGES), strict=True)
+    shown = [f"'{label}'" if isinstance(name, str) else label for name, label in labels]
     if len(names) > most:
         shown.append(f"{len(names) - most:,} more")
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

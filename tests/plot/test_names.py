@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from eigenlens.names import natural_key, printable, shortened
+from eigenlens.names import listing, natural_key, printable, shortened
 
 
 @pytest.mark.parametrize("width", [8, 12, 24, 32])
@@ -29,6 +29,12 @@ def test_a_label_shows_where_its_name_differs():
         assert label.startswith(name[:8]) and name.split(" - ")[1] in label
     doses = [f"Patients who were given {dose} mg twice a day for a week" for dose in (100, 150)]
     assert shortened(doses, 16) == ["…100 mg twice a…", "…150 mg twice a…"]
+
+
+def test_names_in_a_message_stay_distinct():
+    names = [f"{'x' * 50}{middle}{'y' * 50}" for middle in "ab"]
+    first, second = listing(names).split(" and ")
+    assert first != second and len(first) <= 62
 
 
 def test_short_names_are_unchanged_but_for_line_breaks():

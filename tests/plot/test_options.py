@@ -124,8 +124,9 @@ def test_private_columns_reach_no_figure(tmp_path):
         for option in ("color", "shape"):
             with pytest.raises(el.EigenlensError, match="is excluded"):
                 el.plot.scores(fit, data=data, **{option: "salary"})
-        with pytest.raises(el.EigenlensError, match="do not repeat"):
-            el.plot.scores(fit, data=data, color="email")
+        for color in ("email", table["email"]):
+            with pytest.raises(el.EigenlensError, match="do not repeat"):
+                el.plot.scores(fit, data=data, color=color)
     text = "".join(x.read_text() for x in el.plot.save_figures(fit, tmp_path, format="svg"))
     assert "day 5" in text and not any(word in text for word in ("treated", "secret", "@example"))
 

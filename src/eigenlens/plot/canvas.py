@@ -177,8 +177,9 @@ class Caption(Annotation):
         return Bbox.from_extents(self._left, 0, self._ax.bbox.x1, 1)
 
     def update_positions(self, renderer: RendererBase) -> None:
-        axis = self._ax.yaxis.get_tightbbox(renderer)
-        self._left = self._ax.bbox.x0 if axis is None else min(axis.x0, self._ax.bbox.x0)
+        ax = self._ax
+        leftmost = [ax.yaxis.label] if ax.get_ylabel() else ax.get_yticklabels()
+        self._left = min([ax.bbox.x0, *(text.get_window_extent(renderer).x0 for text in leftmost)])
         letter = 0.54 * self.get_fontproperties().get_size() * pixels_per_point(renderer)
         letters = max(int(self._span(renderer).width / letter), 30)
         self.set_text("\n".join(fill(line, letters) for line in self.words.splitlines()))

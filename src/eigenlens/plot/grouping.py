@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eigenlens.data.frames import NUMERIC, Frame, PandasFrame
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame
 from eigenlens.data.inference import find
 from eigenlens.data.schema import Role, Schema
 from eigenlens.data.storage import Floats, dense_copy, select_columns
@@ -144,27 +144,29 @@ def _as_frame(vector: Any, name: Hashable) -> Frame:
 
 
 def _of_vector(option: str, vector: Any, sample: RowSample) -> Groups | Numbers:
-    found = _read(option, _as_frame(sample.aligned(vector, option), getattr(vector, "name", "")), 0)
-    _check_count(option, found)
-    return found
+    frame = _as_frame(sample.aligned(vector, option), getattr(vector, "name", None))
+    is_text = frame.types()[0] == ColumnType.TEXT
+    return of_column(frame, 0, frame.names() if is_text else (), option)
 
 
 def of_column(
     frame: Frame, column: int, groups: Sequence[Hashable] = (), option: str = "color"
 ) -> Groups | Numbers:
-    """A column as colours or shapes. `groups` names those that the fit took for groups."""
+    """A column as colours or shapes. `groups` names those that are known to hold groups.
+
+    Other text must repeat, lest a legend list people's addresses or their comments.
+    """
     found, name = _read(option, frame, column, groups), frame.names()[column]
     _check_count(option, found)
-    is_text = frame.types()[column] == "text"
+    is_text = frame.types()[column] == ColumnType.TEXT
     if isinstance(found, Groups) and is_text and not (name in groups and found.few):
         sizes = _sizes(found)
         if np.sum(sizes == 1) > sizes.sum() / 2:
             raise InputError(
                 "text-does-not-repeat",
-                "`{option}` names {name:quoted}, whose values do not repeat, so they form no "
-                "groups. Choose another column, or name the rows with it by `id={name}`.",
+                "`{option}` is text whose values do not repeat, so they form no groups. Choose "
+                "another column. To name the rows by this one, give it as `id`.",
                 option=option,
-                name=name,
             )
     return found
 
