@@ -294,3 +294,14 @@ def test_the_command_refuses_a_bad_colour_before_it_fits(tmp_path):
         ended = command("fit", tmp_path / "lab.csv", *outputs, *flags)
         assert ended.code == 2 and not ended.out and reason in " ".join(ended.err.split())
     assert [path.name for path in tmp_path.iterdir()] == ["lab.csv"]
+
+
+def test_a_fitted_categorical_column_gives_colours_and_shapes():
+    options = {"mixed": True, "categorical": "dose"}
+    table = LAB.assign(dose=np.resize(np.arange(12), 40))
+    check_columns(open_table(table, Options(**options)), color="dose", shape="batch")
+    fit = el.pca(table, 2, **options)
+    for data in (None, table):
+        ax = el.plot.scores(fit, data=data, color="condition", shape="batch")
+        assert_grouped(ax, fit.scores, LAB["condition"], LAB["batch"])
+        assert "means of the 12 groups" in caption(el.plot.scores(fit, data=data, color="dose"))

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame
-from eigenlens.data.inference import find
-from eigenlens.data.schema import Role, Schema
+from eigenlens.data.schema import Names, Role, Schema
+from eigenlens.data.selectors import find
 from eigenlens.data.storage import Floats, dense_copy, select_columns
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
@@ -91,17 +91,23 @@ def check_columns(table: Table, color: Hashable = None, shape: Hashable = None) 
     schema = table.schema
     others = None if table.top is None else table.top.others
     at_hand = [] if others is None else others.names()
-    known = [*schema.variables, *(column.name for column in schema.unfitted)]
+    known = [*schema.variables, *schema.categories, *(column.name for column in schema.unfitted)]
     for option, given in (("color", color), ("shape", shape)):
         if _is_name(given):
             name = _column_named(option, given, schema, known)
             if others is not None and name in at_hand:
-                _check_count(option, _read(option, others, at_hand.index(name), schema.groups))
+                _check_count(
+                    option, _read(option, others, at_hand.index(name), _grouping_columns(schema))
+                )
                 if len(others) == table.source.n_rows:  # else a value may yet repeat
-                    of_column(others, at_hand.index(name), schema.groups, option)
+                    of_column(others, at_hand.index(name), _grouping_columns(schema), option)
             elif option == "shape" and name in schema.variables and table.top is not None:
                 column = select_columns(table.top.values, [list(schema.variables).index(name)])
                 of_column(_as_frame(dense_copy(column)[:, 0], name), 0, option=option)
+
+
+def _grouping_columns(schema: Schema) -> Names:
+    return (*schema.groups, *schema.categories)
 
 
 def _column_named(option: str, given: Any, schema: Schema, known: Sequence[Hashable]) -> Hashable:
@@ -122,9 +128,18 @@ def _asked_for(option: str, given: Any, model: Model, sample: RowSample) -> Grou
         return _of_vector(option, given, sample)
     others = sample.others
     beside = [] if others is None else others.names()
-    name = _column_named(option, given, model.schema, [*beside, *model.variables])
+    known = list(dict.fromkeys([*beside, *model.variables, *model.schema.variables]))
+    name = _column_named(option, given, model.schema, known)
     if others is not None and name in beside:
-        return of_column(others, beside.index(name), model.schema.groups, option)
+        return of_column(others, beside.index(name), _grouping_columns(model.schema), option)
+    if name not in model.variables:
+        raise InputError(
+            "variable-not-prepared",
+            "`{option}` names {name:quoted}, which the steps of `prepare` did not keep. "
+            "Choose another column, or give `supplementary={name}`.",
+            option=option,
+            name=name,
+        )
     if name not in sample.variables:
         raise InputError(
             "variable-not-kept",
