@@ -66,6 +66,9 @@ def columns_grid(
     every, preparation = model.p + len(model.schema.unfitted), model.preparation
     note = sentences(
         "SD is the standard deviation." if "SD" in facts else None,
+        "A supplementary column is compared with the components, and does not shape them."
+        if model.schema.numbers
+        else None,
         "Means and SDs are those of the prepared values." if preparation.steps else None,
         "A level's mean is its share of the rows." if preparation.categories else None,
         f"These are {len(body)} of {every:,} columns." if len(body) < every else None,

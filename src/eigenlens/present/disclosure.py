@@ -29,7 +29,7 @@ def disclosure(held: RowsHeld | None) -> str:
     rows = f"all {counted(held.total, 'row')}"
     if held.scored < held.total:
         rows = f"{held.scored:,} of the {held.total:,} rows"
-    clauses = [f"the {'name' if held.named else 'number'} and scores of {rows}"]
+    clauses = [f"the {'names' if held.named else 'numbers'} and scores of {rows}"]
     if held.groups:
         clauses.append(f"their {listing(held.groups, 12)}")
     if held.binned:
@@ -38,7 +38,8 @@ def disclosure(held: RowsHeld | None) -> str:
     if held.shaded is not None:
         clauses.append(f"their {listing([held.shaded])} as a colour")
     if held.observed:
-        clauses.append(f"up to one exact value of each of {counted(held.observed, 'flagged row')}")
+        each = "" if held.observed == 1 else "each of "
+        clauses.append(f"one exact value of {each}{counted(held.observed, 'flagged row')}")
     return sentences(
         f"This page holds data on individual rows: {'; '.join(clauses)}.",
         "A row's values can be estimated from its scores.",

@@ -34,10 +34,10 @@ def flagged_grid(
     def cause(i: int) -> list[str]:
         if not has_causes:
             return []
+        variable = str(model.variables[checks.cause[i]])
         if not checks.sole[i]:
-            return [SEVERAL, "", ""]
-        values = map(significant, (checks.observed[i], checks.expected[i]))
-        return [str(model.variables[checks.cause[i]]), *values]
+            return [f"{SEVERAL} (most: {variable})", "", ""]
+        return [variable, significant(checks.observed[i]), significant(checks.expected[i])]
 
     body = [
         [name, *cause(i), *(significant(values[i]) for values, _ in measures.values())]

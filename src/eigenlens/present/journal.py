@@ -9,6 +9,10 @@ from eigenlens.present.loadings import loadings_section
 from eigenlens.present.retention import variance_grid
 from eigenlens.present.stability import stability_grid
 
+LOADINGS_KEY = (
+    "A loading is how strongly a variable goes with a component. If it is negative, the variable "
+    "falls as the component rises."
+)
 _HEADINGS = {"h2": "h²", "u2": "u²", "Q2": "Q²", "Running": "Cumulative"}
 
 
@@ -18,7 +22,6 @@ def loadings(model: Model, components: int, most: int) -> list[Grid]:
     main, *correlations = _titled(section, "Variable")
     note = sentences(
         _extraction(model),
-        "A loading is how strongly a variable goes with a component.",
         main.note,
         "h² is the variance of a variable that the components hold, and u² the rest; com, its "
         "complexity, is about how many components it loads on. SS loadings is the variance that a "

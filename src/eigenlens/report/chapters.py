@@ -69,7 +69,6 @@ class Chapters:
     @property
     def data(self) -> list[str]:
         return [
-            f"{overview.headline(self.model)}.",
             *overview.unfitted(self.model),
             self.model.preparation.sentence(),
             self._missing_values,
@@ -100,6 +99,8 @@ class Chapters:
             f"These are the first {self._shown} of {model.k:,}." if self._shown < model.k else "",
             journal.stability(model, self.sure, self._shown),
         ]
+
+    loadings_key = journal.LOADINGS_KEY
 
     @property
     def loadings(self) -> list[Grid]:

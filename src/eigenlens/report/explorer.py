@@ -100,7 +100,10 @@ class Explorer:
 
     @property
     def json(self) -> Markup:
-        sample, colors = self.sample, [*self.colors, *self._flagged_color()]
+        sample, flagged = self.sample, self._flagged_color()
+        # New rows open coloured by their verdict, unless the figures have a colour of their own.
+        verdict_first = self.applied and self.first_color is None and bool(flagged)
+        colors = [*flagged, *self.colors] if verdict_first else [*self.colors, *flagged]
         shape = None if self.shape_by is None else color_of(self.shape_by, self.drawn)
         titles = shortened([color.name or _UNNAMED for color in colors], 40)
         not_found = "No row matches."
@@ -113,7 +116,7 @@ class Explorer:
             "axes": self._axes(),
             "flat": Plane.of(self.fit).flat,
             "colors": [c._replace(name=t)._asdict() for c, t in zip(colors, titles, strict=True)],
-            "colored": self.first_color is not None,
+            "colored": verdict_first or self.first_color is not None,
             "shape": None if shape is None else shape._asdict(),
             "region": self._region(),
             "notFound": not_found,
