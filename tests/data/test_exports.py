@@ -116,3 +116,17 @@ def test_a_column_that_is_mostly_censored_never_becomes_a_group(tmp_path):
     )
     with pytest.raises(InputError, match="8 values in 'b' are under a detection limit"):
         el.pca(path)
+
+
+def test_no_advice_lets_a_second_table_in(tmp_path):
+    rows = "".join(f"{at},{at % 3},{at % 5}\n" for at in range(3000))
+    (path := tmp_path / "two.csv").write_text(f"a,b,c\n{rows}x,y,z\n{rows}")
+    done = command("fit", path)
+    assert "line 3002" in done.err
+    assert "--na" not in done.err
+
+
+@pytest.mark.parametrize("index", [np.arange(30) / 4 + 1962, np.arange(30) % 10])
+def test_a_saved_index_is_not_fitted(tmp_path, index):
+    pd.DataFrame(latent(30, 3), index, list("abc")).to_csv(tmp_path / "table.csv")
+    assert el.pca(tmp_path / "table.csv").variables == list("abc")

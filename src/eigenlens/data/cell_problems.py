@@ -9,6 +9,7 @@ from eigenlens.errors import InputError, SeveralInputErrors
 
 _MOST_WORDS = 20  # different ones that are remembered for a column, and offered as gaps
 _FEW_WORDS = 5
+_HEADER_WORDS = 3
 _MOST_LISTED = 8  # problems with words; the columns of any more are named together
 
 
@@ -51,6 +52,8 @@ class CellProblems:
             cells.words[word.strip()] = None
 
     def errors(self) -> list[InputError]:
+        if self._in_file and (header := self._second_header()):
+            return [header]  # what follows it is another table, which no option should let in
         alike: dict[frozenset[str], list[str]] = {}
         for name, cells in self.words.items():
             alike.setdefault(frozenset(cells.words), []).append(name)
@@ -68,17 +71,33 @@ class CellProblems:
             )
         return [*errors, *self._censored_errors(), *self.marks[:1]]
 
+    def _second_header(self) -> InputError | None:
+        """The error for a line with a column's own name, or with many different words."""
+        lines: dict[str, set[str]] = {}
+        for name, cells in self.words.items():
+            if (word := next(iter(cells.words))) == name:
+                return InputError(
+                    "repeated-header",
+                    "{where} repeats the header. Delete it or, if tables were joined there, name "
+                    "their files one after another.",
+                    where=cells.where,
+                )
+            lines.setdefault(cells.where, set()).add(word)
+        for where, words in lines.items():
+            if sum(not word[0].isdigit() for word in words) >= _HEADER_WORDS:
+                return InputError(
+                    "line-of-words",
+                    "{where} has {words:list} where the rest have numbers, as a remark or the "
+                    "header of another table would. Delete what is not part of the table.",
+                    where=where,
+                    words=sorted(words),
+                )
+        return None
+
     def _word_error(self, names: list[str]) -> InputError:
         name, hints = names[0], self._hints
         first = self.words[name]
         words = list(first.words)
-        if words[0] == name and self._in_file:
-            return InputError(
-                "repeated-header",
-                "{where} repeats the header. Delete it or, if tables were joined there, name "
-                "their files one after another.",
-                where=first.where,
-            )
         as_gaps = self._in_file and len(words) <= _MOST_WORDS
         can_leave = hints.asked.isdisjoint(names)
         leaving = "exclude" if hints.for_fit else "text"

@@ -15,6 +15,7 @@ from eigenlens.data.cell_problems import BadCells, CellProblems
 from eigenlens.data.column_types import ColumnTypes
 from eigenlens.data.decimal_marks import ambiguous, doubtful, mistyped_mark, two_ways
 from eigenlens.data.marked_cells import is_undetected, stated_limits, without_footnotes
+from eigenlens.data.total_rows import is_summary_label
 from eigenlens.data.type_hints import TypeHints
 from eigenlens.io.cells import (
     OTHER_MARK,
@@ -29,6 +30,7 @@ from eigenlens.io.cells import (
 )
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import Batch, RawTable, sample_rows
+from eigenlens.names import is_unnamed
 from eigenlens.notes import Note
 
 # The notes on what was taken off a number, by the pattern that shows it.
@@ -212,7 +214,9 @@ class Conversion:
         censored = limits.is_not_null() | undetected
         unread = ~censored if self._censored else pl.repeat(True, len(censored), eager=True)
         if how.optional:
-            self._noted["words-as-gaps"].update(words.where(unread).column_names())
+            lost = words.where(unread).by_column()
+            names = (name for name, _, cells, _ in lost if not all(map(is_summary_label, cells)))
+            self._noted["words-as-gaps"].update(names)
         else:
             for found in words.where(~censored).by_column():
                 self.problems.add(self.problems.words, *found)
@@ -287,7 +291,9 @@ class Conversion:
         for code in _COLUMN_NOTES:
             if noted := self._noted[code]:
                 notes.append(Note(code, names=[name for name in types.dtypes if name in noted]))
-        if padded := [name for name in types.padded if name not in types.optional]:
+        if padded := [
+            name for name in types.padded if not (name in types.optional or is_unnamed(name))
+        ]:
             notes.append(Note("zero-padded", names=padded))
         if counts := self._censored_counts:
             notes.append(

@@ -120,7 +120,8 @@ class FileTable:
         labels = Counter(source.label for source, _ in self._parts)
         if again := [label for label, count in labels.items() if count > 1]:
             notes.append(Note("file-repeated", files=again))
-        self.notes[:] = _distinct([*notes, *codes.notes()])
+        doubts = [] if codes.problems() else codes.notes()
+        self.notes[:] = _distinct([*notes, *doubts])
         self.problems = [*self._cell_problems.errors(), *codes.problems()]
         self._watch_codes = bool(codes.notes())  # else another pass would find none either
 

@@ -72,7 +72,8 @@ class GapCodes:
             if value in self._under_ratings:
                 sure = worth_a_warning = True
             elif _is_usual(value):
-                sure = count > ordinary_in and (count > 1 or value <= -99 or value >= 999)
+                telling = count > 1 or abs(value) >= 999 or value <= -99
+                sure = (telling and count > ordinary_in) or value <= -999
                 worth_a_warning = 10 * count > ordinary_in and value != 9
             else:
                 sure = worth_a_warning = len(by_column) > max(1, ordinary_in)

@@ -26,6 +26,10 @@ def _runs_one_way(values: Floats) -> bool:
     return len(steps) >= 4 and bool(np.all(steps > 0) or np.all(steps < 0))
 
 
+def _counts_from_the_top(values: Floats) -> bool:
+    return len(values) >= 10 and values[0] in (0, 1) and bool(np.all(np.diff(values) == 1))
+
+
 def _counts_rows(values: Floats) -> bool:
     """1, 2, 3, ... in any order, or whole numbers that keep rising."""
     distinct = np.unique(values)
@@ -64,22 +68,28 @@ _THING = (
     "observation|obs|run|trial|individual|animal|customer|household|student"
 )
 _CLASS = (
-    "batch|class|pclass|sex|gender|group|label|target|cluster|category|type|species|cultivar|"
+    "batch|class|pclass|sex|gender|group|labels?|target|cluster|category|type|species|cultivar|"
     "site|station|plot|plate|block|treatment|condition|replicate|region|country|race|ethnicity|"
     "diagnosis|season"
 )
 _PLACE = "(?!delta |diff |range )(.+ )?"
 _RULES = (
     _Rule(Reason.NUMBERING, f"row ?names?|({_THING})( ?(number|num|no|nr))?", _whole),
-    _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|x|#|id .+|key", _counts_rows),
+    _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|#|id .+|key", _counts_rows),
+    _Rule(Reason.NUMBERING, "x|v1", _counts_from_the_top),  # what a first column is called unasked
+    _Rule(Reason.NUMBERING, ".+ nr|seq ?no", _whole),
     _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry", _counts_rows),
     _Rule(Reason.DATE_PART, "year|yr|model year|(year ?)?(month|week|quarter)|day|date", _calendar),
     _Rule(Reason.DATE_PART, "week ?day|(day|week|month) of (the )?(week|month|year)", _calendar),
-    _Rule(Reason.DATE_PART, "hour( of day)?|doy|time ?stamp|.+ date", _calendar),
+    _Rule(Reason.DATE_PART, "hour( of day)?|minute|doy|time ?stamp|.+ date", _calendar),
     _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
     _Rule(Reason.DATE_PART, "time|time ?stamp|date", _runs_one_way),
     _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
-    _Rule(Reason.COORDINATE, "lat|lon|lng|long|utm [xyen]|[xy] ?coord(inate)?|coord [xy]", _any),
+    _Rule(
+        Reason.COORDINATE,
+        "lat|lon|lng|long|utm ([xyen]|ew|ns)|[xy] ?coord(inate)?|coord [xy]",
+        _any,
+    ),
     _Rule(Reason.WAVELENGTH, "wave ?(length|number)s?|raman shift", _any),
     _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", _runs_one_way),
     _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", _whole),

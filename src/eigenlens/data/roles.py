@@ -1,4 +1,4 @@
-"""What a column is for, where the user has not said: judged by its name and its first cells."""
+"""What one column is for: a guess from its name and first cells, which the options overrule."""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -9,11 +9,20 @@ import numpy as np
 
 from eigenlens.data.frames import ColumnType
 from eigenlens.data.label_names import label_reason
-from eigenlens.data.schema import Column, Reason, Role
+from eigenlens.data.schema import Column, Reason, Role, Schema
+from eigenlens.data.selectors import Choices
 from eigenlens.data.storage import Floats
 from eigenlens.data.text_columns import DATE
 from eigenlens.names import is_identifier, is_unnamed
+from eigenlens.options import Options
 
+_ASKED_ROLES = {
+    "variables": Role.VARIABLE,
+    "supplementary": Role.SUPPLEMENTARY,
+    "exclude": Role.EXCLUDED,
+    "weights": Role.WEIGHTS,
+    "id": Role.ROW_NAMES,
+}
 _LONGEST_NAME = 60  # characters, on average: longer text is remarks
 # What names the rows, best first.
 _NAMING = (Reason.TEXT, Reason.IDENTIFIER, Reason.NUMBERING, Reason.CODE, Reason.DATES)
@@ -53,13 +62,15 @@ class Sample:
         return np.array([cell for cell in self.cells if cell is not None], np.float64)
 
 
-def role_of_numbers(name: Hashable, sample: Sample, named_like_label: bool) -> Column:
+def role_of_numbers(name: Hashable, sample: Sample, named_like_label: bool, corner: bool) -> Column:
+    """`corner` says that it is the first column, where pandas and R save an index unnamed."""
     if is_identifier(name):
         return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, Reason.IDENTIFIER)
     if is_unnamed(name):
         if sample.present < len(sample.cells) / 4:
             return Column(name, Role.UNUSED, Reason.MARGIN)
-        if sample.unique and all(cell % 1 == 0 for cell in sample.counts):
+        whole = all(cell % 1 == 0 for cell in sample.counts)
+        if (sample.unique and whole) or (corner and (sample.unique or whole)):
             return Column(name, Role.UNUSED, Reason.INDEX)
     reason = label_reason(name, sample.numbers()) if named_like_label else None
     if reason is None:
@@ -92,3 +103,40 @@ def naming_column(guessed: Sequence[Column], samples: dict[Hashable, Sample]) ->
     ]
     best = min(able, key=lambda c: (not samples[c.name].unique, ranks[c.reason]), default=None)
     return None if best is None else best.name
+
+
+def could_be_category(column: Column) -> bool:
+    """Whether `mixed` fits it. Dates and identifiers may repeat, and still measure nothing."""
+    return column.role is Role.GROUP and column.reason in (Reason.TEXT, Reason.CODE)
+
+
+def settled(
+    guess: Column, numeric: bool, choices: Choices, options: Options, annotation: bool = False
+) -> Column:
+    """A column's role, once the options have overruled the guess."""
+    name, coded = guess.name, guess.name in choices.categorical
+    mixed = options.mixed and not (options.variables or annotation)
+    if (option := choices.option_of.get(name)) is not None:
+        role = _ASKED_ROLES[option]
+        if guess.reason is Reason.EMPTY and role in (Role.VARIABLE, Role.SUPPLEMENTARY):
+            return guess
+        if coded or not numeric:
+            role = {Role.VARIABLE: Role.CATEGORY, Role.SUPPLEMENTARY: Role.GROUP}.get(role, role)
+        return Column(name, role, Reason.ASKED)
+    if coded:
+        return Column(name, Role.CATEGORY if mixed else Role.GROUP, Reason.ASKED)
+    if mixed and could_be_category(guess):
+        return guess._replace(role=Role.CATEGORY)
+    if options.variables and guess.role in (Role.VARIABLE, Role.SUPPLEMENTARY) and not annotation:
+        return Column(name, Role.UNUSED, Reason.ASKED)
+    return guess
+
+
+def schema_of(columns: list[Column]) -> Schema:
+    unfitted = tuple(c for c in columns if c.role not in (Role.VARIABLE, Role.CATEGORY))
+    return Schema(
+        [column.name for column in columns if column.role is Role.VARIABLE],
+        row_names=next((column.name for column in unfitted if column.role is Role.ROW_NAMES), None),
+        unfitted=unfitted,
+        categories=tuple(column.name for column in columns if column.role is Role.CATEGORY),
+    )

@@ -49,7 +49,7 @@ NOTES = {
         "Scored the answers in {names:list 3} from {low} to {high}: {answers:list 12}."
     ),
     "samples-in-columns": (
-        "The rows, such as {first:quoted}, look like variables, so the samples may be in the "
-        "columns. If so, fit the table turned over, with `transpose=True`."
+        "The rows look like {rows}, so the samples may be in the columns. If so, fit "
+        "`the transpose, which read(..., transpose=True) gives//them with --transpose`."
     ),
 }
