@@ -342,6 +342,9 @@ def test_a_mixed_table_has_levels_as_points_and_columns_by_squared_loadings():
     assert len(tips(ax)) == len(tips(el.plot.circle(fit))) == 4
     assert f"{species.name}=setosa" in labels(ax)
     assert len(labels(el.plot.biplot(fit, arrows=species.name))) == 3
+    assert labels(el.plot.circle(fit, arrows=[species.name, table.columns[0]])) == [
+        table.columns[0]
+    ]
 
     ax = el.plot.loadings(fit)
     row = [text.get_text() for text in ax.get_yticklabels()].index(species.name)
@@ -356,3 +359,4 @@ def test_categorical_columns_alone_are_mapped_by_their_squared_loadings():
     eta2 = [(scores.groupby(table[c], observed=True).transform("mean") ** 2).sum() for c in table]
     np.testing.assert_allclose(marks(el.plot.circle(fit)), np.array(eta2) / [(scores**2).sum()])
     assert len(labels(el.plot.biplot(fit))) == 12
+    assert labels(el.plot.circle(fit, arrows=f"{table.columns[1]}=low")) == [table.columns[1]]

@@ -35,14 +35,10 @@ def choose(model: Model, fitted: Floats, others: Floats, asked: Selection, usual
     p = len(fitted)
     lengths, other_lengths = np.linalg.norm(fitted, axis=1), np.linalg.norm(others, axis=1)
     if isinstance(asked, list):
-        names = [str(name) for name in (*model.variables[:p], *model.schema.numbers[: len(others)])]
-        levels = {str(each.name): each.labels for each in model.preparation.categories}
-        asked = [name for each in asked for name in levels.get(each, [each])]
-        found = np.array(places_of("arrows", asked, names, "variable"), np.intp)
-        check_count("arrows", len(found))
-        own = found[found < p]
+        found = places_by_name(model, asked)
+        own, beside = found[found < p], found[found >= model.p] - model.p
         which = f", for {len(own)} of {p:,} variables" if len(own) < p else ""
-        return Chosen(own, found[found >= p] - p, which)
+        return Chosen(own, beside[beside < len(others)], which)
     if asked is None:
         count = min(usual, int(np.sum(lengths >= 0.015 * lengths.max())))  # a shorter one is a dot
         other_count = USUAL_COUNT
@@ -57,6 +53,16 @@ def choose(model: Model, fitted: Floats, others: Floats, asked: Selection, usual
         own = _strongest_in_each_direction(fitted, count)
         which = f", for {len(own)} of {p:,} variables: the strongest in each direction"
     return Chosen(own, largest(other_lengths, other_count), which)
+
+
+def places_by_name(model: Model, asked: list[str]) -> Indices:
+    """Among the variables, then the supplementary numbers. A column stands for all its levels."""
+    names = [str(name) for name in (*model.variables, *model.schema.numbers)]
+    levels = {str(each.name): each.labels for each in model.preparation.categories}
+    wanted = [name for each in asked for name in levels.get(each, [each])]
+    found = np.array(places_of("arrows", wanted, names, "variable"), np.intp)
+    check_count("arrows", len(found))
+    return found
 
 
 def need_of(asked: Selection) -> Need:

@@ -15,6 +15,7 @@ from eigenlens.plot.arrows import (
     name_length,
     need_of,
     numbered_if_crowded,
+    places_by_name,
 )
 from eigenlens.plot.canvas import (
     NAME_WIDTH,
@@ -28,7 +29,7 @@ from eigenlens.plot.canvas import (
 )
 from eigenlens.plot.indices import labels_for, largest
 from eigenlens.plot.labels import Labels, RimLabels
-from eigenlens.plot.options import Selection, count_asked, places_of
+from eigenlens.plot.options import Selection, count_asked
 from eigenlens.plot.plane import Plane
 from eigenlens.plot.style import Theme, verbatim
 from eigenlens.present.variable_order import curve_positions
@@ -91,7 +92,8 @@ def _squared_loadings(ax: Axes | None, plane: Plane, asked: Selection) -> Axes:
     names = [str(name) for name in column_names(plane.model)]
     squares = squared_loadings(plane.model)[:, plane.pair]
     if isinstance(asked, list):
-        chosen = np.array(places_of("arrows", asked, names, "column"), np.intp)
+        variables = places_by_name(plane.model, asked)
+        chosen = np.unique(plane.model.preparation.column_of[variables[variables < plane.model.p]])
     else:
         count = _ALL_DRAWN if asked is None else count_asked(asked, len(names))
         chosen = largest(squares.sum(axis=1), count)
