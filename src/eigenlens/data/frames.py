@@ -9,6 +9,7 @@ from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from enum import StrEnum, auto
+from functools import cached_property
 from typing import Any, Self
 
 import narwhals as nw
@@ -152,6 +153,10 @@ class PandasFrame(Frame):
         return list(self.native.columns.tolist())
 
     def types(self) -> list[ColumnType]:
+        return list(self._types)
+
+    @cached_property
+    def _types(self) -> list[ColumnType]:
         dtypes = self.native.dtypes.tolist()
         known = {dtype: _pandas_type(dtype) for dtype in set(dtypes)}
         return [known[dtype] for dtype in dtypes]
@@ -169,7 +174,11 @@ class PandasFrame(Frame):
         return self._holding(_pandas().DataFrame(shared, copy=False))
 
     def cells(self, column: int) -> list[Any]:
-        return list(self.native.iloc[:, column].astype(object).to_numpy(na_value=None).tolist())
+        series = self.native.iloc[:, column]
+        cells: list[Any] = series.tolist()
+        for row in np.flatnonzero(series.array.isna()).tolist():
+            cells[row] = None
+        return cells
 
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
         codes, levels = self.native.iloc[:, column].factorize()

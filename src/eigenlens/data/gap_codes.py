@@ -37,22 +37,20 @@ class GapCodes:
     def add(self, low: Floats, high: Floats, column: Callable[[int], Floats]) -> None:
         """Take in a block, given its columns' extremes and a way to get any one column."""
         ordinary_low, ordinary_high = np.fmin(self._low, low), np.fmax(self._high, high)
-        suspect = (low < 0) & (low.round(1) == low) & ~(low >= self._low)
-        suspect |= (high >= 8) & (high.round(1) == high) & ~(high <= self._high)
-        if suspect.any():
-            shared = Counter(np.concatenate([low[suspect], high[suspect]]).tolist())
-            likely = [
-                j
-                for j in np.flatnonzero(suspect).tolist()
-                if _is_likely(low[j], shared) or (high[j] >= 8 and _is_likely(high[j], shared))
-            ]
-            for j in likely[:_MOST_COLUMNS]:
+        below = (low < 0) & (low.round(1) == low) & ~(low >= self._low)
+        above = (high >= 8) & (high.round(1) == high) & ~(high <= self._high)
+        if below.any() or above.any():
+            lows = [value for value in np.unique(low[below]).tolist() if _could_be_code(value)]
+            likely = (below & np.isin(low, lows)) | (
+                above & np.isin(high, _likely_highs(high, above))
+            )
+            for j in np.flatnonzero(likely)[:_MOST_COLUMNS].tolist():
                 ordinary_low[j], ordinary_high[j] = self._look_into(j, column(j))
         self._low, self._high = ordinary_low, ordinary_high
 
     def _look_into(self, j: int, cells: Floats) -> tuple[float, float]:
         """Count a column's codes, and give the range of its other values."""
-        values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
+        values, counts = np.unique(cells[np.isfinite(cells)].astype(float), return_counts=True)
         if not len(values):
             return self._low[j], self._high[j]
         earlier = self._low[j], self._high[j]
@@ -116,11 +114,22 @@ def _is_usual(value: float) -> bool:
     return _USUAL.fullmatch(f"{value:.10g}") is not None
 
 
-def _is_likely(extreme: float, shared: Counter[float]) -> bool:
-    """Whether a column's least or greatest value could be a code, by its look alone."""
-    if not float(extreme).is_integer():
-        return _is_usual(extreme)
-    return extreme < 0 or (extreme >= 8 and (shared[extreme] > 1 or _is_usual(extreme)))
+def _could_be_code(value: float) -> bool:
+    return value.is_integer() or _is_usual(value)
+
+
+def _likely_highs(high: Floats, candidates: Floats) -> list[float]:
+    """The usual codes, and large whole numbers that top more columns than exceed them."""
+    values, counts = np.unique(high[candidates], return_counts=True)
+    exceeded = np.count_nonzero(high > 0) - np.searchsorted(
+        np.sort(high[high > 0]), values, "right"
+    )
+    shared = (values >= 100) & (counts > np.maximum(exceeded, 1))
+    return [
+        value
+        for value, is_shared in zip(values.tolist(), shared, strict=True)
+        if _is_usual(value) or (is_shared and value.is_integer())
+    ]
 
 
 def _is_rating_scale(values: Floats) -> bool:
@@ -145,7 +154,7 @@ def _ordinary_range(
 
 def _codes_at_end(values: Floats, possible: Callable[[float], bool]) -> int:
     """How many of these values, from the first on, have the look of a code."""
-    looks = [possible(value) and (value % 1 == 0 or _is_usual(value)) for value in values.tolist()]
+    looks = [possible(value) and _could_be_code(value) for value in values.tolist()]
     return [*looks, False].index(False)
 
 

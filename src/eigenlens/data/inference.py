@@ -5,6 +5,7 @@ Files, frames, blocks and Dask all come through `infer_schema`.
 
 from collections.abc import Collection, Hashable
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -65,7 +66,7 @@ def infer_schema(
     choices = Choices(range(width), options)
     guesses = (Column(j, Role.VARIABLE, Reason.NUMBERS) for j in range(width))
     columns = [settled(guess, True, choices, options) for guess in guesses]
-    schema = replace(schema_of(columns), width=width)
+    schema = replace(schema_of(range(width), columns), width=width)
     problems = choices.problems or nothing_to_fit(schema, options)
     if options.levels:
         problems.append(levels_unused(options.levels, {}))
@@ -108,24 +109,30 @@ class _FrameInference:
         )
         commas = () if self.frame.from_file else self._read_text()
         scales = self._score_answers()
-        labels = set(named_like_labels(self.names)) if self.samples else set()
-        guesses = [self._guess(name, name in labels, name in scales) for name in self.names]
-        columns = [
-            settled(
-                guess, kind in NUMERIC, self.choices, self.options, guess.name in self.annotations
-            )
-            for guess, kind in zip(guesses, self.types, strict=True)
-        ]
-        columns = self._with_row_names(columns)
-        schema = schema_of(columns)
+        guesses = [self._guess(name, name in scales) for name in self._not_plain_numbers()]
+        columns = self._with_row_names(list(map(self._settled, guesses)))
+        schema = schema_of(self.names, columns)
         index_name = getattr(self.frame.index(), "name", None)
         if schema.row_names is None and index_name not in self.place:
             schema = replace(schema, row_names=index_name)  # it will be a column in a file
         if scales or commas or self.options.censored:
             schema = replace(schema, reading=Reading(scales, commas, self.options.censored))
         notes = [*self.notes, *self._label_notes(schema)]
-        notes += samples_in_columns(self.frame, guesses, self.samples)
+        notes += samples_in_columns(self.frame, schema, self.samples)
         return Inference(schema, self.frame, notes, self._all_problems(schema))
+
+    def _not_plain_numbers(self) -> list[Hashable]:
+        """The columns that may be anything but variables. A wide table has few."""
+        if self.options.variables:
+            return self.names
+        choices = self.choices
+        names = {*self.samples, *choices.option_of, *choices.categorical, *self.annotations}
+        names |= {self.frame.row_names} & self.place.keys()
+        return sorted(names, key=self.place.__getitem__)
+
+    def _settled(self, guess: Column) -> Column:
+        numeric = self.types[self.place[guess.name]] in NUMERIC
+        return settled(guess, numeric, self.choices, self.options, guess.name in self.annotations)
 
     def _take_samples(self, names: list[Hashable]) -> None:
         frame = self.frame
@@ -195,7 +202,7 @@ class _FrameInference:
             self.notes += scale_notes(scales)
         return scales
 
-    def _guess(self, name: Hashable, named_like_label: bool, answers: bool) -> Column:
+    def _guess(self, name: Hashable, answers: bool) -> Column:
         sample, kind = self.samples.get(name), self.types[self.place[name]]
         if name == self.frame.row_names and name is not None:
             return Column(name, Role.UNUSED, Reason.INDEX)
@@ -204,7 +211,9 @@ class _FrameInference:
         if sample is None:
             guess = Column(name, Role.VARIABLE, Reason.NUMBERS)
         elif kind in NUMERIC:
-            guess = role_of_numbers(name, sample, named_like_label, self._is_corner(name))
+            guess = role_of_numbers(
+                name, sample, name in self._named_like_labels, self._is_corner(name)
+            )
         elif kind is not ColumnType.OTHER:
             guess = role_of_text(name, kind, sample)
         else:
@@ -215,6 +224,10 @@ class _FrameInference:
         if guess.role is Role.VARIABLE and name in self.annotations:
             return Column(name, Role.SUPPLEMENTARY, Reason.METADATA)
         return guess
+
+    @cached_property
+    def _named_like_labels(self) -> set[Hashable]:
+        return set(named_like_labels(self.names))
 
     def _is_corner(self, name: Hashable) -> bool:
         """Whether a column is the first, and the next has a name."""

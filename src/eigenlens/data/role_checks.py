@@ -8,7 +8,7 @@ from typing import Any
 from eigenlens.data.answers import answer_of, scale_of
 from eigenlens.data.frames import Frame
 from eigenlens.data.roles import Sample, could_be_category
-from eigenlens.data.schema import Column, Reason, Role, Schema
+from eigenlens.data.schema import Reason, Schema
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
 from eigenlens.notes import Note
@@ -79,14 +79,15 @@ def not_plain(name: Hashable) -> InputError:
 
 
 def samples_in_columns(
-    frame: Frame, guesses: list[Column], samples: Mapping[Hashable, Sample]
+    frame: Frame, schema: Schema, samples: Mapping[Hashable, Sample]
 ) -> list[Note]:
     """Rows that are wavelengths, or genes that outnumber the columns, are usually the variables."""
-    labels = [column for column in guesses[:2] if column.role is not Role.VARIABLE]
+    first = frame.names()[:2]
+    labels = [column for column in schema.unfitted[:2] if column.name in first]
     labels = [c for c in labels if c.name in samples and not samples[c.name].repeats]
     if any(column.reason is Reason.WAVELENGTH for column in labels):
         return [Note("samples-in-columns", rows="wavelengths")]
-    if not 2 <= sum(column.role is Role.VARIABLE for column in guesses) < len(frame):
+    if not 2 <= len(schema.variables) < len(frame):
         return []
     named = [(column.name, samples[column.name].cells[:5]) for column in labels]
     if (index := frame.index()) is not None and index.dtype.kind == "O":

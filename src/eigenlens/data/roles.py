@@ -132,10 +132,12 @@ def settled(
     return guess
 
 
-def schema_of(columns: list[Column]) -> Schema:
+def schema_of(names: Sequence[Hashable], columns: list[Column]) -> Schema:
+    """A column that is not among `columns` is a variable."""
+    others = {column.name for column in columns if column.role is not Role.VARIABLE}
     unfitted = tuple(c for c in columns if c.role not in (Role.VARIABLE, Role.CATEGORY))
     return Schema(
-        [column.name for column in columns if column.role is Role.VARIABLE],
+        [name for name in names if name not in others],
         row_names=next((column.name for column in unfitted if column.role is Role.ROW_NAMES), None),
         unfitted=unfitted,
         categories=tuple(column.name for column in columns if column.role is Role.CATEGORY),

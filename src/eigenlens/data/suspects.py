@@ -148,7 +148,7 @@ def _might_have_totals(block: Block) -> bool:
     for labels in (labels for end in ends for labels in _labels(end)):
         if mentions_total("\n".join(set(map(str, labels)))):
             return True
-        if any(map(is_summary_label, set(map(str, labels[-_LAST_ROWS:])))):
+        if any(map(is_summary_label, set(map(str, labels[-3:])))):
             return True
     return False
 

@@ -24,6 +24,7 @@ _LABELS = {
 }
 _PATTERNS = {kind: rf"(?i)^({pattern})\.?( ?\(.*\))?:?$" for kind, pattern in _LABELS.items()}
 _ANY_LABEL = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
+_SUMMARY_LABEL = re.compile(_ANY_LABEL.replace("(?i)", ""), re.IGNORECASE)
 _TOTAL_ANYWHERE = re.compile(rf"\b{_TOTAL}\b")
 LABEL_COLUMNS = 3  # the first columns of text, in which such a row's label may stand
 _MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its column
@@ -31,7 +32,7 @@ _MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its colu
 
 def is_summary_label(text: str) -> bool:
     """Whether a row's label is one such as "Total" or "Mean"."""
-    return _kind([text.strip()]) is not None
+    return _SUMMARY_LABEL.match(text.strip()) is not None
 
 
 def mentions_total(text: str) -> bool:
