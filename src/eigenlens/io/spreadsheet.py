@@ -1,30 +1,30 @@
 """Results as a workbook that is ready to read."""
 
-from __future__ import annotations
-
 import math
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from io import BytesIO
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pandas as pd
 import polars as pl
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from eigenlens.errors import InputError
 from eigenlens.io.paths import PathLike, atomic, check_output
 from eigenlens.io.raw import batch_rows
-from eigenlens.names import printable
-
-if TYPE_CHECKING:
-    import pandas as pd
+from eigenlens.names import is_identifier, printable
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384
 _SAMPLE = 1000  # rows from which widths and formats are chosen
 _WIDEST = 90  # characters in a column, beyond which text wraps
+_DIGITS = 15  # that Excel keeps of a number
+_PLAIN_NUMBER = rf"^\s*[-+]?(0|[1-9][0-9]{{0,{_DIGITS - 1}}})(\.[0-9]+)?([eE][-+][0-9]{{1,2}})?\s*$"
 _HEADER = {"bold": True, "bottom": 1, "bg_color": "#EEF1F5"}
 
 
@@ -42,34 +42,70 @@ def write_workbook(path: PathLike, sheets: Mapping[str, pd.DataFrame]) -> None:
 
 def write_sheet(path: Path, rows: pl.LazyFrame, label: str) -> None:
     """Write a long table to one sheet, a part at a time."""
+    height, width = rows.select(pl.len()).collect().item(), len(rows.collect_schema())
+    _check_fits(height + 1, width, label)
+    rows, step = _in_excel_types(rows), batch_rows(width)
     first = rows.head(_SAMPLE).collect()
-    height, step = rows.select(pl.len()).collect().item(), batch_rows(first.width)
-    _check_fits(height + 1, first.width, label)
     with _workbook(path) as book:
         sheet = _Sheet(book, "Scores", first.columns, first.rows())
         for start in range(0, height, step):
             sheet.append(rows.slice(start, step).collect().iter_rows())
 
 
+def _in_excel_types(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Integers too long for Excel as text, and numbers that were carried as text as numbers.
+
+    Text stays text where it labels the rows, or where a leading zero or a digit would be lost.
+    """
+    columns = []
+    for at, (name, dtype) in enumerate(rows.collect_schema().items()):
+        column = pl.nth(at)
+        number = column.cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+        if dtype.is_integer():
+            if rows.select((number.abs() >= 10**_DIGITS).any()).collect().item():
+                column = column.cast(pl.String)
+        elif dtype == pl.String and not is_identifier(name):
+            lossless = column.str.contains(_PLAIN_NUMBER).all() & (
+                number.n_unique() == column.n_unique()
+            )
+            names_rows = column.is_unique().all() & (at == 0)
+            if rows.select(lossless & ~names_rows).collect().item():
+                column = number
+        columns.append(column)
+    return rows.select(columns)
+
+
 def _check_fits(rows: int, columns: int, label: str) -> None:
     if rows > MAX_ROWS or columns > MAX_COLUMNS:
         raise InputError(
-            f"Cannot write {label}: a sheet holds at most {MAX_ROWS:,} rows and "
-            f"{MAX_COLUMNS:,} columns. Write .csv or .parquet instead."
+            "too-large-for-sheet",
+            "Cannot write {path}: a sheet holds at most {rows:,} rows and {columns:,} columns. "
+            "Write .csv or .parquet instead.",
+            path=label,
+            rows=MAX_ROWS,
+            columns=MAX_COLUMNS,
         )
 
 
 @contextmanager
 def _workbook(path: Path) -> Iterator[xlsxwriter.Workbook]:
-    with tempfile.TemporaryDirectory() as folder, path.open("wb") as file:
+    """A workbook that is saved unless its block fails. Its rows wait in temporary files."""
+    # It is zipped in memory, since a zip file that fails on disk fails again when it is collected.
+    zipped = BytesIO()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         settings = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
-        with xlsxwriter.Workbook(file, settings | {"use_zip64": True}) as book:
-            book.set_properties({"created": datetime(2000, 1, 1)})  # the same call, the same bits
-            yield book
+        book = xlsxwriter.Workbook(zipped, settings | {"use_zip64": True})
+        book.set_properties({"created": datetime(2000, 1, 1)})  # the same call, the same bits
+        yield book
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None  # the OSError that it wraps
+    path.write_bytes(zipped.getbuffer())
 
 
 class _Sheet:
-    """A sheet with a frozen header, and columns dressed to suit a sample of its rows."""
+    """A sheet with a frozen header, and columns formatted to suit a sample of its rows."""
 
     def __init__(
         self,
@@ -85,7 +121,7 @@ class _Sheet:
             self.row = 2
         self.formats = []
         for at, title in enumerate(header):
-            style, width = _dress([row[at] for row in sample if row[at] is not None])
+            style, width = _column_format([row[at] for row in sample if row[at] is not None])
             self.formats.append(book.add_format(style | {"valign": "top"}))
             self.sheet.set_column(at, at, min(_WIDEST, max(width, len(title))) + 2)
             align = {"align": "right" if "num_format" in style else "left"}
@@ -121,18 +157,20 @@ def _is_date(value: Any) -> bool:
     return isinstance(value, date) and value.year >= 1900
 
 
-def _dress(values: list[Any]) -> tuple[dict[str, Any], int]:
+def _column_format(values: list[Any]) -> tuple[dict[str, Any], int]:
     """The format and the width for a column of these values."""
     numbers = [abs(value) for value in values if _is_number(value)]
     if values and all(map(_is_date, values)):
         timed = any(isinstance(value, datetime) for value in values)
-        return {"num_format": "yyyy-mm-dd" + " hh:mm:ss" * timed}, 19 if timed else 10
+        form = "yyyy-mm-dd hh:mm:ss" if timed else "yyyy-mm-dd"
+        return {"num_format": form}, len(form)
     width = max((len(str(value)) for value in values if not _is_number(value)), default=0)
     if not numbers:
         return {"text_wrap": width > _WIDEST}, width
     largest = max(numbers)
-    if 0 < largest < 1e-3 or largest >= 1e12:
+    whole = all(number % 1 == 0 for number in numbers)
+    if 0 < largest < 1e-3 or largest >= (10**_DIGITS if whole else 1e12):
         return {"num_format": "0.00E+00"}, max(width, 9)
-    decimals = 0 if all(number % 1 == 0 for number in numbers) else 3 if largest >= 0.1 else 5
+    decimals = 0 if whole else 3 if largest >= 0.1 else 5
     style = {"num_format": f"{0:.{decimals}f}", "text_wrap": width > _WIDEST}
     return style, max(width, 6, len(f"-{largest:.{decimals}f}"))
