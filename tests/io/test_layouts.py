@@ -152,6 +152,17 @@ def test_a_second_table_is_named_and_can_be_read(
     assert_array_equal(table.iloc[:, 1:], second)
 
 
+@pytest.mark.parametrize("second", ["\nCa,Mg,Fe,K\n", "\nBy year\n,2031,2032,2033,2034\n"])
+def test_a_second_table_under_one_without_a_first_name(saved, second):
+    with pytest.warns(EigenlensWarning, match="where another begins"):
+        assert_is_the_table(el.read(saved(f"Ca,Mg,Fe,K\n{BODY}{second}{BODY}")))
+
+
+def test_a_sample_that_matches_a_header_of_numbers_is_data(saved):
+    text = "Sample,1,2,3\n" + lines([[2, 5, 1], [4, 4, 2], [1, 2, 3], [5, 3, 3]])
+    assert len(el.read(saved(text.replace("\n", "\n\n")))) == 4
+
+
 def test_a_small_table_above_a_long_one_is_warned_of(saved):
     path = saved(f"lamp,a,b\n{lines(SECOND[:, :2], '{}')}\n{HEADER}{BODY * 4}")
     with pytest.warns(EigenlensWarning, match="not the 9 rows of numbers above"):

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from eigenlens.errors import InputError
 from eigenlens.io.cells import GAPS, NO_READING
 from eigenlens.io.header import numbered_alike
+from eigenlens.names import is_unnamed
 from eigenlens.notes import Note
 
 # Looser than `cells.numbers`: a date or a time is as much a sign of data as a number is.
@@ -132,46 +133,50 @@ class Body:
     def is_remark(self, row: Row) -> bool:
         """Whether a row that is not blank is text about the table, and not a sample."""
         fields, set_off = row.fields, self.after_break or self.last_remark is not None
-        fits = len(fields) >= self._width and not "".join(map(str, fields[self._width :])).strip()
         first = str(fields[0])
-        if first.startswith(("#", "```")) and (not fits or len(row.filled()) == 1):
-            return not fits or first.startswith(("# ", "##"))
+        fits = len(fields) >= self._width and not "".join(map(str, fields[self._width :])).strip()
+        if fits and row.has_figures(2):  # nearly every row
+            return set_off and self._starts_like_header(row)
         if _CREDIT.match(first):
             return not row.has_figures(2)
-        if fits and not set_off and fields.count("") < len(fields) - 1:
-            return False  # nearly every row, and cheap to see
         filled = row.filled()
+        if first.startswith(("#", "```")) and _is_word(first) and (not fits or len(filled) == 1):
+            return not fits or first.startswith(("# ", "##"))
         words = [at for at in self._layout.numeric if at < len(fields) and _is_word(fields[at])]
         if len(filled) == 1:
-            return self._is_lone_remark(filled[0], fits, bool(words))
+            return self._is_lone_remark(row, fits, among_numbers=bool(words))
         if fits:
-            return set_off and self._names_columns(row, words)
+            return set_off and (self._starts_like_header(row) or self._has_names(row, words))
         if self.after_break:
             figures = sum(map(_is_figure, filled))
             return figures < len(filled) / 2 or (figures == 1 and bool(_PHRASE.search(first)))
         return (set_off or bool(words)) and not row.has_figures(1)
 
-    def _is_lone_remark(self, cell: Any, fits: bool, among_numbers: bool) -> bool:
+    def _is_lone_remark(self, row: Row, fits: bool, among_numbers: bool) -> bool:
         """For a row with one cell, which could also be a sample that has only its name."""
+        (cell,) = row.filled()
         if _is_figure(cell):
             return False
         if not fits:
             return True
         if self.after_break:
             return _PHRASE.search(cell) is not None or (among_numbers and self._width > 2)
-        count = len(cell.split())
-        return count > 2 if among_numbers else count > _SENTENCE_WORDS
+        return len(str(row.fields[0]).split()) > (2 if among_numbers else _SENTENCE_WORDS)
 
-    def _names_columns(self, row: Row, words: Sequence[int]) -> bool:
-        """Whether a row has different words where numbers belong, or the table's own header."""
-        cells = [str(field).strip().removesuffix(".0") for field in row.fields]
-        if cells[1 : self._width] == self._layout.names[1:] and self._width > 2:
-            return True
-        if numbered_alike([cells[0], self._layout.first_label]):
+    def _starts_like_header(self, row: Row) -> bool:
+        """Whether a row has the table's own first name, or under a title its blank corner."""
+        corner, name = str(row.fields[0]).strip(), self._layout.names[0]
+        if corner or not is_unnamed(name):
+            return corner == name and not _is_figure(name)
+        cells = [str(field).strip().removesuffix(".0") for field in row.fields[1 : self._width]]
+        titled = self.last_remark is not None and bool(self._layout.first_label)
+        return titled or cells == self._layout.names[1:]
+
+    def _has_names(self, row: Row, words: Sequence[int]) -> bool:
+        """Whether a row has different words where numbers belong, and is not a sample."""
+        if row.has_figures(1) or numbered_alike([row.fields[0], self._layout.first_label]):
             return False
-        if cells[0] == self._layout.names[0]:
-            return True
-        return len({cells[at] for at in words}) > 1 and not row.has_figures(1)
+        return len({row.fields[at] for at in words}) > 1
 
     def _is_header_of(self, remark: Row, row: Row) -> bool:
         """Whether a remark has a name for most cells of a row. R writes none above row names."""
@@ -179,7 +184,8 @@ class Body:
         if len(names) < 2 or str(names[0]).startswith("#") or _CREDIT.match(str(names[0])):
             return False
         missing = len(row.fields) - len(remark.fields)
-        aligned = missing == 0 or (missing == 1 and len(row.fields) != self._width)
+        may_lack_corner = len(row.fields) != self._width or is_unnamed(self._layout.names[0])
+        aligned = missing == 0 or (missing == 1 and may_lack_corner)
         return aligned and 2 * len(names) >= len(row.filled()) > 1
 
 
