@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import scipy.io
-import scipy.sparse
+import scipy  # which loads its subpackages when they are first used
 
 from eigenlens.errors import InputError, require
 from eigenlens.io.layout import unique_names
