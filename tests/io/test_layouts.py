@@ -215,6 +215,11 @@ def test_a_second_header_above_answers_in_words(saved):
     assert len(table) == 30
 
 
+def test_a_table_of_words_whose_row_names_are_numbers(saved):
+    answers = np.random.default_rng(0).choice(["red", "blue"], (30, 2))
+    assert list(el.read(saved(f'"","a","b"\n{lines(answers, "{}")}')))[1:] == ["a", "b"]
+
+
 def test_header_row_overrides_every_guess(saved):
     path = saved(f'A "title\n{HEADER}0,1,2,3,4\n{BODY}')
     assert list(el.read(path, header_row=3)) == list("01234")

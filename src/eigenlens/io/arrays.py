@@ -29,7 +29,7 @@ class ArrayFile:
     values: Any
     columns: list[str] | None = None
     annotations: pl.DataFrame | None = None
-    notes: list[Any] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def open_array(path: Path, label: str, kind: str, options: ReadOptions) -> ArrayFile:

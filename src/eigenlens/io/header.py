@@ -187,6 +187,9 @@ def is_header(
     some_words = words[0, numeric].any()
     if words[0, numeric].sum() >= max(1, filled.sum()):
         return True
+    blank_corner = not corner and (words[1:, 0] | ~np.isnan(values[1:, 0])).all()
+    if blank_corner and not filled.any() and words[0, 1:].any():  # only row names are numbers
+        return True
     if _HEADS_LABELS.fullmatch(corner) and words[1:, 0].all() and fields[0] not in labels:
         return len(set(labels)) > 2 or None
     if not rest.size or len(set(first)) < len(first):
@@ -194,7 +197,6 @@ def is_header(
 
     whole = not any(re.search("[.,eE]", fields[at]) for at in np.flatnonzero(filled))
     row = _contrast(first, rest, whole)
-    blank_corner = not corner and (words[1:, 0] | ~np.isnan(values[1:, 0])).all()
     marked = blank_corner or is_identifier(corner) or (some_words and len(first) > 2)
     unlike, long = row.far or row.rounder, len(first) >= _LONG_RUN
     proofs = (

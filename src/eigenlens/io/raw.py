@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 from zipfile import ZipFile
 
 import polars as pl
 
 from eigenlens.errors import EigenlensError, InputError, UnavailableError
 from eigenlens.names import printable
+from eigenlens.notes import Note
 
 MAX_COLUMNS = 1_000_000
 BATCH_CELLS = 4_000_000  # 32 MB of float64
@@ -79,7 +79,7 @@ class RawTable:
     label: str
     size: int
     head: RawBatch
-    notes: list[Any] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     delimiter: str | None = None
     declared: bool = False
     row_names: str | None = None
