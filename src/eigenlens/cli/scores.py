@@ -11,6 +11,8 @@ from eigenlens.data.outputs import each_block
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Block, Progress, mapped
 from eigenlens.data.table import Files
+from eigenlens.io.arrays import ArrayFile
+from eigenlens.io.cells import as_text, bare_numbers, gaps
 from eigenlens.io.writing import write_rows
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
@@ -58,9 +60,21 @@ def for_output(data: Files, schema: Schema, path: Path) -> Files:
     """The files as they are read to be written back beside their scores."""
     columns, text = data.columns(), data.options.text
     if path.suffix.lower() in (".csv", ".tsv") and schema.width is None:
-        text = tuple(set(columns) - set(map(str, schema.variables)))  # every digit as it was typed
+        converted = {*map(str, schema.variables), *_locally_spelt(data, schema)}
+        text = tuple(set(columns) - converted)  # every digit as it was typed
     # Rows without names can be matched by their place alone, so an empty one must keep it.
     return data.reopened(text=text, keep_empty=schema.row_names not in columns)
+
+
+def _locally_spelt(data: Files, schema: Schema) -> Iterator[str]:
+    """The supplementary numbers, such as -3,5 or 12%, that other programs would read as text."""
+    if isinstance(data.raw, ArrayFile):
+        return
+    head = data.raw[0].head.frame
+    for name in set(map(str, schema.numbers)).intersection(head.columns):
+        cells = as_text(head[name]).str.strip_chars()
+        if (bare_numbers(cells, ".").is_null() & ~gaps(cells)).any():
+            yield name
 
 
 def beside(block: Block, results: dict[str, Any]) -> pl.DataFrame:
