@@ -82,6 +82,19 @@ def test_complete_constant_and_one_column_tables():
 
 
 def test_raises_rather_than_stop_short(monkeypatch):
-    monkeypatch.setattr(imputation, "_fixed_point", lambda step, x, cycles: (x, False))
+    monkeypatch.setattr(imputation, "_fixed_point", lambda step, x, *limits: (x, False))
     with pytest.raises(ConvergenceError, match="Exclude the emptiest"):
         impute(table(60, 6)[0], 2)
+
+
+@pytest.mark.parametrize("scale", [True, False])
+@pytest.mark.parametrize("noise", [0.5, 1e-2, 1e-6])
+@pytest.mark.parametrize("shape", [(80, 300), (300, 80)])
+def test_subspace_iteration_finds_the_same_fixed_point(shape, noise, scale, monkeypatch):
+    X, _ = table(*shape, noise=noise)
+    weights = np.arange(len(X)) % 10.0
+    quick = impute(X, 3, scale=scale, weights=weights)
+    monkeypatch.setattr(imputation, "_SPARE_DIRECTIONS", 1000)
+    exact = impute(X, 3, scale=scale, weights=weights)
+    np.testing.assert_allclose(quick.values, exact.values, atol=2e-4)
+    assert quick.noise == pytest.approx(exact.noise, rel=1e-3, abs=1e-12)

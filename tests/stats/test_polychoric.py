@@ -113,6 +113,6 @@ def test_many_rows_that_never_disagree_stay_strongly_correlated():
 def test_information_gives_the_standard_error_under_independence():
     rng = np.random.default_rng(0)
     X = np.digitize(rng.standard_normal((2000, 40)), [0.5, 1.2]).astype(float)
-    matrix, information = polychoric(X, range(40))
+    matrix, information, _ = polychoric(X, range(40))
     scores = matrix * np.sqrt(2000 * np.outer(information, information))
     assert scores[np.triu_indices(40, 1)].std() == pytest.approx(1, abs=0.07)

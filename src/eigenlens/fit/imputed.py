@@ -36,6 +36,19 @@ class Imputation(NamedTuple):
     estimation: Estimation
     notes: tuple[Note, ...]
     noise: float | None  # with which a model of the components asked for fills the same cells
+    residuals: Floats  # (p,): the standard deviation of a cell about what it is filled with
+
+    def scattered(self, given: Floats, seed: int) -> Floats:
+        """The filled rows with the scatter that their gaps would have had.
+
+        Rows with many filled cells lie so near the model that, beside them, complete rows look
+        like outliers. The noise goes by a row's content, so that the rows' order changes nothing.
+        """
+        rng, gaps = np.random.default_rng(seed), np.isnan(given)
+        order = np.argsort(np.vecdot(np.where(gaps, 0, given), rng.random(given.shape[1])))
+        noise = np.empty(given.shape)
+        noise[order] = rng.standard_normal(given.shape)
+        return np.asarray(self.block.values + noise * self.residuals * gaps)
 
     def applied_to(self, estimate: Estimate) -> Estimate:
         """The estimate of the filled rows, knowing that they were filled."""
@@ -79,6 +92,7 @@ def fill_gaps(rows: DenseRows, weights: Floats | None, spec: Specification) -> I
         count = min(above_the_rest(filled.spectrum, n_effective, p), most, _MOST_UNASKED)
         if count > filled.components:
             filled = fill(count)
+    present = 1 - rows.gaps / n
     code = "gaps-imputed" if filled.components else "gaps-means"
     note = gap_note(code, rows.gaps, n, block.variables, components=filled.components)
     return Imputation(
@@ -86,6 +100,7 @@ def fill_gaps(rows: DenseRows, weights: Floats | None, spec: Specification) -> I
         first.estimation._replace(missing="impute"),
         (note, *first.notes),
         filled.noise if clear and options.n_components == filled.components else None,
+        filled.residuals / np.sqrt(np.maximum(present, 1 / n)),
     )
 
 
@@ -157,7 +172,12 @@ def _by_means(block: Block, spec: Specification) -> _FirstLook:
         first = fitted(
             spec._replace(options=replace(spec.options, **_STANDARD, n_components=count))
         )
-    return _FirstLook(k, estimation._replace(test_spectrum=first.known_eigenvalues / first.total))
+    # A column's variance is shared among one less than its own rows, and not the table's. Where
+    # rows lack the same columns, that lifts all the contrasts between them.
+    n = max(totals_of(block).effective, 2)
+    lift = np.mean(np.maximum(n * shares, 2) / (np.maximum(n * shares, 2) - 1)) * (n - 1) / n
+    spectrum = first.known_eigenvalues / first.total / lift
+    return _FirstLook(k, estimation._replace(test_spectrum=spectrum))
 
 
 def _count_of(solved: Model) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.data.source import Block, Source
-from eigenlens.data.storage import Floats
+from eigenlens.data.storage import Floats, Precision
 from eigenlens.fit.dense_rows import dense_rows, source_like
 from eigenlens.fit.estimate import Estimate, Specification
 from eigenlens.fit.pairs import Pairs, with_pair_errors
@@ -27,44 +27,41 @@ def ordinal(source: Source, spec: Specification) -> Estimate:
     if moments.pairwise:
         pairs = Pairs.of(moments, precision, spec.options, spec.variables)
         pairs.check_related()
-    correlations, information = _correlations(block, kind)
-    matrix = MatrixByPairs(moments, precision, spec, kind, correlations)
+        notes += (pairs.note("gaps-pairwise"), *pairs.thin_notes())
+        if dependence := pairs.dependence():
+            notes += (Note("gaps-dependent-ordinal", **dependence._asdict()),)
+    by_kind = _spearman if kind == "spearman" else _polychoric
+    return by_kind(block, moments, pairs, precision, spec).noting(*notes)
+
+
+def _spearman(
+    block: Block, moments: Moments, pairs: Pairs | None, precision: Precision, spec: Specification
+) -> Estimate:
+    """The ranks of noise correlate as its values do."""
+    correlations = spearman(block.values)
+    matrix = MatrixByPairs(moments, precision, spec, "spearman", correlations)
     if pairs is None:
-        return matrix.estimate(_of_complete_items(moments, source, spec, information)).noting(
-            *notes
-        )
-
-    notes += (pairs.note("gaps-pairwise"), *pairs.thin_notes())
-    if dependence := pairs.dependence():
-        notes += (Note("gaps-dependent-ordinal", **dependence._asdict()),)
-    estimate = pairwise(matrix, pairs, spec, information).noting(*notes)
-    if kind == "polychoric":
-        return estimate
-    shared, among_varying = pairs.among_varying(pairs.rows), pairs.among_varying(correlations)
-    return estimate.noting(squared_correlations=squared_correlations(among_varying, shared))
+        return matrix.estimate(Estimation())
+    squares = squared_correlations(correlations, pairs.rows)
+    return pairwise(matrix, pairs, spec).noting(squared_correlations=squares)
 
 
-def _correlations(block: Block, kind: str) -> tuple[Floats, Floats | None]:
-    """And for polychoric ones, how much of its normal variable each item tells."""
-    if kind == "spearman":
-        return spearman(block.values), None
-    return polychoric(block.values, block.variables, block.weights)
-
-
-def _of_complete_items(
-    moments: Moments, source: Source, spec: Specification, information: Floats | None
-) -> Estimation:
-    """Ranks of noise correlate as its values do, and polychoric correlations more widely.
-
-    Items are independent just if their normal variables are, so Pearson's correlations test that.
-    """
-    if information is None:
-        return Estimation()
-    scaling = standardise(moments, spec.options, source.precision)
-    pearson = matrix_of(moments, scaling, spec.options)
-    estimation = Estimation(
-        information=information,
-        squared_correlations=squared_correlations(pearson, moments.totals.effective),
-    )
-    told = information[scaling.multipliers > 0]
-    return with_pair_errors(estimation, 1 / np.sqrt(np.outer(told, told)))
+def _polychoric(
+    block: Block, moments: Moments, pairs: Pairs | None, precision: Precision, spec: Specification
+) -> Estimate:
+    """Items are independent just if their normal variables are, so Pearson's correlations, whose
+    distribution is the better known, test that."""
+    correlations, information, kurtosis = polychoric(block.values, block.variables, block.weights)
+    matrix = MatrixByPairs(moments, precision, spec, "polychoric", correlations)
+    scaling = standardise(moments, spec.options, precision)
+    varying = scaling.multipliers > 0
+    rows: Floats | float
+    if pairs is None:
+        errors = 1 / np.sqrt(np.outer(information[varying], information[varying]))
+        estimate = matrix.estimate(with_pair_errors(Estimation(information=information), errors))
+        pearson, rows = matrix_of(moments, scaling, spec.options), moments.totals.effective
+    else:
+        estimate = pairwise(matrix, pairs, spec, information)
+        pearson, rows = pairs.correlations, pairs.rows[np.ix_(varying, varying)]
+    squares = squared_correlations(pearson[np.ix_(varying, varying)], rows, kurtosis[varying])
+    return estimate.noting(squared_correlations=squares)

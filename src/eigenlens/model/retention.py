@@ -67,6 +67,15 @@ class Rules:
         rows = min(self.n, self.estimation.noise_rows or self.n)
         return max(min(self.max_rank, ceil(rows - 1e-6) - self.options.center), 1)
 
+    @property
+    def is_much_noisier(self) -> bool:
+        """Whether filled gaps or heavy rows make components that a rule for complete rows of equal
+        weight would believe. The stick and MAP then keep no more than beat noise."""
+        if self.n is None:
+            return False
+        filled = self.estimation.missing in ("em", "impute") and self.estimation.gap_share > 0.05
+        return filled or self.null_model().whole_stretch > 1.1
+
     def count(self, choice: float | str, shares: Floats) -> int | None:
         """What a share of the variance or a named rule keeps, or None if it lacks its input."""
         if not isinstance(choice, str):
@@ -79,7 +88,9 @@ class Rules:
         if rule == "kaiser":
             return np.full(len(shares), 1 / self.dimensions)
         if rule == "broken-stick":
-            return broken_stick(self.dimensions, len(shares))
+            stick = broken_stick(self.dimensions, len(shares))
+            noise = self.thresholds("parallel", shares) if self.is_much_noisier else None
+            return stick if noise is None else np.maximum(stick[: len(noise)], noise[: len(stick)])
         limits, tested = self._noise(len(shares)), self.estimation.test_spectrum
         if limits is None or tested is None:
             return limits
@@ -151,7 +162,11 @@ def map_count(model: Model) -> int | None:
     """Velicer's count. Indicators correlate by construction, which it would take for structure."""
     if model.preparation.categories:
         return None
-    return int(velicer_map(model.correlation_matrix)[1])
+    count, rules = int(velicer_map(model.correlation_matrix)[1]), Rules.of(model)
+    if not (count and rules.is_much_noisier):
+        return count
+    above_noise = rules.count("parallel", model.known_eigenvalues[:count] / model.total)
+    return count if above_noise is None else above_noise
 
 
 def counts(model: Model, map_up_to: float = np.inf) -> dict[str, int | None]:

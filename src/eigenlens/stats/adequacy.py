@@ -62,9 +62,19 @@ def bartlett_bias(n: float, p: int) -> float:
     return float((n - 1 - (2 * p + 5) / 6) * minus_log_det - df) / math.sqrt(2 * df)
 
 
-def squared_correlations(correlation: np.ndarray, rows: np.ndarray | float) -> float:
-    """Σ (n - 1) r² over the pairs, where each pair may have its own number of rows."""
+def squared_correlations(
+    correlation: np.ndarray, rows: np.ndarray | float, kurtosis: np.ndarray | None = None
+) -> float:
+    """Σ (n - 1) r² over the pairs, where each pair may have its own number of rows.
+
+    Under noise each term has the mean 1, and the variance 2 + κκ'/n for variables whose excess
+    `kurtosis` is κ and κ'. If those are given, the terms are drawn toward 1 to a variance of 2.
+    """
     terms = (rows - 1) * correlation**2
+    if kurtosis is not None:
+        terms = 1 + (terms - 1) / np.sqrt(
+            1 + np.maximum(np.outer(kurtosis, kurtosis), 0) / rows / 2
+        )
     return float(terms.sum() - terms.trace()) / 2
 
 

@@ -1,6 +1,7 @@
 """Tables with gaps: repairing a pairwise matrix, and filling rows from a model."""
 
 import numpy as np
+from scipy.linalg import eigh
 
 from eigenlens.linalg.moments import is_above, ratio
 from eigenlens.stats.batched import batches, solve_each
@@ -27,12 +28,14 @@ def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
         return matrix, 0.0
     deviations = np.sqrt(matrix.diagonal())
     units = np.where(deviations > 0, deviations, 1)
-    eigenvalues, axes = np.linalg.eigh(matrix / units / units[:, None])
-    factor = axes * np.sqrt(np.maximum(eigenvalues, 0))
-    factor *= (deviations / np.where(deviations > 0, np.linalg.norm(factor, axis=1), 1))[:, None]
-    repaired = factor @ factor.T
+    repaired = matrix / units / units[:, None]
+    negative, axes = eigh(repaired, subset_by_value=(-np.inf, 0), check_finite=False)
+    excess = axes * np.sqrt(-negative)
+    repaired += excess @ excess.T
+    factors = ratio(deviations, np.sqrt(repaired.diagonal()))
+    repaired *= np.outer(factors, factors)
     np.fill_diagonal(repaired, matrix.diagonal())
-    return repaired, float(eigenvalues[0])
+    return repaired, float(negative.min(initial=0))
 
 
 def fill(z: np.ndarray, axes: np.ndarray, eigenvalues: np.ndarray, noise: float) -> np.ndarray:

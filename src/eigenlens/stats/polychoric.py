@@ -23,6 +23,7 @@ class Polychoric(NamedTuple):
     information: np.ndarray
     """(p,): the share of its normal variable's variance that an item's levels tell. Near zero,
     the correlation of items j and k is as exact as Pearson's of n times both their shares."""
+    kurtosis: np.ndarray  # (p,): the excess kurtosis of each item's levels
 
 
 def polychoric(
@@ -58,7 +59,7 @@ def polychoric(
     margins[varying] /= margins[varying].sum(axis=1, keepdims=True)
     matrix = np.diag(varying.astype(float))
     if varying.sum() < 2:
-        return Polychoric(matrix, np.ones(len(matrix)))
+        return Polychoric(matrix, np.ones(len(matrix)), np.zeros(len(matrix)))
     thresholds = _thresholds(margins)
     for i, j in pairs(varying & varying[:, None], 4 * side**2):
         cells = (codes[a] * side + codes[b] for a, b in zip(i, j, strict=True))
@@ -66,7 +67,10 @@ def polychoric(
         tables = tables.reshape(-1, side, side)[:, 1:, 1:]
         _soften(tables)
         matrix[i, j] = matrix[j, i] = _maximum_likelihood(tables, thresholds[i], thresholds[j])
-    return Polychoric(matrix, np.where(varying, _information(margins, thresholds[:, 1]), 1))
+    information = np.where(varying, _information(margins, thresholds[:, 1]), 1)
+    squares = (np.arange(side - 1) - margins @ np.arange(side - 1)[:, None]) ** 2
+    kurtosis = ratio(np.vecdot(margins, squares**2), np.vecdot(margins, squares) ** 2) - 3
+    return Polychoric(matrix, information, kurtosis)
 
 
 def _thresholds(margins: np.ndarray) -> np.ndarray:

@@ -150,6 +150,6 @@ def above_the_rest(shares: np.ndarray, n: float, p: int) -> int:
     """
     rank = min(int(n) - 1, p, len(shares))
     before = np.arange(rank - 1)
-    variances = np.cumsum(shares[:rank][::-1])[::-1][1:] / (p - before - 1)
+    variances = np.maximum(1 - np.cumsum(shares[: rank - 1]), 1e-9) / (p - before - 1)
     edges = (1 + np.sqrt((p - before) / (n - 1 - before))) ** 2
     return leading_above(shares[: rank - 1], 1.2 * variances * edges)
