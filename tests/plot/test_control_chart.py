@@ -59,7 +59,7 @@ def test_a_long_stream_is_sampled_and_its_shift_found_to_the_row():
     blocks = (rows[at : at + 20_000].to_numpy() for at in range(0, len(rows), 20_000))
     lower = el.plot.control(el.pca(process(600, 0).to_numpy(), 1), blocks).figure.axes[1]
     assert lower.patches[0].get_x() == pytest.approx(201_234, abs=1)
-    assert "of 240,000 new rows" in caption(lower) and len(marks(lower)) < 60_000
+    assert "of 240,000 rows" in caption(lower) and len(marks(lower)) < 60_000
 
 
 def test_the_chart_stays_in_the_place_of_the_axes_that_it_is_given():

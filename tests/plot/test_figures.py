@@ -181,13 +181,13 @@ def test_outliers_match_the_table_and_know_the_fitted_rows(data, fitted):
     limits = ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]
     assert limits == pytest.approx(tuple(wanted[["t2_limit", "q_limit"]].iloc[0]))
     assert {"T² limit (95%)", "Q limit (95%)"} <= set(labels(ax))
-    assert caption(ax).startswith(f"{wanted['flagged'].sum() or 'None'} of 27")
+    assert caption(ax).startswith(f"{wanted['flagged'].sum()} of 27")
 
 
 def test_a_fit_without_scores_tells_its_rows_from_as_many_new_ones():
     fit = el.pca(TABLE, 4, scores=False)
-    assert "27 rows" in caption(el.plot.outliers(fit, data=TABLE))
-    assert "27 new rows" in caption(el.plot.outliers(fit, data=TABLE.assign(Discus=46)))
+    assert "new rows" not in caption(el.plot.outliers(fit, data=TABLE))
+    assert "new rows" in caption(el.plot.outliers(fit, data=TABLE.assign(Discus=46)))
 
 
 def test_a_long_stream_is_sampled_but_every_row_is_judged():
@@ -196,7 +196,7 @@ def test_a_long_stream_is_sampled_but_every_row_is_judged():
     rows[287_654, 3] += 40
     ax = el.plot.outliers(fit, data=iter(np.array_split(rows, 30)), fitted=False)
     assert labels(ax)[2] == "row 287654: 3"
-    assert caption(ax).startswith(f"{fit.outliers(rows)['flagged'].sum():,} of 300,000 new rows")
+    assert caption(ax).startswith(f"{fit.outliers(rows)['flagged'].sum():,} of 300,000 rows")
 
 
 @pytest.mark.parametrize("kind", [PCA, IncrementalPCA])

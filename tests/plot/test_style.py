@@ -85,3 +85,9 @@ def test_any_name_gives_a_valid_svg(tmp_path):
     table = pd.DataFrame(FIT.scores.to_numpy()[:9], columns=["a\uffff", "b\x00\ufffe"])
     for path in el.plot.save_figures(el.pca(table), tmp_path, format="svg"):
         assert ElementTree.parse(path).getroot().tag.endswith("svg")
+
+
+def test_a_notebook_shows_the_scree_plot_with_the_tables():
+    page = FIT._repr_html_()
+    assert page.index("Eigenvalue") < page.index("Percent of variance") < page.index("Loadings")
+    assert not plt.get_fignums()

@@ -319,10 +319,11 @@ class PCAResult(Tables):
         return as_text(summary(self, Audience.PYTHON))
 
     def _repr_html_(self) -> str:
+        from eigenlens.plot.saving import scree_svg
         from eigenlens.present.html import as_html
         from eigenlens.present.summary import summary
 
-        return as_html(summary(self, Audience.PYTHON))
+        return as_html(summary(self, Audience.PYTHON), scree_svg(self))
 
     @cached_property
     def _projector(self) -> Projector:

@@ -15,7 +15,7 @@ from eigenlens.model.model import Model
 from eigenlens.model.shifts import Shift
 from eigenlens.names import shortened
 from eigenlens.plot.canvas import Caption, axes, is_narrow, restyle
-from eigenlens.plot.outlier_map import ON_A_LOG_SCALE, by_chance, fit_scale, not_hidden
+from eigenlens.plot.outlier_map import ON_A_LOG_SCALE, fit_scale, flagged_remark, not_hidden
 from eigenlens.plot.points import DENSE
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.style import DASHES, Theme, verbatim
@@ -54,7 +54,7 @@ def panels(ax: Axes | None, model: Model, sample: RowSample) -> list[Axes]:
     remarks = []
     if sample.trace is not None:
         remarks = shift_sentences(shift and without_path(shift, sample))
-    remarks.append(by_chance(sample))
+    remarks.append(flagged_remark(sample))
     if len(places) < sample.n:
         remarks.append("Marks are a sample, with the worst of all.")
     if logarithmic:

@@ -15,23 +15,17 @@ from eigenlens.plot.labels import Labels
 from eigenlens.plot.points import DENSE, mark_style
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.style import DASHES, Theme
+from eigenlens.present.outliers import flagged_sentence
 
 _NAMED = 6
 _SPOTS = 250  # along each axis, at which marks can be told apart
 ON_A_LOG_SCALE = "Large values are drawn on a log scale."
 
 
-def by_chance(sample: RowSample) -> str:
-    """How many rows are flagged, beside how many clean ones would be."""
+def flagged_remark(sample: RowSample) -> str:
     assert sample.limits is not None
-    expected = sample.limits.by_chance(sample.n)
-    about = f"about {expected:,.0f}" if expected >= 0.95 else "fewer than one"
-    count = f"{sample.flagged:,}" if sample.flagged else "None"
-    rows = counted(sample.n, "row" if sample.fitted else "new row")
-    return (
-        f"{count} of {rows} {'is' if sample.flagged <= 1 else 'are'} beyond a "
-        f"{100 * sample.limits.level:g}% limit; chance alone would flag {about}."
-    )
+    counts = flagged_sentence(sample.flagged, sample.n, sample.limits)
+    return f"{counts}." if sample.fitted else f"{counts}. The limits are those for new rows."
 
 
 def outliers(ax: Axes | None, model: Model, sample: RowSample) -> Axes:
@@ -66,7 +60,7 @@ def outliers(ax: Axes | None, model: Model, sample: RowSample) -> Axes:
     rows = rows if len(rows) else largest(sample.excess, 3)
     labels.avoid(points[rows], 3)
     labels.add(_with_causes(model, sample, rows), points[rows], ink, size=0.8 * theme.size)
-    remarks = [by_chance(sample)]
+    remarks = [flagged_remark(sample)]
     if checks.sole[rows].any():
         remarks.append("After a row comes the variable to blame, if one alone explains it.")
     if len(points) < sample.n:

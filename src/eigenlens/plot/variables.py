@@ -138,6 +138,8 @@ def contributions(ax: Axes | None, model: Model, j: int) -> Axes:
             remarks.append("Variables below the axis load negatively.")
     else:
         chosen = largest(np.abs(signed), _MOST_BARS)
+        if model.p > _MOST_BARS:  # then not all are shown anyway, and an invisible bar says nothing
+            chosen = chosen[np.abs(signed[chosen]) >= np.abs(signed).max() / 200]
         chosen = np.sort(chosen) if has_natural_order(model) else chosen
         ax = _bars(ax, variables, chosen, shown := signed[chosen], equal)
         axis, rule = ax.xaxis, ax.axvline
@@ -168,7 +170,7 @@ def _bars(
     ax.axvline(0, color=theme.muted, linewidth=0.7)
     ax.set_ylim(len(values) - 0.4, -0.6)
     ax.use_sticky_edges = False
-    ax.xaxis.set_major_locator(MaxNLocator(4 if is_narrow(ax) else 6, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(5 if is_narrow(ax) else 6, steps=[1, 2, 5, 10]))
     ax.spines["left"].set_visible(False)
     return ax
 

@@ -43,6 +43,7 @@ def _worded_columns(grid: Grid) -> set[int]:
     return {j for row in grid.body for j, cell in enumerate(row) if _WORDS.search(cell)}
 
 
-def as_html(sections: Sequence[Section]) -> str:
-    """A fragment for a notebook."""
-    return environment().get_template("notebook.html").render(sections=sections)
+def as_html(sections: Sequence[Section], scree_svg: str) -> str:
+    """A summary as a fragment for a notebook. Its second section is on how many to keep."""
+    template = environment().get_template("notebook.html")
+    return template.render(sections=sections, scree=Markup(scree_svg))
