@@ -74,6 +74,9 @@ class Krylov:
         the two estimates err together, so the ratio of Σλ to its estimate corrects the other.
         """
         rest = self._start_image - self._start_image @ vectors @ vectors.T
+        # The vectors' own residuals, however small beside their eigenvalues, can rival the tail.
+        last_block = self._basis[self.used - self._coupling.shape[1] : self.used]
+        rest -= self._start @ vectors @ (self._coupling @ last_block @ vectors).T @ self._next
         sums, squares = (np.sum(rest * x) * self.size / len(rest) for x in (self._start, rest))
         return float(squares * np.clip(trace / sums, 0.5, 2) ** 1.7) if sums > 0 else 0.0
 

@@ -57,6 +57,12 @@ def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = F
 def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
     """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
     with np.errstate(all="ignore"):
+        if (
+            cross
+            and _is_tiny(block)
+            and _is_accurate(tiny := _two_pass(block), 1, _SAFE[np.float64])
+        ):
+            return tiny
         if cross and dtype is np.float64 and (exact := whole_number_moments(block)):
             return exact
         max_offset = _MAX_OFFSET_OF_PRODUCTS[dtype] if cross else _MAX_OFFSET_OF_SQUARES[dtype]
@@ -68,37 +74,47 @@ def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Mome
         return _measure_in_float64(block, cross, pairwise)
 
 
+def _is_tiny(block: Block) -> bool:
+    values = block.values
+    return type(values) is np.ndarray and values.size <= tiling.FEW_CELLS and block.weights is None
+
+
+def _two_pass(block: Block) -> Moments:
+    """The corrected two-pass algorithm, which takes the fewest calls on a tiny table."""
+    n, totals = len(block), totals_of(block)
+    ones = np.ones(n)
+    shift = ones @ block.values.astype(np.float64, copy=False) / n
+    tile = np.subtract(block.values, shift, dtype=np.float64)
+    offset = ones @ tile / n
+    cross = tile.T @ tile
+    cross -= offset[:, None] * (n * offset)
+    return Moments(totals, n, n, n, shift, offset, cross.diagonal().copy(), cross)
+
+
 def _pilot_shift(values: Array, dtype: Precision, max_offset: float) -> Floats:
     """A shift near the mean of a few rows, or zero where that will do, which spares a copy."""
-    n = values.shape[0]
-    if n <= 64 and isinstance(values, np.ndarray) and dtype is np.float64:
-        return values[0].astype(np.float64)  # one of so few rows is never far from their mean
-    sample = sampled(values)
-    xp = namespace(sample)
-    sample = xp.astype(sample, xp.float32 if precision(sample) is np.float32 else xp.float64)
-    steps = sample - sample[:1, :]
-    mean = to_host(sample[0, :] + xp.mean(steps, axis=0)).astype(np.float64)
-    spread = 1.25 * to_host(xp.mean(xp.abs(steps - xp.mean(steps, axis=0)), axis=0))
-    needed = ~(np.abs(mean) <= max_offset * spread)
+    sample = to_host(sampled(values))
+    steps = np.subtract(sample, sample[0], dtype=np.float64)
+    mean_step = np.add.reduce(steps) / len(steps)
+    mean = sample[0] + mean_step  # which is exact for a constant column
+    # The mean absolute deviation, scaled to a normal standard deviation, cannot overflow.
+    spread = np.add.reduce(np.abs(steps - mean_step)) * (1.25 / len(steps))
+    near_zero = np.abs(mean) <= max_offset * spread
     if is_sparse(values):
-        mean *= needed & (np.count_nonzero(sample, axis=0) == len(sample))
-    elif not needed.any() and values.dtype == sample.dtype and precision(values) is dtype:
+        mean *= ~near_zero & sample.all(axis=0)
+    elif sample.dtype == dtype and near_zero.all():
         return np.zeros_like(mean)
     if dtype is np.float32:
         # On a coarse grid, whole numbers stay whole, and their products exact.
-        grid = power_of_two(spread / 2).astype(np.float64)
+        grid = power_of_two(spread / 2)
         mean = np.where(spread > 0, np.round(mean / grid) * grid, mean)
         return mean.astype(precision(values)).astype(np.float64)
-    return mean
+    return np.asarray(mean, np.float64)
 
 
 def _sums(block: Block, shift: Floats, dtype: Precision, cross: bool) -> tuple[Floats, Floats]:
     """Σw(x - shift), and its weighted squares or all its products."""
-    values, p = block.values, len(shift)
-    few = type(values) is np.ndarray and values.size <= tiling.FEW_CELLS
-    if few and cross and block.weights is None:
-        tile = values - shift
-        return np.add.reduce(tile), tile.T @ tile
+    p = len(shift)
     sums = squares = None
     roots = None if block.weights is None else np.sqrt(block.weights)
     for rows, tile in tiles(

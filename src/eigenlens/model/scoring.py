@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +100,8 @@ class Projector:
 
     def precision(self, stored: Precision) -> Precision:
         """Of a projection: that of the rows, unless squared lengths would leave its range."""
-        return stored if self.imputer.scaling.suits_float32() else np.float64
+        fits = stored is np.float32 and self.imputer.scaling.suits_float32()
+        return np.float32 if fits else np.float64
 
     def _pieces(self, block: Block, lengths: bool) -> Iterator[tuple[Array, Array | None]]:
         values, scaling = block.values, self.imputer.scaling
@@ -107,8 +109,8 @@ class Projector:
         if n * p <= tiling.FEW_CELLS and type(values) is np.ndarray:
             with np.errstate(all="ignore"):
                 z = (values - scaling.means) * scaling.multipliers
-                finite = np.isfinite(z.sum())
-            yield from [self._of_standardised(z)] if finite else self._with_gaps(block)
+                scores, squares = z @ self.weights, row_squares(z, None)
+            yield from [(scores, squares)] if isfinite(squares.sum()) else self._with_gaps(block)
             return
         # Scores in float32 are nearly as exact as float32 rows are, short of the faintest axes.
         single = precision(values) is np.float32 and self._span < 1e8 and scaling.suits_float32()
