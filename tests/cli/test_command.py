@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -281,3 +282,35 @@ def test_an_empty_first_row_keeps_its_place_in_the_scores(tmp_path):
     (tmp_path / "in.csv").write_text("a,b,c\n,,\n1,2,3\n2,1,5\n4,4,4\n3,7,1\n")
     assert command("fit", tmp_path / "in.csv", "-k", 1, "--scores", tmp_path / "out.csv").code == 0
     assert pd.read_csv(tmp_path / "out.csv")["PC1"].isna().tolist() == [True, *[False] * 4]
+
+
+class TestInspect:
+    @pytest.fixture
+    def file(self, tmp_path):
+        table = pd.DataFrame(latent(40, 3).round(2), columns=["a", "b", "c"])
+        table.loc[[3, 9, 20], ["a", "b"]], table.loc[5, "c"] = -200, np.nan
+        table.assign(year=[2020, 2021] * 20).to_csv(tmp_path / "t.csv", index=False)
+        return tmp_path / "t.csv"
+
+    def test_it_describes_a_file_that_would_not_fit_and_gives_a_command_that_does(self, file):
+        assert command("fit", file).code == 2
+        done = command("inspect", file)
+        assert done.code == 0 and "40 rows and 4 columns, of which 3 would be fitted" in done.out
+        assert command(*shlex.split(done.out.splitlines()[-1])[1:]).code == 0
+
+    def test_it_takes_the_flags_of_fit(self, file):
+        found = as_json("inspect", file, "--na", -200, "--exclude", "b", "-k", 2)
+        columns = [(each["name"], each["role"], each["gaps"]) for each in found["columns"]]
+        assert columns[0] == ("a", "variable", 3) and columns[2] == ("c", "variable", 1)
+        assert [role for _, role, _ in columns[1::2]] == ["excluded", "supplementary"]
+        assert found["problems"] == []
+
+
+def test_a_path_is_never_respelt_as_a_flag():
+    assert "n_components.csv" in command("fit", "n_components.csv").err
+
+
+def test_one_path_for_the_figures_and_the_model_fails_before_the_fit(tmp_path):
+    done = command(*EVENTS, "--figures", tmp_path / "out", "--save", tmp_path / "out")
+    assert done.code == 2 and "both name" in done.err
+    assert not list(tmp_path.iterdir())

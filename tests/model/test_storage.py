@@ -1,4 +1,5 @@
 import json
+import random
 import zipfile
 
 import numpy as np
@@ -90,3 +91,44 @@ def test_a_newer_file_is_refused(tmp_path):
         archive.writestr("model.json", json.dumps({"format": "eigenlens-model", "version": 3}))
     with pytest.raises(ValueError, match=r"version 3.*newer eigenlens"):
         el.load(tmp_path / "model")
+
+
+def places(part, path=()):
+    """The path of every value in a header."""
+    children = (
+        part if isinstance(part, dict) else range(len(part)) if isinstance(part, list) else ()
+    )
+    return [path, *(each for key in children for each in places(part[key], (*path, key)))]
+
+
+def with_header_edited(source, target, pick, value):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        part = header = json.loads(old.read("model.json"))
+        *parents, key = pick(places(header)[1:])
+        for step in parents:
+            part = part[step]
+        if value is ...:
+            del part[key]
+        else:
+            part[key] = value
+        for name in old.namelist():
+            new.writestr(name, json.dumps(header) if name == "model.json" else old.read(name))
+
+
+EDITS = [..., None, True, -1, 0, 3, 1e300, float("nan"), "", "word", [], [1], [[]], {}, {"a": 1}]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
+def test_an_edited_header_is_refused_or_works(version, path, tmp_path):
+    source, rng = REFERENCE / "version-1.eigenlens" if version == 1 else path, random.Random(0)
+    refused = 0
+    for _ in range(100):
+        with_header_edited(source, tmp_path / "edited", rng.choice, rng.choice(EDITS))
+        try:
+            fit = el.load(tmp_path / "edited")
+            str(fit), fit.supplementary, el.adequacy(fit), fit.save(tmp_path / "again")
+            assert np.isfinite(fit.transform(TABLE)).all(axis=None)
+        except el.EigenlensError:
+            refused += 1
+    assert refused > (50 if version == 1 else 90)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import signal
 import sys
 import warnings
@@ -11,10 +10,11 @@ from typing import Any, NoReturn
 import click
 
 from eigenlens.cli.commands import app
+from eigenlens.cli.flags import mended_command
 from eigenlens.errors import EigenlensError, EigenlensWarning
 from eigenlens.names import printable
 from eigenlens.notes import Note
-from eigenlens.wording import Audience, command_words
+from eigenlens.wording import Audience
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
@@ -51,13 +51,6 @@ def main(arguments: list[str] | None = None) -> NoReturn:
     except MemoryError:
         _say("error", "The machine ran out of memory. Keep fewer components, or fewer columns.")
     sys.exit(_BAD_INPUT)
-
-
-def mended_command(arguments: list[str], remedy: dict[str, Any]) -> str:
-    """What was typed, with the options that mend it. Of two values for a flag the later counts."""
-    more = [word for name, value in remedy.items() for word in command_words(name, value)]
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    return printable(shlex.join(["eigenlens", *arguments[:end], *more, *arguments[end:]]))
 
 
 def _say(kind: str, message: str) -> None:

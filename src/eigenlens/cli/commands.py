@@ -59,3 +59,20 @@ def apply(words: list[str], model: Path, paths: tuple[str, ...], **given: Any) -
     from eigenlens.cli.applying import run
 
     run(model, Invocation(words, paths, given))
+
+
+@app.command(cls=CommandWithSections, sections=_FIT)
+@_files
+@click.pass_obj
+def inspect(words: list[str], paths: tuple[str, ...], **given: Any) -> None:
+    """Show how each column is read, without a fit.
+
+    It gives each column's type, role, gaps and range, what was skipped, and all that would stop
+    a fit. It takes the flags of `fit`, and writes no file.
+
+    \b
+    Example: eigenlens inspect survey.csv --variables 'Q*'
+    """
+    from eigenlens.cli.inspecting import run
+
+    run(Invocation(words, paths, given))

@@ -28,7 +28,7 @@ _NEED_ROWS = ("scores", "bootstrap", "color", "shape", "labels", "scheduler")
 
 def run(call: Invocation) -> None:
     more, outputs = call.options(FitOptions), call.options(Outputs)
-    options = fit_options(call, more)
+    options = shared.fit_options(call, more)
     data = shared.fitted_files(call, options)
     inputs = [*data.paths, *filter(None, [options.metadata])]
     shared.check_outputs(inputs, outputs, more)
@@ -50,16 +50,6 @@ def run(call: Invocation) -> None:
             write_scores(fit, data, options, outputs, progress)
     _write(fit, rows, sure, more, outputs, call)
     _print(fit, sure, outputs)
-
-
-def fit_options(call: Invocation, more: FitOptions) -> Options:
-    if more.no_scale and call.given["scale"] not in (None, "none"):
-        raise InputError(
-            "options-clash",
-            "--no-scale does not combine with `scale={scale}`. Leave one out.",
-            scale=call.given["scale"],
-        )
-    return call.options(Options, scale=False) if more.no_scale else call.options(Options)
 
 
 def _opened(data: Files, options: Options, more: FitOptions, stack: ExitStack) -> Table:

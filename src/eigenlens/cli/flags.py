@@ -1,13 +1,15 @@
 """Flags from options classes, and options from the flags that were given."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
 import click
 
 from eigenlens.errors import InputError
+from eigenlens.names import printable
 from eigenlens.options import Declaration, declarations
-from eigenlens.wording import Audience, flag, word
+from eigenlens.wording import Audience, command_words, flag, word
 
 T = TypeVar("T")
 _UNLIKE_PYTHON = {"n_components": "auto"}  # defaults: a summary of all components says little
@@ -84,3 +86,10 @@ def _flags(kind: type) -> Iterable[click.Option]:
             default=_UNLIKE_PYTHON.get(name),
             help=help,
         )
+
+
+def mended_command(arguments: list[str], remedy: dict[str, Any]) -> str:
+    """What was typed, with the options that mend it. Of two values for a flag the later counts."""
+    more = [word for name, value in remedy.items() for word in command_words(name, value)]
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return printable(shlex.join(["eigenlens", *arguments[:end], *more, *arguments[end:]]))

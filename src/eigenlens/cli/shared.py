@@ -103,3 +103,13 @@ def write_report(
 
 def progress() -> AbstractContextManager[Progress | None]:
     return progress_bar() if sys.stderr.isatty() else nullcontext()
+
+
+def fit_options(call: Invocation, more: FitOptions) -> Options:
+    if more.no_scale and call.given["scale"] not in (None, "none"):
+        raise InputError(
+            "options-clash",
+            "--no-scale does not combine with `scale={scale}`. Leave one out.",
+            scale=call.given["scale"],
+        )
+    return call.options(Options, scale=False) if more.no_scale else call.options(Options)

@@ -1,8 +1,12 @@
 """The record of an earlier format, brought up to the current one."""
 
 from collections import Counter
+from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
+
+from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.model.supplementary import p_values
 
 Record = dict[str, Any]
@@ -28,6 +32,7 @@ def migrated(record: Record) -> Record:
 
 
 def _from_format_1(old: Record) -> Record:
+    _check_format_1(old)
     columns, missing = old["columns"], old["options"]["missing"]
     unfitted = [
         dict(zip(("name", "role", "reason"), (name, *_ROLES_OF_FORMAT_1[why]), strict=True))
@@ -57,3 +62,38 @@ def _with_p_values(old: Record) -> Record:
     counts = Counter(column for column, _ in tables["levels"])
     levels = [counts[group] for group in tables["groups"]]
     return tables | {"p_values": p_values(tables["correlations"], n, tables["eta2"], levels, n)}
+
+
+def _check_format_1(old: Record) -> None:
+    """It has no checksum, so what its header says is held against its arrays."""
+    (p, k), columns, described = old["axes"].shape, old["columns"], old["supplementary"]
+    rows = [old["n_rows"], old["n_effective"]]
+    shares = [] if old["rest"] is None else [old["rest"][name] for name in SpectrumTail._fields]
+    shares += [] if old["imputation_noise"] is None else [old["imputation_noise"]]
+    groups = {name for name, why in columns["unfitted"] if why == "groups the rows"}
+    numbers = [name for name, why in columns["unfitted"] if why == "is supplementary"]
+    names = [*columns["variables"], *(name for name, _ in columns["unfitted"])]
+    valid = [
+        np.isclose(old["total"], np.sum((old["deviations"] * old["multipliers"]) ** 2), 1e-6, 0),
+        type(old["most"]) is int and k <= old["most"] <= p,
+        len(old.get("spectrum", range(old["most"]))) == old["most"],
+        rows == [None, None]
+        if None in rows
+        else type(rows[0]) is int and 1 < rows[1] < rows[0] + 1,
+        old["from_matrix"] is True or (old["from_matrix"] is False and None not in rows),
+        old["answer"] in (None, *range(k + 1)),
+        all(0 <= share <= 2 for share in shares),
+        all(isinstance(note, str) for note in old["notes"]),
+        isinstance(old["solver"]["residual"], float | int),
+        isinstance(columns["variables"], tuple) and len(set(names)) == len(names),
+        columns["width"] in (None, len(names)) and isinstance(columns["row_names"], Hashable),
+        described is None
+        or (
+            len(described["correlations"]) == len(numbers)
+            and len(set(described["levels"])) == len(described["centroids"])
+            and len(described["groups"]) == len(described["eta2"])
+            and {column for column, _ in described["levels"]} == set(described["groups"]) <= groups
+        ),
+    ]
+    if not all(valid):
+        raise ValueError("the header does not agree with the arrays")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from eigenlens.data.schema import Schema
 from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.linalg.scaling import Scaling
@@ -77,5 +79,8 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
     shapes += calibration.shapes() if calibration else []
     if any(array is not None and array.shape != shape for array, shape in shapes):
         raise ValueError("the arrays do not agree in shape")
+    arrays = [*model.scaling, model.eigenvalues, model.axes]
+    if model.eigenvalues.ndim != 1 or not all(np.isfinite(each).all() for each in arrays):
+        raise ValueError("an array is not valid")
     described = record["supplementary"]
     return model, None if described is None else SupplementaryTables.from_record(described)

@@ -8,6 +8,7 @@ import io
 import json
 import zipfile
 import zlib
+from hashlib import sha256
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -34,8 +35,9 @@ def save(model: Model, described: SupplementaryTables | None, path: str | PathLi
     from eigenlens import __version__
 
     arrays: dict[str, np.ndarray] = {}
-    header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
+    header: Record = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     header |= _without_arrays(to_record(model, described), "", arrays)
+    header["sha256"] = _digest(json.loads(json.dumps(header, default=_plain)))
     with atomic(check_output(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A ZipInfo carries a fixed date, so equal fits give equal files.
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, default=_plain, indent=1))
@@ -83,7 +85,8 @@ def load(path: str | PathLike[str]) -> tuple[Model, SupplementaryTables | None]:
             raise
         raise InputError(
             "model-damaged",
-            "The model {name:quoted} is truncated or damaged. Copy it again, or save the fit anew.",
+            "The model {name:quoted} is truncated or damaged, or was edited. "
+            "Copy it again, or save the fit anew.",
             name=name,
         ) from error
 
@@ -99,18 +102,21 @@ def _record(content: bytes, name: str) -> Record:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > 100 * len(content):
             raise foreign
-        record = _hashable(json.loads(archive.read(_HEADER)))
-        if not isinstance(record, dict) or record.get("format") != FORMAT:
+        header = json.loads(archive.read(_HEADER))
+        if not isinstance(header, dict) or header.get("format") != FORMAT:
             raise foreign
-        if record["version"] > VERSION:
+        if header["version"] > VERSION:
             raise InputError(
                 "model-too-new",
                 "{name:quoted} has format version {version}, and this eigenlens reads up to "
                 "{known}. Install a newer eigenlens to open it.",
                 name=name,
-                version=record["version"],
+                version=header["version"],
                 known=VERSION,
             )
+        if header["version"] != 1 and header.pop("sha256") != _digest(header):
+            raise ValueError("the header was changed")
+        record = _hashable(header)
         for member in archive.namelist():
             if member.endswith(".npy"):
                 *parents, key = member.removesuffix(".npy").split("/")
@@ -119,6 +125,11 @@ def _record(content: bytes, name: str) -> Record:
                     part = part[int(step) if isinstance(part, tuple) else step]
                 part[key] = np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
     return record
+
+
+def _digest(header: Record) -> str:
+    """An edited header could be valid and yet wrong, and the archive's own checksums would pass."""
+    return sha256(json.dumps(header, sort_keys=True).encode()).hexdigest()
 
 
 def _hashable(value: Any) -> Any:
