@@ -178,6 +178,7 @@ def test_a_small_table_above_a_long_one_is_warned_of(saved):
         "# made by, for, and, in, May\n## site,Ca,Mg,Fe,K\n\n",
         "# one, two, three, four, five\nsite,Ca,Mg,Fe,K\n",
         "Source,Latitude,Longitude,City,Zone\nNSRDB,40.5,-108.5,none,UTC\nsite,Ca,Mg,Fe,K\n",
+        "Section,of,the,report\nsite,Ca,Mg,Fe,K\n",
         "Reads,Passed,Share,Least,Most\n9000,7000,95.6,6.9,9.4\nsite,Ca,Mg,Fe,K\n",
     ],
 )
@@ -233,9 +234,16 @@ def test_a_header_row_without_names(saved, number):
         el.read(saved(f"Title\n\n{HEADER}{BODY}"), header_row=number)
 
 
-def test_the_advice_for_a_title_of_many_fields_works(saved):
-    path = saved(f"24,rows,of\n{BODY}")
+def test_a_title_is_not_blamed_if_the_rows_below_are_ragged(saved):
     with pytest.raises(InputError, match="line 1 has 3 fields") as raised:
+        el.read(saved(f"24,rows,of\n{BODY}S25,1,2\n{BODY}"))
+    assert "remedy" not in raised.value.fields
+
+
+@pytest.mark.parametrize("title", ["24,rows,of", "a,b,c,d,e\n\nw,x,y,z,and,more\np,q,r,s"])
+def test_the_advice_for_a_title_of_many_fields_works(saved, title):
+    path = saved(f"{title}\n{BODY}")
+    with pytest.raises(InputError, match="fields and should have 5") as raised:
         el.read(path)
     assert_array_equal(el.read(path, **raised.value.fields["remedy"]).iloc[:, 1:], VALUES)
 

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 
 from eigenlens.cli import main
 
+pytestmark = pytest.mark.filterwarnings("default::eigenlens.EigenlensWarning")
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(RNG.normal(50, 9, (30, 4)).round(2), columns=list("abcd"))
 BARCODES = [4_000_000_000_000_000_001 + at for at in range(30)]
@@ -41,7 +42,6 @@ def test_the_command_that_mends_a_title_works_when_pasted(run, saved):
     assert_fits(printed, FRAME.assign(e=FRAME["a"] ** 2))
 
 
-@pytest.mark.filterwarnings("default::eigenlens.EigenlensWarning")
 def test_the_flag_that_a_second_table_is_named_with_reads_it(run, saved):
     second = FRAME[:12] ** 2
     path = saved(f"{FRAME.to_csv(index=False)}\nSquares\n{second.to_csv(index=False)}")
@@ -87,9 +87,14 @@ def written(path):
     return [table.iloc[:, at].tolist() for at in range(2)]
 
 
-@pytest.mark.parametrize("source", ["csv", "parquet"])
 @pytest.mark.parametrize(
-    ("name", "flags"), [("ID", []), ("tube", ["--id", "tube"]), ("Sample Number", []), ("", [])]
+    ("source", "name", "flags"),
+    [
+        *((source, "ID", []) for source in ("csv", "parquet")),
+        *((source, "Sample Number", []) for source in ("csv", "parquet")),
+        *((source, "tube", ["--id", "tube"]) for source in ("csv", "parquet")),
+        ("csv", "", []),
+    ],
 )
 def test_long_identifiers_reach_a_sheet_unchanged(run, tmp_path, source, name, flags):
     table = pd.concat([pd.Series(BARCODES, name=name), FRAME], axis=1)

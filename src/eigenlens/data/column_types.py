@@ -17,6 +17,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.cells import bare_numbers, gaps, meanings, with_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import Plain, RawTable, sample_rows
+from eigenlens.names import is_unnamed
 
 _LATE_CELLS = 20  # how many cells decide a column that starts empty
 _NO_HINTS = TypeHints()
@@ -64,6 +65,11 @@ def infer_types(
     verbatim = {c.name for c in columns if isinstance(c.dtype, pl.Categorical | pl.Enum)}
     verbatim |= {name for name in filter(options.keeps, head.columns) if name not in hints.asked}
     verbatim |= {*options.text, *hints.verbatim}.intersection(head.columns)
+    labelling = {
+        *filter(is_unnamed, head.columns[:1]),
+        *map(str, named_like_labels([*head.columns])),
+    }
+    verbatim |= {name for name in labelling - hints.asked if _has_long_integers(head[name])}
     verbatim -= hints.numbers
     types = ColumnTypes(
         {c.name: _kept_type(c.dtype) if c.name in verbatim else _type(c.dtype) for c in columns},
@@ -83,6 +89,12 @@ def infer_types(
     if written := [c for c in columns if c.dtype == pl.String and c.name not in verbatim]:
         _type_text(types, with_names(written), source, options, hints)
     return types
+
+
+def _has_long_integers(column: pl.Series) -> bool:
+    """Whether some are too long for a float to tell apart, as barcodes are."""
+    exact = column.dtype == pl.String or column.dtype.is_integer()
+    return exact and column.alias("").cast(pl.String).str.contains("^[0-9]{16,}$").any()
 
 
 def _count(column: pl.Series) -> int:

@@ -120,7 +120,7 @@ class _Top:
         samples, wordy = samples[samples >= start], wordy[wordy >= start]
         first_sample = samples[0] if len(samples) else len(rows)
         self.wordy: list[int] = wordy[wordy < first_sample].tolist()
-        self.sample = self.grid[min(first_sample, len(rows) - 1)]
+        self.first_sample = int(min(first_sample, len(rows) - 1))
 
     def _aligned(self, row: Row) -> list[str]:
         """The fields in the table's columns. R writes no name above its row names."""
@@ -155,7 +155,7 @@ class _Top:
         return self.next_number[self.rows[at - 1].number] == self.rows[at].number
 
     def _is_sample(self, at: int) -> bool:
-        return header.is_sample(self.grid[at], self.sample, self.numeric)
+        return header.is_sample(self.grid[at], self.grid[self.first_sample], self.numeric)
 
     def _is_units(self, at: int) -> bool:
         """Whether a row has words and no numbers in the numeric columns, and is no sample."""
@@ -173,6 +173,8 @@ class _Top:
             if top in self.wordy:
                 run.insert(0, top)
         run = [run[0], *takewhile(lambda at: not self._is_sample(at), run[1:])]
+        # A row that is a field short is R's header only if no whole row of words is beside it.
+        run = [at for at in run if len(self.rows[at].fields) >= self.width] or run
         return run[header.naming_row([self.grid[at] for at in run], self.numeric)]
 
     def first_below_titles(self) -> int:
@@ -181,12 +183,16 @@ class _Top:
         sparse = (self.numbers_in == 0) & (2 * words.sum(axis=1) <= self.width)
         few_numbers = self.numbers.sum(axis=1) <= 1
         comments = np.array([row.fields[0].startswith("#") for row in self.rows])
-        titles = (
-            (~self.fits & (worded | (self.options.header is False)))
-            | (worded & sparse & few_numbers)
-            | (comments & words[:, 0] & (self.numbers_in < 2))
-        )
+        titles = worded & (~self.fits | (sparse & few_numbers))
+        titles |= comments & words[:, 0] & (self.numbers_in < 2)
+        if self.options.header is False:
+            titles[: self._below_misfits()] = True
         return int(np.argmin(titles))
+
+    def _below_misfits(self) -> int:
+        """The row after the last one, above the first sample, that has the wrong length."""
+        above = range(self.first_sample)
+        return max((at + 1 for at in above if len(self.rows[at].fields) != self.width), default=0)
 
     def is_header(self, at: int) -> bool | None:
         """Whether a row that is not mostly words holds names. None if it may."""
@@ -296,7 +302,9 @@ class _Top:
     def _title_or_header(self, row: Row) -> InputError:
         """The error for what may be a header with the wrong number of names."""
         error = misfit(row, self.width, self.place)
-        if self.options.header_row or self.options.header:
+        below = self.rows[self._below_misfits() :]
+        regular = row not in below and all(len(each.fields) == self.width for each in below)
+        if self.options.header_row or self.options.header or not regular:
             return error
         template = error.template + " If it is a title above columns without names, pass "
         return InputError(

@@ -194,7 +194,7 @@ def misfit(row: Row, width: int, place: str) -> InputError:
     return InputError(
         "row-length",
         "{place} {number} has {found:count field} and should have {width}. It starts with "
-        "{start:quoted}. Mend that line.",
+        "{start:quoted}. Mend that line, or name the right separator with `delimiter`.",
         place=place,
         number=row.number,
         found=len(row.fields),
