@@ -89,7 +89,7 @@ def options():
         print(f"{n} × {p}", k or "all", ", ".join(what) or "plain", *shown, sep=" | ")
 
 
-MISSING = ("pairwise", "impute")
+MISSING = ("pairwise", "em", "impute")
 
 
 def real():

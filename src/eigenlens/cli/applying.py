@@ -13,7 +13,7 @@ from eigenlens.cli import shared
 from eigenlens.cli.flags import Invocation
 from eigenlens.cli.options import ApplyOptions, Outputs
 from eigenlens.cli.scores import beside, for_output, score_projector, scores_written
-from eigenlens.data.inference import find
+from eigenlens.data.selectors import find
 from eigenlens.data.source import Block, Source, mapped
 from eigenlens.data.storage import materialised
 from eigenlens.io.writing import write_rows
@@ -22,7 +22,7 @@ from eigenlens.model.monitoring import MOST_LISTED, Gaps, Monitor, Monitoring, T
 from eigenlens.model.questions import load
 from eigenlens.model.scoring import need_rows
 from eigenlens.names import counted
-from eigenlens.notes import Note, as_note, warn_of_changes
+from eigenlens.notes import Note, warn_of_changes
 from eigenlens.present.as_json import as_json
 from eigenlens.present.document import Items, Section
 from eigenlens.present.outliers import model_phrase, monitoring_sections
@@ -60,7 +60,7 @@ def run(path: Path, call: Invocation) -> None:
             gaps = _one_pass(model, table.source, outputs, _unchecked, Gaps.followed_by)
             n_rows = gaps.n_rows if gaps else 0
             remarks = (Note("not-checked"), *(gaps.notes(model.variables) if gaps else ()))
-    remarks = (*map(as_note, table.notes), *remarks)
+    remarks = (*table.notes, *remarks)
     warn_of_changes(remarks)
     notes = [note.text(Audience.COMMAND) for note in remarks]
     notes += filter(None, [scores_written(outputs)])

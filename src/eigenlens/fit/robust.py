@@ -26,18 +26,23 @@ def robust(source: Source, spec: Specification) -> Estimate:
             filled = fill_gaps(rows, weights, spec)
             block = filled.block
         regular, consistency = regular_rows(
-            block.values, k, scale=options.scale, seed=options.seed, given=rows.block.values
+            block.values,
+            k,
+            scale=options.scale,
+            seed=options.seed,
+            given=rows.block.values,
+            column_weights=spec.preparation.weights,
         )
         weights = regular.astype(np.float64)
     estimate = pearson(source_like(source, replace(block, weights=weights)), spec)
-    estimate = _times(estimate, consistency, options.scale)
+    estimate = _with_consistency(estimate, consistency, options.scale)
     estimate = estimate.noting(Note("robust", aside=int(np.sum(~regular)), rows=len(regular)))
     if filled is not None:
         estimate = filled.applied_to(estimate)
     return estimate.noting(*rows.notes)
 
 
-def _times(estimate: Estimate, factor: float, scale: bool | str) -> Estimate:
+def _with_consistency(estimate: Estimate, factor: float, scale: bool | str) -> Estimate:
     """The estimate of the same rows with their covariance times a consistency factor."""
     means, deviations, multipliers = estimate.scaling
     power = {True: 1, "pareto": 0.5, False: 0}[scale]

@@ -54,6 +54,11 @@ class Limits(NamedTuple):
     def has_q(self) -> bool:
         return not np.isnan(self.q)
 
+    @property
+    def run_narrow(self) -> bool:
+        """Whether the fitted rows followed each other so closely that `chance` may be too low."""
+        return any(note.code == "autocorrelated" for note in self.notes)
+
     def by_chance(self, n_rows: int) -> float:
         """How many of so many clean rows would be flagged."""
         return n_rows * self.chance
@@ -93,19 +98,23 @@ def control_limits(model: Model, level: float, fitted: bool) -> Limits:
 def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
     """The limits at each level that normal rows would have, from the model's spectrum alone."""
     assert model.n_effective is not None
-    n, total = model.n_effective, model.total
+    n, total, gap_share = model.n_effective, model.total, model.estimation.gap_share
     t2, q = theory.limits(
         model.eigenvalues / total,
         discarded_spectrum(model) * residual_gain(model),
-        n * (1 - model.estimation.gap_share),  # the rows that each variable's loadings rest on
+        n,
         model.varying,
         level=levels,
         fitted=fitted,
         scaled=model.options.scale is True,
+        present=1 - gap_share,
         seed=model.options.seed,
     )
     if spans_only_its_rows(model):
-        q = q * residual_gain(model)
+        # Each mean, deviation and loading rests on fewer rows than the span has. To first order
+        # they add 1, 3 and 2 times the growth of 1 / n to a new row's Q.
+        growth = gap_share / (n * (1 - gap_share))
+        t2, q = t2 * residual_gain(model), q * residual_gain(model) * (1 + 6 * growth)
     elif not fitted and _has_exact_relations(model):
         rounding = 100 * model.scaling.rounding(np.float32).sum() / total
         q = np.full(levels.shape, _EXACT + rounding)

@@ -10,12 +10,15 @@ from eigenlens.names import counted, printable, quoted
 from eigenlens.present.document import Grid, Part, Section, sentences
 
 SEVERAL = "Several variables"  # in place of a cause that alone does not explain a row
+_LISTED_OF_SHIFT = 10
 
 
 def flagged_sentence(flagged: int, n_rows: int, limits: Limits, empty: int = 0) -> str:
     """Without a full stop, to serve as a title too. `empty` of the rows had no values."""
     chance = limits.by_chance(n_rows - empty)
     about = f"{chance:.1f}" if chance < 10 else f"{chance:,.0f}"
+    if limits.run_narrow:
+        about += ", or more in a time series"
     return f"{flagged:,} of {counted(n_rows, 'row')} flagged; chance alone would flag about {about}"
 
 
@@ -30,8 +33,8 @@ def shift_sentences(shift: Shift | None, named: bool = True) -> list[str]:
         f"If the rows are in time order, a lasting shift began{where} and {lasted}.",
         f"{shift.flagged:,} of its {counted(length, 'row')} are flagged.",
     ]
-    if shift.start == 0:
-        said.append("It is there from the first row, so it may have begun before.")
+    if shift.start * shift.flagged < 3 * length:  # too few rows before it to have raised an alarm
+        said.append("It is there from the start, so it may have begun before these rows.")
     if not shift.moved:
         return [*said, "No one variable moved much, so it is their relations that changed."]
     return [
@@ -69,14 +72,19 @@ def monitoring_sections(model: Model, found: Monitoring, in_time: bool) -> list[
     ]
     if found.shift is None and in_time and found.n_flagged:
         parts += shift_sentences(None)
-    # The rows of a shift share its cause, so a few of them stand for all.
-    listed = found.worst if found.shift is None else found.worst[:10]
-    if listed:
+    if listed := _listed(found):
         parts.append(_grid(listed, limits))
     if found.n_flagged > len(listed):
-        parts.append(f"These are the worst {len(listed)}. --scores and --json have all.")
+        parts.append(f"These are {len(listed)} of the worst. --scores and --json have all.")
     title = flagged_sentence(found.n_flagged, found.n_rows, limits, found.n_empty)
     return [*sections, Section(title, parts)]
+
+
+def _listed(found: Monitoring) -> list[Flag]:
+    """The rows of a shift share its cause, so a few of them stand for all."""
+    rows = range(0) if found.shift is None else range(found.shift.start, found.shift.stop)
+    spare = [flag.row for flag in found.worst if flag.row in rows][_LISTED_OF_SHIFT:]
+    return [flag for flag in found.worst if flag.row not in spare]
 
 
 def _grid(flags: Sequence[Flag], limits: Limits) -> Grid:

@@ -7,10 +7,11 @@ from sklearn import get_config
 from sklearn.utils.validation import check_array
 
 from eigenlens.data.frames import NUMERIC, as_frame
+from eigenlens.data.readers import is_dask
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import RowKernel
 from eigenlens.data.storage import is_sparse, on_device
-from eigenlens.data.table import Table, is_dask, open_table
+from eigenlens.data.table import Table, open_table
 
 _CPU = 1  # DLPack's type of device
 

@@ -34,22 +34,27 @@ def limits(
     level: float | np.ndarray = 0.99,
     fitted: bool = False,
     scaled: bool = True,
+    present: float = 1.0,
     seed: int = 0,
 ) -> Distances:
     """The values of T2 and of Q that a share `level` of clean rows stays under, for each level.
 
     `eigenvalues` (k,) are the kept ones, largest first, with divisor n - 1, and `rest` are the
     discarded. `fitted` asks for the limits of the rows that were fitted, and `scaled` says that
-    columns were divided by their sample deviations. Q's limit is NaN where such rows have no
-    residual. New rows have one even if nothing was discarded, where n rows span under p dimensions.
+    columns were divided by their sample deviations. `present` is the share of cells that were not
+    gaps. Q's limit is NaN where such rows have no residual. New rows have one even if nothing was
+    discarded, where the fitted rows span fewer than p dimensions.
     """
     k, levels = len(eigenvalues), np.asarray(level)
     rest = np.sort(rest[rest > 1e-9 * rest.max(initial=0)])[::-1]
-    n = max(n_rows, k + 1 + (len(rest) > 0))
+    n = max(n_rows * present, k + 1 + (len(rest) > 0))
     if len(rest) > (room := int(n - 1 - k)):
-        # Weights and gaps leave fewer effective rows than the spectrum has dimensions. The first
-        # two moments of the spectrum are still those that so many plain rows would give.
-        rest = modelled_rest(rest.sum(), rest[0], rest @ rest, room)
+        # Weights and gaps leave fewer effective rows than the spectrum has dimensions. It becomes
+        # that of so many plain rows, from a population whose eigenvalues are as unequal.
+        total = rest.sum()
+        inequality = max(rest @ rest / total**2 - 1 / max(n_rows - 1 - k, 1), 1 / max(p - k, 1))
+        square_sum = min(inequality + 1 / room, 1) * total**2
+        rest = modelled_rest(total, rest[0] / np.sqrt(present), square_sum, room)
         n = k + room + 1
     rng = np.random.default_rng(seed)
     if fitted:

@@ -13,12 +13,16 @@ import numpy as np
 from scipy.special import chdtr, chdtri, fdtrc, fdtri, ndtri
 
 from eigenlens.errors import InputError
+from eigenlens.linalg.scaling import Scaling, scaled
 from eigenlens.stats.limits import left_out
 
 FEWEST_ROWS = 8
 SEARCHED_ROWS = 2000  # a longer table is judged by what a sample of this size shows
 CORE = 0.72  # the share of rows that is taken to be clean: three quarters, and some slack
 TRIM = 0.025  # the most that one cutoff may cost of the clean rows
+# These were set by simulation, and scripts/robust_rates.py shows what they cost and gain.
+CLUSTER_MARGIN = 2.5  # by how much the narrowest core of normal rows can fall short of its mean
+CROWDING = 3.0  # a tail holds outliers if it has this many times the rows that chance gives it
 
 
 class Robust(NamedTuple):
@@ -35,6 +39,7 @@ def regular_rows(
     scale: bool | str = True,
     seed: int = 0,
     given: np.ndarray | None = None,
+    column_weights: np.ndarray | None = None,
 ) -> Robust:
     """The rows of X (n, p), without gaps, that follow the k-component model of the majority.
 
@@ -45,14 +50,20 @@ def regular_rows(
     n, p = X.shape
     if n < FEWEST_ROWS:
         raise InputError(
-            f"A robust fit needs at least {FEWEST_ROWS} rows, and the table has {n}. "
-            "Give it more rows, or use the ordinary fit."
+            "too-few-rows-for-robust",
+            "A robust fit needs at least {least} rows, and the table has {rows}. "
+            "Give it more rows, or leave out `robust`.",
+            least=FEWEST_ROWS,
+            rows=n,
         )
     rng = np.random.default_rng(seed)
     m = min(n, max(SEARCHED_ROWS, 4 * min(k or 0, p)))
     searched = _order_by_content(X if given is None else given, rng)[np.arange(m) * n // m]
-    standardise, dither = _standardiser(X[searched], scale)
-    Z = standardise(X[searched])
+    scaling, dither = _robust_scaling(X[searched], scale)
+    if column_weights is not None:
+        roots = np.sqrt(column_weights / column_weights.max())
+        scaling, dither = scaling._replace(multipliers=scaling.multipliers * roots), dither * roots
+    Z = _standardised(X[searched], scaling)
     Z[:, dither > 0] += dither[dither > 0] * rng.uniform(-0.5, 0.5, (m, np.count_nonzero(dither)))
 
     leading = min(k or min(10, math.isqrt(m // 2)), m // 2, p)
@@ -79,7 +90,7 @@ def regular_rows(
         narrow(np.eye(p))
 
     def admits(rows: np.ndarray) -> np.ndarray:
-        Z = standardise(rows)
+        Z = _standardised(rows, scaling)
         return np.all([first.admits(Z), *(rule.admits(Z @ view) for view, rule in later)], axis=0)
 
     keep = _by_blocks(admits, X) if n > m else np.empty(n, bool)
@@ -87,7 +98,7 @@ def regular_rows(
     return Robust(keep, 1.0 if keep.all() else float(_consistency(leading, first.trimmed[0])))
 
 
-class _Model:
+class _SubsetFit:
     """The PCA of some rows Z (n, p) with at most k components, and the two distances from it.
 
     They are T2, and Q over 1 + T2 / n: the error of the axes leaks that much of a row's scores into
@@ -135,20 +146,20 @@ class _Model:
         return np.column_stack([t2, q / (1 + t2 / self.n)]).clip(0)
 
 
-class _Rule(NamedTuple):
+class _Cutoffs(NamedTuple):
     """What a search found, and how it judges further rows."""
 
     regular: np.ndarray
-    model: _Model
+    fit: _SubsetFit
     cutoffs: np.ndarray
     trimmed: np.ndarray  # the share of clean rows beyond each cutoff
     exhausted: bool  # the cutoffs had to widen to keep a whole core
 
     def admits(self, Z: np.ndarray) -> np.ndarray:
-        return np.all(self.model.distances(Z) <= self.cutoffs, axis=1)
+        return np.all(self.fit.distances(Z) <= self.cutoffs, axis=1)
 
 
-def _search(Z: np.ndarray, k: int, rng: np.random.Generator) -> _Rule:
+def _search(Z: np.ndarray, k: int, rng: np.random.Generator) -> _Cutoffs:
     """Grow the least outlying rows of Z (m, p) to all that are near their model.
 
     Tight cutoffs come first, so that the model settles before a nearby cluster can creep in. Then
@@ -157,25 +168,25 @@ def _search(Z: np.ndarray, k: int, rng: np.random.Generator) -> _Rule:
     m, h = len(Z), math.ceil(CORE * len(Z))
     regular = np.zeros(m, bool)
     regular[np.argsort(_outlyingness(Z, rng), kind="stable")[:h]] = True
-    model = _Model(Z[regular], k)
+    model = _SubsetFit(Z[regular], k)
     trimmed = np.full(2, TRIM)
     for relaxed in False, True:
         for _ in range(8):
             distances = np.empty((m, 2))
             distances[regular], distances[~regular] = model.own, model.distances(Z[~regular])
             # Up to four of the rows that are out may be clean: a small model is too tight by them.
-            doubt = relaxed * min(1 - regular.mean(), 4 / m)
-            units = model.units * _consistency(model.df1, trimmed + doubt)
+            wrongly_out = min(1 - regular.mean(), 4 / m) if relaxed else 0
+            units = model.units * _consistency(model.df1, trimmed + wrongly_out)
             if relaxed:
                 trimmed = _crowded_tails(fdtrc(model.df1, model.df2, distances / units))
             cutoffs = units * fdtri(model.df1, model.df2, 1 - trimmed)
             excess = np.max(distances / cutoffs, axis=1)
             allowed = max(1, np.sort(excess)[h - 1])
-            rule = _Rule(excess <= allowed, model, cutoffs * allowed, trimmed, allowed > 1)
+            rule = _Cutoffs(excess <= allowed, model, cutoffs * allowed, trimmed, allowed > 1)
             if np.array_equal(regular, rule.regular):
                 break
             regular = rule.regular
-            model = _Model(Z[regular], k)
+            model = _SubsetFit(Z[regular], k)
     return rule
 
 
@@ -184,7 +195,7 @@ def _crowded_tails(tails: np.ndarray) -> np.ndarray:
     expected = np.geomspace(0.01, TRIM * len(tails), 30)
     levels = expected / len(tails)
     counts = np.sum(tails[:, :, None] < levels, axis=0)
-    return levels[np.argmax(counts - 3 * expected - 4 * np.sqrt(expected), axis=1)]
+    return levels[np.argmax(counts - CROWDING * expected - 4 * np.sqrt(expected), axis=1)]
 
 
 def _consistency(df: np.ndarray | int, trimmed: np.ndarray) -> np.ndarray:
@@ -197,7 +208,7 @@ def _outlyingness(Z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     m, p = Z.shape
     first = rng.integers(m, size=250)
     second = (first + rng.integers(1, m, size=250)) % m
-    offsets, widths = _from_core((Z[first] - Z[second]) @ Z.T if p > 1 else Z.T)
+    offsets, widths = _offsets_from_core((Z[first] - Z[second]) @ Z.T if p > 1 else Z.T)
     return np.max(np.abs(offsets) / np.maximum(widths, 1e-100), axis=0)
 
 
@@ -207,7 +218,7 @@ def _cluster_direction(Z: np.ndarray, k: int, rng: np.random.Generator) -> np.nd
     That is where the core of the whitened scores is narrowest. Each of many starts turns towards
     the rows that lie outside its core. None if normal rows would give as narrow a one.
     """
-    model = _Model(Z, k)
+    model = _SubsetFit(Z, k)
     whitening = model.axes / np.sqrt(model.variances)
     scores = (Z - model.mean) @ whitening
     m, k = scores.shape
@@ -218,14 +229,14 @@ def _cluster_direction(Z: np.ndarray, k: int, rng: np.random.Generator) -> np.nd
     for _ in range(4):
         lengths = np.linalg.norm(turned, axis=1)
         directions = turned[lengths > 0] / lengths[lengths > 0, None]
-        offsets, widths = _from_core(directions @ scores.T)
+        offsets, widths = _offsets_from_core(directions @ scores.T)
         turned = directions + (np.sign(offsets) * (np.abs(offsets) > 0.6 * widths)) @ scores
-    # Fitted to simulations: normal rows fall short of this in under 1% of tables.
-    by_chance = 2 * ndtri((1 + CORE) / 2) * np.exp(-2.5 * np.cbrt(k) / np.sqrt(m - k))
+    # Normal rows seldom have a core narrower than this.
+    by_chance = 2 * ndtri((1 + CORE) / 2) * np.exp(-CLUSTER_MARGIN * np.cbrt(k) / np.sqrt(m - k))
     return whitening @ directions[widths.argmin(), :, None] if widths.min() < by_chance else None
 
 
-def _from_core(projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _offsets_from_core(projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Offsets (lines, m) from the middle of each line's shortest core, and its width (lines, 1)."""
     h = math.ceil(CORE * projections.shape[1])
     ordered = np.sort(projections, axis=1)
@@ -235,10 +246,8 @@ def _from_core(projections: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return projections - np.take_along_axis(ordered, start, axis=1) - widths / 2, widths
 
 
-def _standardiser(
-    X: np.ndarray, scale: bool | str
-) -> tuple[Callable[[np.ndarray], np.ndarray], np.ndarray]:
-    """Standardising by medians and median deviations, and a width of dither (p,) for each column.
+def _robust_scaling(X: np.ndarray, scale: bool | str) -> tuple[Scaling, np.ndarray]:
+    """The scaling by medians and median deviations, and a width of dither (p,) for each column.
 
     In a column that is mostly one value, such as a dummy, the spread is the usual step away from
     that value. Undithered, the core would have no variance there, and every step be an outlier.
@@ -253,13 +262,15 @@ def _standardiser(
     spread = deviations[np.arange(len(middle)), middle]
     usual = 1.0 if constant.all() else np.median(spread[~constant if tied.all() else ~tied])
     spread[constant] = usual
-    unit = usual * (spread / usual) ** {True: 1, "pareto": 0.5, False: 0}[scale]
+    # In units of the usual spread, so that unscaled columns too are of a size near one.
+    multipliers = scaled(centre, spread / usual, scale).multipliers / usual
+    dither = np.where(tied & ~constant, np.minimum(spread * multipliers, 1), 0)
+    return Scaling(centre, spread, multipliers), dither
 
-    def standardise(rows: np.ndarray) -> np.ndarray:
-        with np.errstate(over="ignore"):  # the clip keeps fourth powers finite
-            return np.clip((rows - centre) / unit, -1e40, 1e40)
 
-    return standardise, np.where(tied & ~constant, np.minimum(spread / unit, 1), 0)
+def _standardised(rows: np.ndarray, scaling: Scaling) -> np.ndarray:
+    with np.errstate(over="ignore"):  # the clip keeps fourth powers finite
+        return np.clip((rows - scaling.means) * scaling.multipliers, -1e40, 1e40)
 
 
 def _order_by_content(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
