@@ -21,7 +21,7 @@ def factor_table(n, p, rng):
 
 
 def rates(n, p):
-    """Percents: of clean tables with a false cluster, clean rows lost, and a cluster's rows kept."""
+    """Percents: of clean tables with a false cluster, clean rows lost, a cluster's rows kept."""
     false, lost, kept = [], [], []
     for seed in range(TABLES if n * p < 10_000 else TABLES // 5):
         rng = np.random.default_rng(seed)

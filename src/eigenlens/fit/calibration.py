@@ -30,9 +30,13 @@ from eigenlens.model.rows import Rows
 from eigenlens.stats.tails import Calibration
 
 MOST_ROWS = 10_000
-_FEWEST_ROWS = 200  # of a table so wide that _MOST_CELLS would allow fewer
+_FEWEST_ROWS = 100  # of a table so wide that _MOST_CELLS would allow fewer
 _MOST_CELLS = 1 << 20
-_ROWS_A_BLOCK = 512
+_MOST_HELD_CELLS = 1 << 23
+_ROWS_A_BLOCK = 256
+# Multiples of an irrational number fill the unit interval evenly and follow no cycle in the data,
+# for far less than a random generator for each block would cost.
+_GOLDEN, _SILVER = (5**0.5 - 1) / 2, 2**0.5 - 1
 
 
 class Piece(NamedTuple):
@@ -57,12 +61,12 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(cls, block: Block, most: int) -> "Sample":
-        # Seeded by the first row, since a block does not know its place in the table.
+        # Offset by the first row, since a block does not know its place in the table.
         first = np.ascontiguousarray(to_host(take_rows(block.values, slice(0, 1))))
-        rng = np.random.default_rng(crc32(first.tobytes()))
-        positions = _pairs(len(block), min(most, _most_rows(block.values)), rng)
+        offset = crc32(first.tobytes()) / 2**32
+        positions = _pairs(len(block), min(most, _most_rows(block.values)), offset)
         share = len(positions) / len(block)
-        lots = np.repeat(rng.uniform(0, share, len(positions)), 2)[: len(positions)]
+        lots = share * ((np.arange(len(positions)) // 2 * _SILVER + offset) % 1)
         values = take_rows(block.values, positions)
         weights = None if block.weights is None else block.weights[positions]
         values = values if is_sparse(values) else to_host(values)
@@ -92,11 +96,14 @@ class Sample(NamedTuple):
         return measured(model, follows, block)
 
 
-def _pairs(n: int, most: int, rng: np.random.Generator) -> Floats:
-    """The positions of all n rows, or of at most so many in random pairs of consecutive rows."""
+def _pairs(n: int, most: int, offset: float = 0) -> Floats:
+    """The positions of all n rows, or of two consecutive ones from each of `most` / 2 stretches."""
     if n <= most:
         return np.arange(n)
-    firsts = 2 * np.sort(rng.choice(n // 2, most // 2, replace=False))
+    stretches = np.arange(most // 2 + 1)
+    edges = stretches * n // (most // 2)
+    places = (stretches[1:] * _GOLDEN + offset) % 1
+    firsts = edges[:-1] + (places * (np.diff(edges) - 1)).astype(np.intp)
     return np.column_stack([firsts, firsts + 1]).ravel()
 
 
@@ -126,7 +133,7 @@ class Sampling(Relay):
 
 
 def _with_sample(kernel: Callable[[Block], T], block: Block) -> tuple[T, Sample]:
-    return kernel(block), Sample.of(block, max(_ROWS_A_BLOCK, len(block) // 32))
+    return kernel(block), Sample.of(block, max(_ROWS_A_BLOCK, len(block) // 64))
 
 
 def _both(
@@ -144,7 +151,7 @@ def calibrated(model: Model, table: Table, rows: Rows | None, first_pass: Source
     sample = _sample(table, first_pass)
     if sample is None or not sample.pieces:
         return model
-    if sum(stored_cells(piece.values) for piece in sample.pieces) > 2 * _MOST_CELLS:
+    if sum(stored_cells(piece.values) for piece in sample.pieces) > _MOST_HELD_CELLS:
         learn = partial(calibrate, model, sample.own_rows(model))  # too many to hold on to
     else:
         learn = partial(_from_sample, model, sample)
@@ -171,7 +178,7 @@ def _scores_suffice(model: Model, rows: Rows) -> bool:
 
 def _from_scores(model: Model, rows: Rows) -> Calibration:
     scores, lengths = rows.projection
-    chosen = _pairs(len(scores), MOST_ROWS, np.random.default_rng(model.options.seed))
+    chosen = _pairs(len(scores), MOST_ROWS)
     weights = None if rows.block.weights is None else rows.block.weights[chosen]
     distances = distances_from_scores(model.eigenvalues, scores[chosen], lengths[chosen])
     return calibrate(model, OwnRows(_follows(chosen), weights, scores[chosen], distances))

@@ -62,9 +62,11 @@ def calibrate(model: Model, own: OwnRows) -> Calibration:
         in_fit = tails.percentiles_of(rows, kept.astype(float))
         calibration = calibration._replace(fitted_percentiles=in_fit)
 
-    fitted, new = partial(normal_limits, model, True), partial(normal_limits, model, False)
+    new = partial(normal_limits, model, False)
+    normal = new(tails.LEVELS)
     if not spans_only_its_rows(model):
-        left_out = tails.cross_validated(rows, _rows_of_theory(model), fitted, new)
+        fitted = normal_limits(model, True, tails.LEVELS)
+        left_out = tails.cross_validated(rows, _rows_of_theory(model), fitted, normal)
     elif np.count_nonzero(kept) == model.k + 1 and model.estimation.missing in (None, "drop"):
         left_out = Distances(*np.array(rows))
         left_out.t2[kept], left_out.q[kept] = _left_out_of_span(model, scores[kept], weights[kept])
@@ -78,7 +80,7 @@ def calibrate(model: Model, own: OwnRows) -> Calibration:
     if model.options.robust:
         far = tails.widened(new(np.array(tails.OUTLIER_LEVEL)), percentiles, tails.OUTLIER_LEVEL)
         weights = weights * (in_tail | ~tails.beyond(left_out, far))
-    limits = tails.widened(new(tails.LEVELS), percentiles, tails.LEVELS)
+    limits = tails.widened(normal, percentiles, tails.LEVELS)
     flagged = tails.flagged_shares(left_out, weights, limits)
     return calibration._replace(percentiles=percentiles, flagged=flagged)
 

@@ -148,7 +148,9 @@ class Monitor:
         return Tally(Gaps.of(block), len(flagged), tuple(flags), trace)
 
     def merged(self, first: Tally, second: Tally) -> Tally:
-        later = (flag._replace(row=flag.row + first.gaps.n_rows) for flag in second.flags)
+        full = len(first.flags) == self.most
+        least = min((flag.over for flag in first.flags), default=0) if full else 0
+        later = (f._replace(row=f.row + first.gaps.n_rows) for f in second.flags if f.over > least)
         flags = (*first.flags, *later)
         return Tally(
             first.gaps.followed_by(second.gaps),

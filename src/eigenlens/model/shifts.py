@@ -22,6 +22,7 @@ from eigenlens.stats.shifts import Runs
 _MOST_BINS, _MOST_BIN_CELLS = 1024, 1 << 18
 _NAMED_ONSETS = 32  # in a block, so that the names of all flagged rows need not be kept
 _ONSET_WINDOW = 30
+_STEPPED_ROWS = 4096  # of a block, which show its autocorrelation well enough
 _MOST_MOVED = 5
 _UNLEARNED_CHANCE = 0.1  # what real data gives beyond limits that assume normal rows
 
@@ -68,10 +69,9 @@ class Bins(NamedTuple):
         if is_sparse(block.values):
             parts = [_sparse_bins(block.values, scaling, length)]
         else:
-            tiles = dense_tiles(block.values, scaling.means)
             parts = [
-                _dense_bins(to_host(tile) * scaling.multipliers, rows.start, length)
-                for rows, tile in tiles
+                _dense_bins(to_host(tile), scaling.multipliers, rows.start, length)
+                for rows, tile in dense_tiles(block.values, scaling.means)
             ]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -102,13 +102,17 @@ def _most_bins(p: int) -> int:
     return int(np.clip(_MOST_BIN_CELLS // p, 8, _MOST_BINS)) // 4
 
 
-def _dense_bins(z: Floats, first: int, length: int) -> Bins:
-    starts = np.arange(0, len(z), length)
-    counts = np.diff(starts, append=len(z))[:, None] + np.zeros(z.shape[1])
-    if (gaps := np.isnan(z)).any():
-        counts -= np.add.reduceat(gaps, starts, dtype=np.intp)
-        z = np.where(gaps, 0, z)
-    return Bins(first + starts, counts, np.add.reduceat(z, starts), np.add.reduceat(z * z, starts))
+def _dense_bins(centred: Floats, multipliers: Floats, first: int, length: int) -> Bins:
+    m, p = centred.shape
+    starts = np.arange(0, m, length := min(length, m))
+    counts = np.diff(starts, append=m)[:, None] + np.zeros(p)
+    z = np.zeros((len(starts), length, p))  # the last bin is padded with zeros
+    np.multiply(centred, multipliers, out=z.reshape(-1, p)[:m])
+    if np.isnan(sums := np.ones(length) @ z).any():
+        gaps = np.isnan(z)
+        z[gaps] = 0
+        counts, sums = counts - gaps.sum(axis=1), z.sum(axis=1)
+    return Bins(first + starts, counts, sums, np.einsum("blp,blp->bp", z, z))
 
 
 def _sparse_bins(values: Any, scaling: Scaling, length: int) -> Bins:
@@ -139,6 +143,7 @@ class Steps(NamedTuple):
 
     @classmethod
     def of(cls, checks: Checks, flagged: Floats) -> "Steps":
+        checks, flagged = checks.only(slice(_STEPPED_ROWS)), flagged[:_STEPPED_ROWS]
         roots = np.sqrt(np.column_stack([checks.t2, np.nan_to_num(checks.q)]))
         quiet = ~flagged & ~np.isnan(checks.t2)
         both = quiet[:-1] & quiet[1:]

@@ -58,15 +58,14 @@ class Calibration(NamedTuple):
         return float(max((seen + 1) / (self.n_rows + 1 / nominal), seen / self.n_rows))
 
 
-def cross_validated(own: Distances, n: float, fitted: Law, new: Law) -> Distances:
+def cross_validated(own: Distances, n: float, before: Distances, after: Distances) -> Distances:
     """The distances that some of n fitted rows would have from a fit without them.
 
     Leaving a row out turns a fitted row's law into a new row's, so each distance is carried from
     its quantile in the one to the same quantile in the other. A row of high leverage h has drawn
     the axes towards itself more than most: as with a regression's deleted residuals, both its
-    distances grow as 1 / (1 - h).
+    distances grow as 1 / (1 - h). `before` and `after` are the two laws' quantiles at LEVELS.
     """
-    before, after = fitted(LEVELS), new(LEVELS)
 
     def deleted(t2: np.ndarray) -> np.ndarray:
         return 1 / np.maximum(1 - t2 * n / (n - 1) ** 2, 1 / n)
