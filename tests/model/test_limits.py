@@ -79,7 +79,10 @@ def test_all_components_of_a_wide_table_flag_another_population():
 
 def test_repeated_rows_do_not_make_a_wide_table_flag_its_own_population():
     X = latent(240, 300, rank=2)
-    assert el.pca(np.vstack([X[:40], X[:3]])).outliers(X[40:])["flagged"].mean() < 0.1
+    fit = el.pca(np.vstack([X[:40], X[:3]]))
+    assert fit.outliers(X[40:])["flagged"].mean() < 0.1
+    assert not fit.outliers(X[:40], fitted=True)["flagged"].any()
+    assert not notes_of(fit, X)
 
 
 def test_a_row_that_breaks_an_exact_relation_is_flagged():

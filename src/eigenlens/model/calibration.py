@@ -67,9 +67,12 @@ def calibrate(model: Model, own: OwnRows) -> Calibration:
     if not spans_only_its_rows(model):
         fitted = normal_limits(model, True, tails.LEVELS)
         left_out = tails.cross_validated(rows, _rows_of_theory(model), fitted, normal)
-    elif np.count_nonzero(kept) == model.k + 1 and model.estimation.missing in (None, "drop"):
+    elif np.count_nonzero(kept) > model.k and model.estimation.missing in (None, "drop"):
         left_out = Distances(*np.array(rows))
         left_out.t2[kept], left_out.q[kept] = _left_out_of_span(model, scores[kept], weights[kept])
+        weights = weights * ~np.isnan(left_out.t2)
+        if np.count_nonzero(weights[kept]) <= FEWEST_TO_SPAN:
+            return calibration
     else:
         return calibration
     # The rows that a robust fit set aside are new to it as they stand.
@@ -99,13 +102,17 @@ def _kept_by_robust_fit(model: Model, rows: Distances) -> Floats:
 
 
 def _left_out_of_span(model: Model, scores: Floats, weights: Floats) -> Distances:
-    """The k + 1 rows of a wide table all have one T2 and no Q, but their scores tell more."""
+    """The rows of a wide table all have one T2 and no Q, but their scores tell more.
+
+    A row that the others span without it, as they do a repeated one, tells nothing and gets NaN.
+    """
     n = len(scores)
     # Weights do not change the span, so it is found from the rows as if they had none.
     directions, singular, _ = np.linalg.svd(scores - scores.mean(axis=0), full_matrices=False)
     shares, eigenvalues = directions**2 * n / (n - 1), singular**2 / (n - 1)
     t2, q = left_out_of_span(shares, eigenvalues, eigenvalues.sum(), n, model.options.scale is True)
-    return Distances(t2 * weights.mean() * np.mean(1 / weights), q)
+    alone = shares.sum(axis=1) > 1 - 1e-4
+    return Distances(*np.where(alone, [t2 * weights.mean() * np.mean(1 / weights), q], np.nan))
 
 
 def _order_in_time(

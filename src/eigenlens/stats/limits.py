@@ -57,9 +57,12 @@ def limits(
         rest = modelled_rest(total, rest[0] / np.sqrt(present), square_sum, room)
         n = k + room + 1
     rng = np.random.default_rng(seed)
+    spanned = not len(rest) and n - 1 < p
+    if fitted and spanned:  # each row that is not repeated has the longest T2 there is
+        return Distances(np.full(levels.shape, n - 1), np.full(levels.shape, np.nan))
     if fitted:
         return _fitted_limits(k, rest, n, levels, rng)
-    if not len(rest) and FEWEST_TO_SPAN <= k <= n - 1 < p:
+    if spanned and k >= FEWEST_TO_SPAN:
         return _limits_of_span(eigenvalues, p, levels, scaled, rng)
     return _new_limits(eigenvalues, rest, n, p, levels, scaled, rng)
 

@@ -33,6 +33,11 @@ class Runs(NamedTuple):
         """The alarms among these rows."""
         return int(np.sum(np.clip(self.stops, start, stop) - np.clip(self.starts, start, stop)))
 
+    def longest_lull(self, start: int, stop: int) -> int:
+        """The most consecutive rows without an alarm, between these two alarms."""
+        within = (self.stops[:-1] > start) & (self.starts[1:] < stop)
+        return int(np.max(self.starts[1:] - self.stops[:-1], where=within, initial=0))
+
     def densest(self, rate: float) -> tuple[int, int]:
         """The stretch with the most alarms in excess of this rate: the peak of Page's CUSUM."""
         after = np.cumsum(self.stops - self.starts)
@@ -89,9 +94,9 @@ def lasting_shift(
     during = min(rate(start, stop), (1 + _HIGHEST_RATE) / 2)
     balance = _between(min(before, tolerated), during)
     start, stop = runs.densest(balance)
-    # It has ended only if the rows after it are too quiet to be part of it.
+    # It has ended only if the rows after it are too quiet to be one more lull in it.
     quiet = (n - stop) * balance - runs.alarms(stop, n)
-    return start, stop if quiet > EVIDENCE * run_length else n
+    return start, stop if quiet > EVIDENCE * (runs.longest_lull(start, stop) + 1) else n
 
 
 def _between(low: float, high: float) -> float:

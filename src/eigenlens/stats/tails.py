@@ -83,9 +83,9 @@ def cross_validated(own: Distances, n: float, before: Distances, after: Distance
 
 def percentiles_of(rows: Distances, weights: np.ndarray) -> np.ndarray:
     """(2, 2) The median and the 90th percentile of T2, and of Q."""
-    found = []
+    found, counted = [], np.flatnonzero(weights)
     for values in rows:
-        order = np.argsort(values)
+        order = counted[np.argsort(values[counted])]
         ranks = (np.cumsum(weights[order]) - weights[order] / 2) / weights.sum()
         found.append(np.interp(MATCHED, ranks, values[order]))
     return np.array(found)
