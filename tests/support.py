@@ -2,6 +2,7 @@
 
 import io
 import json
+import runpy
 import warnings
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -29,6 +30,11 @@ def command(*words):
     ):
         main(list(map(str, words)))
     return SimpleNamespace(code=ended.value.code, out=out.getvalue(), err=err.getvalue())
+
+
+def script(name):
+    """The names that a file of scripts/ defines, without running it as a program."""
+    return SimpleNamespace(**runpy.run_path(str(ROOT / "scripts" / f"{name}.py")))
 
 
 def dataset(name):

@@ -23,6 +23,7 @@ OPTIONS = {
     "ddof": {"ddof": 0},
     "rotate": {"rotate": "oblimin"},
     "pairwise": {"missing": "pairwise"},
+    "em": {"missing": "em"},
     "impute": {"missing": "impute"},
     "drop": {"missing": "drop"},
     "spearman": {"correlation": "spearman"},

@@ -45,7 +45,9 @@ def em(source: Source, pairs: Pairs, spec: Specification) -> Estimate:
     p = len(pairs.varying)
     found, ridge = Maximum(np.empty(0), np.empty((0, 0)), 0, converged=True), 0.0
     if p:
-        ridge = _ridge(spectrum, estimation.gap_share, pairs.moments.totals.effective)
+        totals = pairs.moments.totals
+        present = pairs.moments.weight.diagonal()[pairs.varying].mean() / totals.weight
+        ridge = _ridge(spectrum, max(1 - float(present), 0), totals.effective)
         start = 0.97 * repair(pairs.among_varying(pairs.correlations))[0] + 0.03 * np.eye(p)
         found = maximise(_e_step(source, pairs), start, ridge)
     plan = matrix_plan(len(pairs.names), spec.options.solver, "there are gaps", spec.keep_matrix)
@@ -69,7 +71,7 @@ def _ridge(spectrum: Floats, gap_share: float, n: float) -> float:
     """What the E step adds to each variable's variance, so that its regressions do not overfit.
 
     They overfit as the variables near the rows in number, and in proportion to the variance that
-    they cannot explain, for which the median eigenvalue stands. `scripts/calibration` measures
+    they cannot explain, for which the median eigenvalue stands. `scripts/calibration.py` measures
     the result on real tables.
     """
     unexplained = max(float(np.median(spectrum)) * len(spectrum), 0.002)

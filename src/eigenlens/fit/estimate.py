@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.data.schema import Schema
-from eigenlens.data.storage import Precision
+from eigenlens.data.storage import Floats, Precision
 from eigenlens.fit import checks
 from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.moments import Moments, ratio
@@ -56,6 +56,7 @@ class Estimate:
     eigensolver: Callable[[EigenRequest], Solution]
     estimation: Estimation
     notes: tuple[Note, ...] = ()
+    column_means: Floats | None = None  # where they were not taken off
 
     def noting(self, *notes: Note, **estimation: Any) -> "Estimate":
         """With these notes before its own, and these facts of how it was estimated."""
@@ -74,7 +75,10 @@ def estimate_from(
     options, preparation, totals = spec.options, spec.preparation, moments.totals
     checks.check_totals(totals, options)
     checks.check_count(options, totals.counted, len(spec.variables) - preparation.redundant)
-    moments = moments if options.center else moments.about_zero()
+    column_means = None
+    if not options.center:
+        column_means = moments.by_column().mean * (1 if moments.unit is None else moments.unit)
+        moments = moments.about_zero()
     scaling = standardise(moments, options, precision)
     notes = checks.constant_notes(scaling, spec.variables)
     dimensions = int(np.count_nonzero(scaling.multipliers))
@@ -94,6 +98,7 @@ def estimate_from(
         lambda request: eigensolver(moments, scaling, request),
         Estimation(),
         notes,
+        column_means,
     )
 
 

@@ -92,6 +92,7 @@ def fill_gaps(rows: DenseRows, weights: Floats | None, spec: Specification) -> I
         count = min(above_the_rest(filled.spectrum, n_effective, p), most, _MOST_UNASKED)
         if count > filled.components:
             filled = fill(count)
+    as_asked = clear and options.center and options.n_components == filled.components
     present = 1 - rows.gaps / n
     code = "gaps-imputed" if filled.components else "gaps-means"
     note = gap_note(code, rows.gaps, n, block.variables, components=filled.components)
@@ -99,7 +100,7 @@ def fill_gaps(rows: DenseRows, weights: Floats | None, spec: Specification) -> I
         replace(rows.block, values=filled.values),
         first.estimation._replace(missing="impute"),
         (note, *first.notes),
-        filled.noise if clear and options.n_components == filled.components else None,
+        filled.noise if as_asked else None,
         filled.residuals / np.sqrt(np.maximum(present, 1 / n)),
     )
 

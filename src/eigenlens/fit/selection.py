@@ -40,7 +40,7 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
         preparation=spec.preparation,
         cross_validation=spec.cross_validation,
         scaling=estimate.scaling,
-        estimation=estimate.estimation,
+        estimation=estimate.estimation._replace(column_means=estimate.column_means),
         n_rows=estimate.n_rows,
         n_effective=estimate.n_effective,
         max_rank=estimate.max_rank,
@@ -58,10 +58,8 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
 
 def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
     options, n = spec.options, estimate.n_effective
-    choice, tol = (
-        resolved(options, n, spec.cross_validation is not None),
-        options.tol or TOLERANCE[estimate.precision],
-    )
+    choice = resolved(options, n, spec.cross_validation is not None)
+    tol = options.tol or TOLERANCE[estimate.precision]
     request = EigenRequest(estimate.max_rank, estimate.total, tol, options.seed)
     if choice is None or choice == "map":
         return request

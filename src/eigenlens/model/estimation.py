@@ -19,6 +19,7 @@ class Estimation(NamedTuple):
     imputation_noise: float | None = None  # of the model that filled them, as a share of the trace
     ridge: Floats | None = None  # (p,): the matrix's error, as a share of each variance
     information: Floats | None = None  # (p,): how much of its normal variable an item's levels hold
+    column_means: Floats | None = None  # (p,), of a fit that did not take them off
 
     # For drawing the matrix that noise would give. See `stats.null_model`.
     noise_rows: float | None = None  # where that is not the effective number of rows

@@ -12,24 +12,33 @@ from eigenlens.data.storage import Array, Floats, dense_copy, like, namespace, p
 from eigenlens.linalg.measure import refuse_infinity
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.tiles import dense_tiles, in_precision
+from eigenlens.model.estimation import Estimation
 from eigenlens.model.model import Model
+from eigenlens.options import Options
 from eigenlens.stats import missing
+
+_ORDINARY, _DEFAULTS = Estimation(), Options()
+_ROBUST_LIMIT = 3.0  # standard deviations: a robust fit predicts from no value beyond them
 
 
 class _Regression(NamedTuple):
-    """A normal model of the standardised variables over `units`, as `missing.fill` takes it."""
+    """How gaps follow from the other cells of standardised rows."""
 
-    axes: Floats
-    eigenvalues: Floats
-    noise: float
+    model: missing.LowRank  # of the rows less `means`, in `units`
+    means: Floats | None = None
     units: Floats | None = None
+    limits: Floats | None = None
 
     def fill(self, z: Floats) -> Floats:
+        known = z if self.means is None else z - self.means
+        known = known if self.limits is None else np.clip(known, -self.limits, self.limits)
         if self.units is None:
-            return missing.fill(z, self.axes, self.eigenvalues, self.noise)
-        filled = missing.fill(z / self.units, self.axes, self.eigenvalues, self.noise)
-        filled *= self.units
-        return filled
+            filled = missing.fill(known, *self.model)
+        else:
+            filled = missing.fill(known / self.units, *self.model) * self.units
+        if known is z:
+            return filled
+        return np.where(np.isnan(z), filled if self.means is None else filled + self.means, z)
 
 
 @dataclass(frozen=True)
@@ -40,37 +49,44 @@ class Imputer:
     axes: Floats
     eigenvalues: Floats
     noise: float
-    rows: float | None = None  # that a pair of variables rests on; None takes the model as exact
-    ridge: Floats | None = None  # these two as in `Estimation`
-    information: Floats | None = None
+    n: float | None = None  # the effective number of rows fitted; None takes the model as exact
+    estimation: Estimation = _ORDINARY
+    options: Options = _DEFAULTS
 
     @classmethod
     def of(cls, model: Model) -> "Imputer":
-        estimation = model.estimation
-        parts = model.scaling, model.axes, model.eigenvalues, model.noise
-        if estimation.imputation_noise is not None or model.n_effective is None:
-            return cls(*parts)  # which gives back the very cells that an imputing fit used
-        rows = max(model.n_effective * (1 - estimation.gap_share) ** 2, 2)
-        return cls(*parts, rows, estimation.ridge, estimation.information)
+        # Taken as exact, the model of an imputing fit gives back the very cells that it used.
+        n = model.n_effective if model.estimation.imputation_noise is None else None
+        components = model.axes, model.eigenvalues, model.noise
+        return cls(model.scaling, *components, n, model.estimation, model.options)
 
     @cached_property
     def _regression(self) -> _Regression:
         """The model, with noise added for all that makes it less exact than it claims to be."""
-        axes, eigenvalues, noise = self.axes, self.eigenvalues, self.noise
-        if self.rows is None:
-            return _Regression(axes, eigenvalues, noise)
-        variances = self.scaling.variances
-        added = missing.ridge_against_overfitting(axes, eigenvalues, noise, variances, self.rows)
-        eigenvalues, noise = eigenvalues + added, noise + added
-        if self.ridge is None and self.information is None:
-            return _Regression(axes, eigenvalues, noise)
-        # An item is its normal variable, which the model describes, and the error of its levels.
-        told = np.ones(len(axes)) if self.information is None else self.information
-        extra = (1 - told + (0 if self.ridge is None else self.ridge)) * variances
-        units, axes, eigenvalues = missing.with_unequal_noise(
-            axes, eigenvalues, noise, np.sqrt(told), extra
+        model, estimation = (
+            missing.LowRank(self.axes, self.eigenvalues, self.noise),
+            self.estimation,
         )
-        return _Regression(axes, eigenvalues, 1.0, units)
+        if self.n is None:
+            return _Regression(model)
+        variances, means, units = self.scaling.variances, None, None
+        if estimation.column_means is not None:
+            means = estimation.column_means * self.scaling.multipliers
+            bessel = self.n / (self.n - self.options.ddof)
+            model, variances = missing.centred(model, variances, means * np.sqrt(bessel))
+        shared_rows = max(self.n * (1 - estimation.gap_share) ** 2, 2)
+        model = model.plus(missing.ridge_against_overfitting(model, variances, shared_rows))
+        if estimation.ridge is not None or estimation.information is not None:
+            # An item is its normal variable, which the model describes, and its levels' error.
+            told = (
+                np.ones(len(variances))
+                if estimation.information is None
+                else estimation.information
+            )
+            extra = 1 - told + (0 if estimation.ridge is None else estimation.ridge)
+            model, units = missing.with_unequal_noise(model, np.sqrt(told), extra * variances)
+        limits = _ROBUST_LIMIT * np.sqrt(variances) if self.options.robust else None
+        return _Regression(model, means, units, limits)
 
     def standardised(
         self, block: Block, fill: bool = True
@@ -95,6 +111,9 @@ class Imputer:
         for rows, z, gaps in self.standardised(block):
             values = dense_copy(block.between(rows.start, rows.stop).values)
             if gaps is not None:
-                expected = np.nan_to_num(to_host(z)) * self.scaling.scales + self.scaling.means
+                expected = to_host(z) * self.scaling.scales + self.scaling.means
+                means = self.estimation.column_means
+                means = self.scaling.means if means is None else means
+                np.copyto(expected, means, where=np.isnan(expected))
                 np.copyto(values, expected, where=to_host(gaps))
             yield in_precision(like(z, values), precision(block.values))

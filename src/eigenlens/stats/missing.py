@@ -1,5 +1,7 @@
 """Tables with gaps: repairing a pairwise matrix, and filling rows from a model."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import eigh
 
@@ -9,6 +11,17 @@ from eigenlens.stats.batched import batches, solve_each
 _ROUNDING = 1e-12  # of a correlation matrix's eigenvalues, relative to the largest
 _TOLERATED_OVERFIT = 1.03
 _MOST_SHARED_CELLS = 2**22
+
+
+class LowRank(NamedTuple):
+    """A covariance with `eigenvalues` along `axes` (p, k), and `noise` in every other direction."""
+
+    axes: np.ndarray
+    eigenvalues: np.ndarray
+    noise: float
+
+    def plus(self, ridge: float) -> "LowRank":
+        return LowRank(self.axes, self.eigenvalues + ridge, self.noise + ridge)
 
 
 def is_valid(matrix: np.ndarray) -> bool:
@@ -99,9 +112,7 @@ def _seen_products(vectors: np.ndarray, seen: np.ndarray) -> np.ndarray:
     return np.stack([(vectors * row) @ vectors.T for row in seen], axis=2)
 
 
-def ridge_against_overfitting(
-    axes: np.ndarray, eigenvalues: np.ndarray, noise: float, variances: np.ndarray, n: float
-) -> float:
+def ridge_against_overfitting(model: LowRank, variances: np.ndarray, n: float) -> float:
     """What to add to the variance in every direction, so that `fill` does well on unseen cells.
 
     Filling a cell is a regression on the rest of its row. With many components for n rows it
@@ -110,6 +121,9 @@ def ridge_against_overfitting(
     precision and C the matrix fitted, variable j's residuals have the variance (PCP)_jj / P_jj².
     A large ridge gives the means. No ridge is added where it would gain next to nothing.
     """
+    axes, eigenvalues, noise = model
+    if not len(eigenvalues):
+        return 0.0
     live = variances > 0
     squares, variances = axes[live] ** 2, variances[live]
     outside = np.maximum(1 - squares.sum(axis=1), 0)[:, None]
@@ -131,14 +145,39 @@ def ridge_against_overfitting(
 
 
 def with_unequal_noise(
-    axes: np.ndarray, eigenvalues: np.ndarray, noise: float, gains: np.ndarray, extra: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    model: LowRank, gains: np.ndarray, extra: np.ndarray
+) -> tuple[LowRank, np.ndarray]:
     """The model of its variables times `gains` (p,), plus independent noise of variances `extra`.
 
-    Returns the units (p,) in which that has a noise of 1 throughout, and its axes and eigenvalues.
+    That is in new units (p,), in which the noise is 1 throughout, and they are returned too.
     """
+    axes, eigenvalues, noise = model
     units = np.sqrt(gains**2 * noise + extra)
     units[units == 0] = 1
     loadings = axes * np.sqrt(np.maximum(eigenvalues - noise, 0)) * (gains / units)[:, None]
     axes, singular_values, _ = np.linalg.svd(loadings, full_matrices=False)
-    return units, axes, singular_values**2 + 1
+    return LowRank(axes, singular_values**2 + 1, 1.0), units
+
+
+def centred(model: LowRank, squares: np.ndarray, means: np.ndarray) -> tuple[LowRank, np.ndarray]:
+    """From a model of products about zero, whose diagonal is `squares`, one of the covariances.
+
+    It holds what the scores explain of each variable about its mean. The variances come with it.
+    """
+    axes, eigenvalues, _ = model
+    variances = squares - means**2
+    variances[variances < _ROUNDING * squares] = 0
+    mean_scores = means @ axes
+    spreads, turn = np.linalg.eigh(np.diag(eigenvalues) - np.outer(mean_scores, mean_scores))
+    real = spreads > _ROUNDING * eigenvalues[0]
+    covariances = axes * eigenvalues - np.outer(means, mean_scores)
+    loadings = covariances @ (turn[:, real] / np.sqrt(spreads[real]))
+    # Errors in a pairwise matrix can credit the scores with more variance than a variable has.
+    explained = np.vecdot(loadings, loadings)
+    loadings *= np.sqrt(np.minimum(ratio(variances, explained), 1))[:, None]
+    axes, singular_values, _ = np.linalg.svd(loadings, full_matrices=False)
+    kept = singular_values**2 > _ROUNDING * variances.sum()
+    axes, eigenvalues = axes[:, kept], singular_values[kept] ** 2
+    others = np.count_nonzero(variances) - len(eigenvalues)
+    noise = max(variances.sum() - eigenvalues.sum(), 0) / others if others > 0 else np.inf
+    return LowRank(axes, eigenvalues, float(eigenvalues.min(initial=noise))), variances
