@@ -88,8 +88,13 @@ def test_raw_spectra_are_told_of_snv():
 
 def test_skew_is_told_of_logarithms(tmp_path, streamed):
     TABLE.pow(1.5).to_csv(tmp_path / "sizes.csv", index=False)
-    for data in (TABLE.pow(1.5), tmp_path / "sizes.csv"):
+    for data in (TABLE.pow(1.5), tmp_path / "sizes.csv", iter(np.split(SIZES**1.5, 8))):
         assert 'prepare=["log"]' in el.pca(data, 2).notes[0]
+
+
+def test_a_column_that_counts_the_rows_is_noticed_before_the_steps_hide_it():
+    fit = el.pca(TABLE.assign(g=np.arange(1, 201)), 2, prepare="hellinger")
+    assert any("Consecutive whole numbers in 'g'" in note for note in fit.notes)
 
 
 def test_ordinary_tables_are_told_nothing():

@@ -6,19 +6,38 @@ The model's own numbers clear most tables. Only for the rest is a sample of the 
 import numpy as np
 
 from eigenlens.data.memory import MemorySource
+from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, dense_copy
+from eigenlens.data.stream import joined
 from eigenlens.data.table import Table
+from eigenlens.fit.calibration import sample_of
 from eigenlens.model.model import Model
 from eigenlens.notes import Note
 
 _SAMPLE_CELLS = 200_000
 _FEWEST_COLUMNS = 8  # for a row's total to be a nuisance, and not simply its size
 _MANY_COLUMNS = 50
+_FEWEST_COUNTED = 10  # rows, for consecutive numbers to be no accident
 _FEWEST_ROWS = 30  # to speak of skew
 
 
-def advice(table: Table, model: Model) -> tuple[Note, ...]:
-    """At most one note, which gives the steps to try. `table` is the prepared one."""
+def advice(model: Model, table: Table, first_pass: Source) -> tuple[Note, ...]:
+    """Notes on what to prepare, and on what not to. `table` is the prepared one."""
+    return (*_steps_to_try(model, table, first_pass), *_prepared_counters(model, table))
+
+
+def _prepared_counters(model: Model, table: Table) -> tuple[Note, ...]:
+    """A column that numbers the rows spoils their totals, and after the steps no longer shows."""
+    top = table.top
+    if not model.preparation.steps or top is None or len(top) < _FEWEST_COUNTED:
+        return ()
+    rows = dense_copy(top.between(0, 2 * _FEWEST_COUNTED).values)
+    counting = np.flatnonzero((np.diff(rows, axis=0) == 1).all(axis=0)).tolist()
+    names = [top.variables[j] for j in counting]
+    return (Note("consecutive-numbers", names=names),) if names else ()
+
+
+def _steps_to_try(model: Model, table: Table, first_pass: Source) -> tuple[Note, ...]:
     options, (means, deviations, _) = model.options, model.scaling
     if means.min() < 0 or not options.center or options.correlation != "pearson":
         return ()
@@ -29,7 +48,11 @@ def advice(table: Table, model: Model) -> tuple[Note, ...]:
     sized = model.p >= _FEWEST_COLUMNS and not normalised and axis.sum() > 0.8 * np.abs(axis).sum()
     # Values of zero or more have a long tail only if their deviation is near their mean, or above.
     spread = (model.n_rows or 0) >= _FEWEST_ROWS and axis**2 @ (deviations > 0.8 * means) > 0.5
-    if not (sized or spread) or (rows := _sample(table, model)) is None or rows.min() < 0:
+    if (
+        not (sized or spread)
+        or (rows := _sample(model, table, first_pass)) is None
+        or rows.min() < 0
+    ):
         return ()
     scores = (rows - means) @ (axis * model.scaling.multipliers)
     texts = [step.text for step in steps]
@@ -39,10 +62,14 @@ def advice(table: Table, model: Model) -> tuple[Note, ...]:
     return () if note is None else (note,)
 
 
-def _sample(table: Table, model: Model) -> Floats | None:
-    """Complete rows from all over a table in memory, or from the top of a file."""
+def _sample(model: Model, table: Table, first_pass: Source) -> Floats | None:
+    """Complete rows from all over the table, or else from its top, without another pass."""
     if isinstance(table.source, MemorySource):
         block = table.source.block
+    elif (sample := sample_of(table, first_pass)) is not None and sample.pieces:
+        block = joined(
+            [Block(each.values, model.variables, each.weights) for each in sample.pieces]
+        )
     elif table.top is not None:
         block = model.preparation.chain(table.top) if model.preparation.steps else table.top
     else:

@@ -148,7 +148,7 @@ def calibrated(model: Model, table: Table, rows: Rows | None, first_pass: Source
         return model
     if rows is not None and _scores_suffice(model, rows):
         return replace(model, calibrator=Deferred(partial(_from_scores, model, rows)))
-    sample = _sample(table, first_pass)
+    sample = sample_of(table, first_pass)
     if sample is None or not sample.pieces:
         return model
     if sum(stored_cells(piece.values) for piece in sample.pieces) > _MOST_HELD_CELLS:
@@ -158,7 +158,7 @@ def calibrated(model: Model, table: Table, rows: Rows | None, first_pass: Source
     return replace(model, calibrator=Deferred(learn))
 
 
-def _sample(table: Table, first_pass: Source) -> Sample | None:
+def sample_of(table: Table, first_pass: Source) -> Sample | None:
     if table.source.in_memory:
         return Sample.of(table.source.block, MOST_ROWS)
     while isinstance(first_pass, Relay):

@@ -49,7 +49,7 @@ def pca(data: Any, options: Options) -> PCAResult:
         estimate = estimate_covariance(source, spec)
         solved = solve(estimate, spec)
         notes = (
-            *advice(table, solved),
+            *advice(solved, table, source),
             *table.notes,
             *coding_notes,
             *solved.notes,
