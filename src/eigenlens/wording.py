@@ -19,6 +19,8 @@ An option stands between backticks, and is spelt as its audience would type it:
 | `exclude={names}` | exclude=["a", "b"] | --exclude a --exclude b |
 | `pca_from_matrix//--matrix` | pca_from_matrix | --matrix |
 
+A reader has no options to type, so is spared each later sentence or clause that has one.
+
 Only templates are searched for backticks, so nothing that a user typed is ever respelt.
 """
 
@@ -33,6 +35,7 @@ from typing import Any
 from eigenlens.names import counted, listing, printable, quoted
 
 _OPTION = re.compile("`([^`]+)`")
+_CLAUSE_END = re.compile("(?<=[.;]) ")
 _LITERALS = {"True": True, "False": False, "None": None}
 # Keywords of `read`, which `pca` lacks: Python's users are told where to pass them.
 _READING = frozenset(
@@ -63,6 +66,10 @@ class Audience(Enum):
 def word(template: str, fields: Mapping[str, Any], audience: Audience = Audience.PYTHON) -> str:
     """The template as a sentence for this audience."""
     formatter = _Formatter(audience)
+    if audience is Audience.READER:
+        first, *later = _CLAUSE_END.split(template)
+        template = " ".join([first, *(clause for clause in later if "`" not in clause)])
+        template = re.sub(";$", ".", template)
     text, *rest = _OPTION.split(template)
     pieces = [formatter.vformat(text, (), fields)]
     for option, text in zip(rest[::2], rest[1::2], strict=True):

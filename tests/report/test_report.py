@@ -1,37 +1,19 @@
 """What the report says, for every kind of fit and of rows."""
 
-import json
 import re
-from html import unescape
 
 import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+from report.reading import Report
 from scipy import sparse
-from support import DECATHLON, dataset, planted
+from support import DECATHLON, dataset, latent, planted
 
 import eigenlens as el
 
 TABLE = dataset("decathlon")
 FIT = el.pca(DECATHLON, 4, supplementary=["Rank", "Points"])
-
-
-class Report:
-    def __init__(self, folder, fit, data=None, **options):
-        self.path = folder / "report.html"
-        el.write_report(fit, self.path, data, **options)
-        self.html = self.path.read_text("utf-8").partition("</main>")[0]
-        self.figures = re.findall(r'<figure id="(\w+)"', self.html)
-        bare = re.sub(r"<(svg|script).*?</\1>", "", self.html, flags=re.DOTALL)
-        self.chapters = {
-            title: " ".join(unescape(re.sub("<.*?>", " ", body)).split())
-            for title, body in re.findall("<h2>(.*?)</h2>(.*?)</section>", bare, re.DOTALL)
-        }
-
-    @property
-    def rows(self):
-        return json.loads(re.search('id="rows">(.*?)</script>', self.html)[1])
 
 
 def test_the_report_of_the_decathlon(tmp_path):
@@ -109,8 +91,7 @@ def test_the_gaps_of_new_rows_are_counted_and_named(tmp_path):
 def test_long_names_are_whole_in_the_prose(tmp_path):
     name = "Q7. Promotion is fair in my team, as far as I can tell"
     chapters = Report(tmp_path, el.pca(TABLE.rename(columns={"X100m": name}), 2)).chapters
-    assert name in chapters["The answer"] and name in chapters["What they mean"]
-    assert "--tables" not in chapters["The loadings"]
+    assert f"'{name}'" in chapters["The answer"] and f"'{name}'" in chapters["What they mean"]
 
 
 def test_a_part_of_the_loadings_says_that_it_is_a_part(tmp_path):
@@ -140,7 +121,8 @@ def test_a_million_rows_make_a_small_file_that_names_the_bad_one(tmp_path):
     assert report.path.stat().st_size < 10_000_000
     assert report.chapters["Unusual rows"].startswith(f"{flagged:,} of 1,000,000 rows")
     assert "Q 912345 v6 77.00 " in report.chapters["Unusual rows"]
-    assert "912345" in report.rows["names"]
+    assert "912345" in report.rows["names"][: report.rows["drawn"]]
+    assert f"The 2,000 worst of the {flagged:,} flagged rows" in report.chapters["Unusual rows"]
 
 
 ROWS = planted(60, [4, 2, 1, 0.5])
@@ -168,6 +150,54 @@ def test_awkward_tables_get_a_whole_report(tmp_path, data, options):
     assert {"biplot", "scree", "loadings", "circle"} <= set(report.figures)
     assert ("scores" in report.figures) == (len(scores) > 40)
     assert not re.search(r"\b(nan|inf|None)\b(?! of)", " ".join(report.chapters.values()))
+
+
+def test_steps_categories_and_em_reach_the_methods(tmp_path):
+    iris = dataset("iris")
+    mixed = Report(tmp_path, el.pca(iris, 2, mixed=True), iris).chapters
+    assert "of 5 variables" in mixed["The answer"] and "(FAMD)" in mixed["Methods"]
+    fit = el.pca(iris, 2, mixed=True)
+    squares, setosa = fit.squared_loadings.loc["Species"], fit.categories.loc["Species=setosa"]
+    assert "Species {:.2f} {:.2f} 3".format(*squares) in mixed["The loadings"]
+    assert "Species=setosa {:.2f} {:.2f}".format(*setosa) in mixed["The loadings"]
+
+    iris.iloc[::7, 0] = np.nan
+    with pytest.warns(el.EigenlensWarning):
+        fit = el.pca(iris, 2, prepare=["log"], missing="em")
+    methods = Report(tmp_path, fit).chapters["Methods"]
+    assert fit.model.preparation.sentence() in methods and "maximum likelihood (EM)" in methods
+
+
+def test_given_names_alphas_and_q2_are_shown(tmp_path):
+    items = dataset("bfi").dropna().filter(regex="^[NE]")[:400]
+    fit = el.pca(items, "cv", rotate="varimax").rename({"RC1": "Worry & fear"})
+    report = Report(tmp_path, fit)
+    chapters, alphas = report.chapters, el.reliability(fit)["alpha"]
+    assert "Alpha " + " ".join(f"{alpha:.2f}" for alpha in alphas) in chapters["The loadings"]
+    assert f"Cross-validation (used) that predict held-out values {len(alphas)}" in report.text
+    assert "Q²" in chapters["How many components"]
+    assert f"{fit.q2[1]:.3f} kept" in chapters["How many components"]
+    assert "Worry & fear: high" in chapters["What they mean"] and "RC1" not in report.html
+
+
+def test_shape_labels_and_arrows_reach_the_maps(tmp_path):
+    table = TABLE.assign(Half=["upper", "lower", "middle"] * 9)
+    fit = el.pca(table, 2, exclude=["Rank", "Points"])
+    report = Report(tmp_path, fit, shape="Half", labels=["CLAY"], arrows=["Discus"])
+    shown = set(report.texts_of("biplot"))
+    assert {"CLAY", "Discus", "Half", "upper"} <= shown and not {"SEBRLE", "X100m"} & shown
+    shape = report.rows["shape"]
+    assert [shape["levels"][code] for code in shape["codes"]] == list(table["Half"])
+
+
+def test_one_cause_is_named_only_where_it_explains_the_row(tmp_path):
+    rows = pd.DataFrame(latent(300, 12, rank=2)).add_prefix("v")
+    new = rows[:2].set_axis(["slip", "stranger"])
+    new.loc["slip", "v3"] += 12
+    new.loc["stranger"] += 6 * np.resize([1, -1], 12)
+    text = Report(tmp_path, el.pca(rows, 2), new, applied=True).chapters["Unusual rows"]
+    assert f"slip v3 {new.loc['slip', 'v3']:#.4g}" in text
+    assert "stranger Several variables" in text
 
 
 def test_the_input_is_never_overwritten(tmp_path):

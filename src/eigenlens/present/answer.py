@@ -1,5 +1,6 @@
 """The answer in a few sentences, for a reader who did not run the fit."""
 
+from eigenlens.model.categories import column_names
 from eigenlens.model.model import Model
 from eigenlens.model.retention import chosen_rule, counts
 from eigenlens.names import counted
@@ -31,10 +32,15 @@ def answer(model: Model) -> list[str]:
     rows = f" in {model.n_rows:,} rows" if model.n_rows else ""
     held = (
         f"{counted(model.k, 'component')} {'holds' if model.k == 1 else 'hold'} {share:.1%} of the "
-        f"variance of {counted(model.p, 'variable')}{rows}."
+        f"variance of {fitted_columns(model)}{rows}."
     )
     described = model.k if model.k <= 3 else 2
     return [held, *(_contrast(model, j) for j in range(described)), _choice_among_rules(model)]
+
+
+def fitted_columns(model: Model) -> str:
+    """Counted as the table has them, with a categorical column as one."""
+    return counted(len(column_names(model)), "variable")
 
 
 def _contrast(model: Model, j: int) -> str:

@@ -1,5 +1,7 @@
 """What each component contrasts. It describes, and leaves the naming to the user."""
 
+import re
+
 import numpy as np
 
 from eigenlens.model.model import Model
@@ -9,6 +11,8 @@ from eigenlens.names import printable, shortened
 from eigenlens.present.document import sentences
 from eigenlens.present.loadings import SALIENT
 
+# Names that would run into the sentence around them, as a questionnaire's items do.
+_RUNS_ON = re.compile(r"[.?!]$|[,;] | and |( \S+){3}")
 _MOST_COMPARED = 200
 _FAMILY_LEVEL = 0.05  # the chance that any unrelated column is said to go with any component
 
@@ -25,6 +29,8 @@ def poles(model: Model, j: int, most: int = 4, width: int = 30) -> tuple[list[st
     # Among the other variables too, since what tells an item apart is what they do not share.
     among = [*np.concatenate(shown), *order[:_MOST_COMPARED]]
     names = shortened([model.variables[i] for i in among], width)[: sum(map(len, shown))]
+    if any(_RUNS_ON.search(name) for name in names):
+        names = [f"'{name}'" for name in names]
 
     def with_rest(names: list[str], pole: np.ndarray) -> list[str]:
         return [*names, f"{len(pole) - len(names):,} more"] if len(pole) > len(names) else names
@@ -58,13 +64,18 @@ def _related_columns(model: Model, j: int, described: SupplementaryTables, width
     # Bonferroni's correction, for every column tried against every component.
     real = described.p_values[:, j] * described.p_values.size < _FAMILY_LEVEL
     related = np.flatnonzero(real & (shares >= SALIENT**2))
+    deviation = np.sqrt(model.variances[j])
 
     def detail(i: int) -> str:
         if i < len(numbers):
             return f"r = {described.correlations[i, j]:.2f}"
         own = [at for at, (column, _) in enumerate(described.levels) if column == names[i]]
-        top = described.levels[own[int(np.argmax(described.centroids[own, j]))]][1]
-        return f"{shares[i]:.0%} of its variance; high in {printable(top, width)}"
+        top = own[int(np.argmax(described.centroids[own, j]))]
+        # The v-test of a single row is its standard score, and that of two is √2 times their mean.
+        if described.v_test[top, j] < 1.2 * described.centroids[top, j] / deviation:
+            return f"{shares[i]:.0%} of its variance"  # to name that level would name its row
+        level = printable(described.levels[top][1], width)
+        return f"{shares[i]:.0%} of its variance; high in {level}"
 
     strongest = related[np.argsort(-shares[related], kind="stable")[:3]]
     return [f"{printable(names[i], width)} ({detail(i)})" for i in strongest]

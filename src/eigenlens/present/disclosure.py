@@ -1,7 +1,7 @@
 """What a report holds of individual rows, said at its top for whoever passes it on."""
 
+import re
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import NamedTuple
 
 from eigenlens.names import counted, listing
@@ -10,7 +10,12 @@ from eigenlens.present.document import sentences
 from eigenlens.wording import Audience
 
 NO_ROWS = "This page holds nothing of individual rows."
-_ROW_FIELDS = frozenset({"row", "text"})
+
+# The fields of a note that hold a row's name, its place or its cells. "text" may hold anything.
+_ROW_FIELDS = frozenset(["row", "where", "first", "cell", "cells", "values", "text"])
+_ROW_CODES = frozenset(["columns-not-transposed"])  # which would have become rows
+_PLACE_FIELDS = frozenset(["file", "files", "where", "first"])  # as in "data/a.csv, line 17"
+_FOLDERS = re.compile(r".*[/\\]")
 
 
 class RowsHeld(NamedTuple):
@@ -49,17 +54,21 @@ def disclosure(held: RowsHeld | None) -> str:
 def note_texts(notes: Sequence[Note], shows_rows: bool) -> list[str]:
     """For a reader. A note that points to a row is only counted, unless rows are shown."""
     kept = [note for note in notes if shows_rows or not _points_to_a_row(note)]
-    texts = [_without_folder(note).text(Audience.READER) for note in kept]
+    texts = [_without_folders(note).text(Audience.READER) for note in kept]
     if withheld := len(notes) - len(kept):
-        texts.append(f"Left out, as it may name a row: {counted(withheld, 'more note')}.")
+        texts.append(f"This page leaves out {counted(withheld, 'note')} on individual rows.")
     return texts
 
 
 def _points_to_a_row(note: Note) -> bool:
-    return not _ROW_FIELDS.isdisjoint(note.fields)
+    return note.code in _ROW_CODES or not _ROW_FIELDS.isdisjoint(note.fields)
 
 
-def _without_folder(note: Note) -> Note:
-    if "file" not in note.fields:
-        return note
-    return Note(note.code, **note.fields | {"file": PurePath(note.fields["file"]).name})
+def _without_folders(note: Note) -> Note:
+    def cut(place: object) -> object:
+        if isinstance(place, list | tuple):
+            return list(map(cut, place))
+        return _FOLDERS.sub("", place) if isinstance(place, str) else place
+
+    places = {name: cut(note.fields[name]) for name in _PLACE_FIELDS & note.fields.keys()}
+    return Note(note.code, **note.fields | places)

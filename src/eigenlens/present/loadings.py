@@ -1,6 +1,7 @@
 """The table of loadings, on the scale of `fit.loadings`, as the prose and the intervals are."""
 
 from collections.abc import Sequence
+from math import floor, log10
 
 import numpy as np
 
@@ -54,14 +55,19 @@ def loadings_section(
     weights = model.preparation.given_weights
     communalities, uniquenesses = model.communalities / weights, model.uniquenesses / weights
 
+    def cell(value: float, largest: float) -> str:
+        if for_print and 1e-4 <= largest < 1 and not model.unit_variances:
+            return f"{value:z.{2 - floor(log10(largest))}f}"  # a page has room for the zeros
+        return number(value, largest, decimals)
+
     def squared(value: float) -> str:
-        return number(value, scale**2, decimals)
+        return cell(value, scale**2)
 
     body = [
         [
             str(labels[i]),
             *(
-                (Faint if small else Strong)(number(x, scale, decimals))
+                (Faint if small else Strong)(cell(x, scale))
                 for x, small in zip(loadings[i], faint[i], strict=True)
             ),
             squared(communalities[i]),

@@ -9,7 +9,7 @@ from eigenlens.model.limits import Limits
 from eigenlens.model.model import Model
 from eigenlens.names import counted
 from eigenlens.present.adequacy import chi_square
-from eigenlens.present.answer import choice
+from eigenlens.present.answer import choice, fitted_columns
 from eigenlens.present.document import sentences
 from eigenlens.present.overview import scaling_words
 
@@ -39,7 +39,7 @@ def methods(
 
 
 def _analysis(model: Model) -> str:
-    what = counted(model.p, "variable")
+    what = fitted_columns(model)
     if model.from_matrix:
         what = f"the matrix of {what}"
     if model.n_rows:

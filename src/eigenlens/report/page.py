@@ -11,8 +11,9 @@ from typing import Any
 from markupsafe import Markup
 
 from eigenlens import __version__
-from eigenlens.data.inference import find
-from eigenlens.data.table import is_path
+from eigenlens.data.files import Files
+from eigenlens.data.selectors import find
+from eigenlens.data.table import as_input
 from eigenlens.errors import EigenlensWarning, InputError
 from eigenlens.fit.bootstrap import Bootstrap, bootstrap
 from eigenlens.io.paths import PathLike, atomic, check_output, expand
@@ -70,7 +71,9 @@ def write_report(
     ...     el.write_report(fit, f"{folder}/report.html", "examples/decathlon.csv")
     """
     model, options = model_of(fit), MapOptions(color, shape, labels, arrows)
-    check_output(path, expand(data) if is_path(data) else ())
+    data = as_input(data)  # so that a file is opened once, for the rows and for the bootstrap
+    paths = expand(data.paths) if isinstance(data, Files) else []
+    check_output(path, paths)
     if applied and data is None:
         raise InputError("report-needs-rows", "A report of new rows needs them. Give them as data.")
 
@@ -95,7 +98,7 @@ def write_report(
     if shown is not None:
         by = grouping(model, shown, color, shape), shape_groups(model, shown, shape)
         live_map = Explorer(fit, shown, *by, text.listed, applied)
-    source = provenance.file_name(data)
+    source = provenance.file_name(paths)
     new_rows = sample.n if applied and sample is not None else None
     context = {
         "title": title or default_title(source, new_rows),

@@ -4,22 +4,15 @@ import os
 import re
 import shlex
 from pathlib import Path
-from typing import Any
 
-from eigenlens.data.table import is_path
-
-_ROW_NAMING_FLAGS = ("--labels",)
+from eigenlens.io.paths import STDIN
 
 
-def file_name(data: Any) -> str | None:
+def file_name(paths: list[Path]) -> str | None:
     """The name of the file, or of the first of several. Rows in memory or a pipe have none."""
-    paths = getattr(data, "paths", data)
-    if not is_path(paths):
+    if not paths or paths[0] == STDIN:
         return None
-    first, *others = paths if isinstance(paths, list | tuple) else [paths]
-    if str(first) == "-":
-        return None
-    return Path(first).name + (f" and {len(others):,} more" if others else "")
+    return paths[0].name + (f" and {len(paths) - 1:,} more" if len(paths) > 1 else "")
 
 
 def stem_of(name: str) -> str:
@@ -33,10 +26,13 @@ def public_command(command: str, rows: bool) -> str:
         words = shlex.split(command)
     except ValueError:  # an open quote: it is no shell's command, but may hold paths all the same
         words = command.split()
+    naming_rows = ["--labels"]
+    if "--transpose" in words:  # the file's columns are the rows
+        naming_rows += ["--exclude", "--variables"]
     public = []
     for before, word in zip(["", *words], words, strict=False):
         flag, sign, value = word.partition("=") if word.startswith("--") else ("", "", word)
-        if not rows and (flag or before) in _ROW_NAMING_FLAGS and value:
+        if not rows and (flag or before) in naming_rows and value:
             value = "..."
         public.append(flag + sign + without_folders(value))
     return command if public == words else shlex.join(public)
