@@ -31,7 +31,7 @@ UPRIGHT, ON_ITS_SIDE = {"width": 390, "height": 844}, {"width": 844, "height": 3
 # The size on the screen, in pixels, of each text of the figures that are shown.
 TYPE_SIZES = """[...document.querySelectorAll('figure text')]
     .filter((text) => text.checkVisibility())
-    .map((text) => parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a)"""
+    .map((it) => parseFloat(getComputedStyle(it).fontSize) * it.ownerSVGElement.getScreenCTM().a)"""
 CUT_TEXTS = """[...document.querySelectorAll('figure text')].filter((text) => {
     const [a, b] = [text, text.ownerSVGElement].map((each) => each.getBoundingClientRect());
     return Math.max(b.left - a.left, a.right - b.right, b.top - a.top, a.bottom - b.bottom) > 2;
@@ -124,7 +124,8 @@ def drag_to_zoom(page):
 def clipboard(page):
     return page.evaluate("""async () => {
         const [item] = await navigator.clipboard.read();
-        return Promise.all(['text/plain', 'text/html'].map(async (x) => (await item.getType(x)).text()));
+        const read = async (type) => (await item.getType(type)).text();
+        return Promise.all(['text/plain', 'text/html'].map(read));
     }""")
 
 
@@ -213,7 +214,7 @@ def test_the_loadings_copy_as_a_journal_prints_them(page):
 
 
 def test_every_table_can_be_copied(page):
-    assert page.locator("table").count() == page.locator(".copyable:has(.copy) table").count() == 7
+    assert page.locator("table").count() == page.locator(".copyable:has(.copy) table").count() == 8
     block(page, "Correlations among the components").get_by_role("button").click()
     phi = FIT.component_correlations
     assert f"\nRC2\t{phi.iloc[1, 0]:.2f}\t1.00" in clipboard(page)[0]
@@ -274,10 +275,8 @@ def test_on_a_phone_fingers_zoom_a_swipe_scrolls_and_figures_can_be_read(
                 device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
 
         touch(*([(-apart, 0), (apart, 0)] for apart in (25, 50, 75)))
-        page.wait_for_function(
-            "history.state?.view?.x[1] - history.state?.view?.x[0] < "
-            + str(0.34 * np.ptp(whole[0]))
-        )
+        width = "map.layout.xaxis.range[1] - map.layout.xaxis.range[0]"
+        page.wait_for_function(f"{width} < {0.34 * np.ptp(whole[0])}")
         np.testing.assert_allclose(np.diff(view(page)), np.diff(whole) / 3, rtol=0.02)
         page.tap("#zoom-reset")
         page.tap("#zoom-in")

@@ -110,7 +110,7 @@ def test_the_page_names_the_file_and_none_of_its_folders(page, folder):
 
 def test_without_rows_nothing_of_a_row_is_left(tmp_path):
     table = TABLE.copy()
-    table.loc[17, [*table.filter(regex="^Q"), "height"]] = 4321.5  # it makes a component of its own
+    table.loc[17, [*table.filter(regex="^Q"), "height"]] = 4321  # it makes a component of its own
     table.loc[17, "team"] = "solo team"
     table.to_csv(path := tmp_path / "staff.csv", index=False)
     words = ["fit", path, *FLAGS, "--labels", "Person005x"]
@@ -118,7 +118,7 @@ def test_without_rows_nothing_of_a_row_is_left(tmp_path):
     assert "One row, Person017x" in whole.text and "solo team" in whole.html
 
     page = run(tmp_path, *words, "--no-rows")
-    assert not re.search(r"Person\d|solo team|4,?32[12]", page.path.read_text("utf-8"))
+    assert not re.search(r"Person\d|solo team|\b4,?321\b", page.path.read_text("utf-8"))
     assert not held(page) and 'id="rows"' not in page.html
     assert page.figures == ["circle", "scree", "loadings", "residuals"]
     assert page.disclosure == "This page holds nothing of individual rows."
@@ -163,7 +163,7 @@ def test_notes_that_point_to_a_row_are_only_counted(note):
         (np.arange(100.0), ["under 20", "20 to under 40", "40 to under 60", "60 to under 80"]),
         (np.array([1, 2, 3, 3, 3, 4, 5.0]), ["under 3"]),
         (np.r_[np.zeros(90), 1:11.0], ["under 2", "2 to under 4", "4 to under 6", "6 to under 8"]),
-        (np.array([1e-9, 2e-9, np.nan, 7e-9, 9e-9]), ["under 5e-09"]),
+        (np.array([1e-9, 2e-9, np.nan, 8e-9, 9e-9]), ["under 5e-09"]),
     ],
 )
 def test_bins_have_round_edges_and_open_ends(values, labels):

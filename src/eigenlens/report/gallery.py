@@ -11,6 +11,7 @@ from eigenlens.plot.row_map import ALL_NAMED
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.saving import Drawing, drawings, inline_svg
 
+_FULL_WIDTH = 8.0  # inches at most: on A4, the smallest type then keeps over 6 points
 _PHONE_WIDTH = 3.7  # inches: on a screen of 390 pixels, the smallest type then has about 10
 _CAPTIONS = {
     "scree": ("Scree plot", "Components worth keeping stand out from those after them."),
@@ -53,7 +54,7 @@ def figures(
 
 
 def _figure(name: str, drawing: Drawing) -> Figure:
-    full = inline_svg(drawing, name)
+    full = inline_svg(drawing, name, _FULL_WIDTH)
     narrow = inline_svg(drawing, f"{name}-narrow", _PHONE_WIDTH)
     return Figure(name, *_CAPTIONS[name], _svg(full), _svg(narrow))
 

@@ -13,6 +13,7 @@ const SYMBOLS = [
   "circle", "triangle-up", "square", "diamond", "triangle-down", "cross",
   "x", "triangle-left", "triangle-right", "star", "pentagon",
 ];
+const CONFIG = { displayModeBar: false, typesetMath: false, showTips: false, doubleClick: "autosize" };
 const MOST_RINGED = 200;
 const MOST_NAMED = 8;
 const drawn = Array.from({ length: rows.drawn }, (_, row) => row);
@@ -153,7 +154,6 @@ function nameTags(found) {
 function layout(found, narrow) {
   const axis = (picker, range) => ({
     title: { text: plain(axisOf(picker).name) },
-    automargin: true,
     gridcolor: "#eef1f4",
     zerolinecolor: "#b6bec8",
     // To keep the scales equal when the legend changes size, the frame gives way and not the view.
@@ -170,7 +170,7 @@ function layout(found, narrow) {
       ...(rows.shape && { itemclick: false, itemdoubleclick: false }),
       ...(narrow && { orientation: "h", y: 1.01, yanchor: "bottom", maxheight: 0.3 }),
     },
-    margin: { l: 45, r: 10, t: 10, b: 45 },
+    margin: { l: 58, r: 10, t: 10, b: 52 },
     font: { family: getComputedStyle(map).fontFamily, color: INK, size: 13 },
     hovermode: "closest",
   };
@@ -179,13 +179,12 @@ function layout(found, narrow) {
 function figure(narrow) {
   const found = matches();
   const data = [...rowTraces(), ...shapeKeys(), ...regionTraces(), rings(found)];
-  return { data, layout: layout(found, narrow) };
+  return { data, layout: layout(found, narrow), config: CONFIG };
 }
 
 function draw() {
-  const config = { displayModeBar: false, typesetMath: false, showTips: false, doubleClick: "autosize" };
   byId("found").textContent = describe(matches());
-  const { data, layout } = figure(map.clientWidth < 600);
+  const { data, layout, config } = figure(map.clientWidth < 600);
   return Plotly.react(map, data, { ...layout, width: map.clientWidth, height: map.clientHeight }, config);
 }
 
