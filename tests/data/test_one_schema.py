@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from support import latent
+from support import command, latent
 
 import eigenlens as el
 
@@ -141,3 +141,21 @@ def test_a_frames_row_of_totals_is_left_out_with_a_warning():
     assert_allclose(fit.eigenvalues, el.pca(table, 2).eigenvalues)
     assert len(fit.transform(with_total)) == 31
     assert el.bootstrap(fit, with_total, draws=5).draws == 5
+
+
+@pytest.mark.parametrize("columns", [["a"], ["a", "b", "c"]])
+def test_whole_numbers_stored_as_text_are_measurements(columns):
+    table = pd.DataFrame((40 * latent(80, 3) + 300).astype(int), columns=list("abc"))
+    text = table.astype(dict.fromkeys(columns, str))
+    assert_allclose(el.pca(text).eigenvalues, el.pca(table).eigenvalues)
+
+
+def test_the_command_writes_the_scores_of_the_categories_that_it_fitted(tmp_path):
+    table = pd.DataFrame(latent(30, 2), columns=["a", "b"])
+    table = table.assign(dose=["0.50", "1.0", "2"] * 10, ward=["01", "10"] * 15)
+    table.to_csv(path := tmp_path / "table.csv", index=False)
+    flags = ["--variables", "*", "--categorical", "dose,ward", "-k", "2"]
+    assert command("fit", path, *flags, "--scores", tmp_path / "scores.csv").code == 0
+    fit = el.pca(path, 2, variables="*", categorical=["dose", "ward"])
+    assert_allclose(pd.read_csv(tmp_path / "scores.csv")[["PC1", "PC2"]], fit.scores, atol=1e-10)
+    assert_allclose(fit.transform(path), fit.scores, atol=1e-10)

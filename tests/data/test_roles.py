@@ -165,6 +165,10 @@ class TestAnswers:
             assert_allclose(fit.means, self.SCORES.mean())
             assert_allclose(fit.transform(data), fit.scores)
 
+    def test_one_word_of_a_scale_among_others_is_a_group(self):
+        table = TABLE.assign(smoker=["never"] * 57 + ["former"] * 3, gym=["never", "often"] * 30)
+        assert schema_of(table).groups == ("smoker",)
+
     def test_levels_that_no_column_has(self):
         with pytest.raises(InputError, match="No column holds the answers"):
             el.pca(TABLE.assign(size=["S", "M", "L"] * (N // 3)), levels="small,large")

@@ -41,6 +41,7 @@ def test_a_files_numbered_rows_are_not_floats(tmp_path):
     fit = el.pca(tmp_path / "r.csv")
     assert fit.row_names[18] == "19"
     assert fit.scores.index.dtype.kind == "i"
+    assert fit.transform(tmp_path / "r.csv").index.equals(fit.scores.index)
 
 
 class TestLabelledWeights:

@@ -72,13 +72,16 @@ def scale_of(levels: Iterable[Any]) -> Scale:
     return {answer_of(level): score for score, level in enumerate(levels, 1)}
 
 
-def _covers(scale: Mapping[str, int], answers: Counter[str]) -> bool:
-    """Whether most answers are on the scale. The rest are then errors, and not other groups."""
-    on = sum(count for answer, count in answers.items() if answer in scale)
-    off = sum(
-        count for word, count in answers.items() if word not in scale and word not in _NON_ANSWERS
-    )
-    return on > 3 * off
+def _covers(scale: Scale, answers: Counter[str], slips: float) -> bool:
+    """Whether all but a share of `slips` of the answers are on the scale. Those are then errors.
+
+    "never" among "former" and "current" is no scale of frequency, however often it comes.
+    """
+    on = [count for word, count in answers.items() if word in scale]
+    off = sum(n for word, n in answers.items() if word not in scale and word not in _NON_ANSWERS)
+    if not off:
+        return bool(on)
+    return len(on) > 1 and (off == 1 or off < slips * (sum(on) + off))
 
 
 def find_scales(
@@ -92,13 +95,13 @@ def find_scales(
         answers = Counter[str]()
         for cell, count in cells.items():
             answers[answer_of(cell)] += count
-        if _covers(given, answers):
+        if _covers(given, answers, slips=0.25):
             scales[name] = given
-        elif _covers(TRUTH, answers) and answers.keys() <= {*TRUTH, *_NON_ANSWERS}:
+        elif answers.keys() & TRUTH.keys() and answers.keys() <= {*TRUTH, *_NON_ANSWERS}:
             scales[name] = TRUTH
         else:
             for steps, members in zip(_STEPS, by_family, strict=True):
-                if _covers(steps, answers):
+                if _covers(steps, answers, slips=0.05):
                     members[name] = answers
     for family, steps, members in zip(_FAMILIES, _STEPS, by_family, strict=True):
         scales |= _family_scales(family, steps, members)

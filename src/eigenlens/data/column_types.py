@@ -200,6 +200,7 @@ def _judge(
         hundreds=(point.filter(point == comma).abs().median() >= 100)
         & ((point == comma).sum() > 1),
         digits=(cell.str.contains("^[0-9]+$").sum() == (number | word).sum()) & number.any(),
+        measured=_look_measured(cell.filter(number)),
         truths=cell.str.contains("(?i)^(true|false)$").sum(),
         spelt_gaps=(~number & ~word & (cell != "")).any(),
         padded=(cell.str.contains("^0[0-9]") & number).any(),
@@ -220,7 +221,7 @@ def _judge(
     labelled = name.is_in(labels) | (name.is_in(hints.words) & (words > 0))
     untidy = name.is_in(types.optional) & (words > footnoted)
     # Digits are codes where somebody took care to keep them as text, or to keep their zeros.
-    kept_as_text = pl.lit(source.declared) & ~pl.col("spelt_gaps")
+    kept_as_text = pl.lit(source.declared) & ~pl.col("spelt_gaps") & ~pl.col("measured")
     codes = pl.col("digits") & (kept_as_text | (pl.col("padded") & ~name.is_in(hints.asked)))
     codes &= ~name.is_in(hints.numbers | hints.words) & pl.lit(not options.matrix)
     # True and False are scored as answers are, also for a model that was fitted to booleans.
@@ -237,6 +238,15 @@ def _judge(
     common = options.decimal or (marks.pop() if len(marks) == 1 else None)
     mark = pl.coalesce(pl.lit(options.decimal, pl.String), "mark", pl.lit(common, pl.String))
     return judged.with_columns(mark=mark, common=pl.lit(common, pl.String))
+
+
+def _look_measured(digits: pl.Expr) -> pl.Expr:
+    """Whether whole numbers are too varied for codes, and neither a numbering nor of one width."""
+    count, width = digits.n_unique(), digits.str.len_bytes()
+    values = digits.cast(pl.Float64, strict=False)
+    numbering = (count == digits.len()) & (values.max() - values.min() < 2 * count)
+    one_width = (width.min() == width.max()) & (width.max() > 3)
+    return ((count > 20) & ~numbering & ~one_width & (width.max() < 10)).fill_null(False)
 
 
 def _among_words(

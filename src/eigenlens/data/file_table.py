@@ -14,6 +14,7 @@ from eigenlens.data.cell_problems import CellProblems, raise_problems
 from eigenlens.data.column_types import ColumnTypes, infer_types
 from eigenlens.data.conversion import Conversion
 from eigenlens.data.gap_codes import GapCodes
+from eigenlens.data.storage import Floats
 from eigenlens.data.total_rows import TotalRows
 from eigenlens.data.type_hints import TypeHints
 from eigenlens.errors import InputError
@@ -148,8 +149,12 @@ class FileTable:
     def _least_measured(self) -> dict[str, float]:
         hints = replace(self._hints, censored="missing")
         batches = (batch for part in self._parts for batch in self._converted(*part, hints))
-        least = pl.concat(batch.frame[self._measured].min() for batch in batches).min()
-        return least.row(0, named=True) if least.height else {}
+        least = np.full(len(self._measured), np.nan)
+        for batch in batches:
+            least = np.fmin(least, _lows(batch.frame[self._measured].get_columns()))
+        return {
+            n: x for n, x in zip(self._measured, least.tolist(), strict=True) if not np.isnan(x)
+        }
 
     def _tidied(self, batch: Batch) -> Batch:
         """An empty column is text, since nothing shows it to be numbers, or without a name gone."""
@@ -197,10 +202,13 @@ def _distinct(notes: Iterable[Note]) -> list[Note]:
     return list(dict.fromkeys(notes))
 
 
+def _lows(columns: list[pl.Series]) -> Floats:
+    return np.array([column.min() for column in columns], float)
+
+
 def _show(codes: GapCodes, columns: list[pl.Series]) -> None:
-    low = np.array([column.min() for column in columns], float)
     high = np.array([column.max() for column in columns], float)
-    codes.add(low, high, lambda j: columns[j].to_numpy())
+    codes.add(_lows(columns), high, lambda j: columns[j].to_numpy())
 
 
 class _Gaps:

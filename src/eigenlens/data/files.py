@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.data.file_table import FileTable
+from eigenlens.data.schema import Schema
 from eigenlens.data.transposing import transposed
 from eigenlens.data.type_hints import Request, TypeHints, hints_for
 from eigenlens.errors import InputError
@@ -77,7 +78,11 @@ class Files:
         if isinstance(raw, ArrayFile):
             return raw
         hints = TypeHints() if request is None else hints_for(request, [*raw[0].head.frame.columns])
-        return FileTable(raw, self.options, hints, watch_codes)
+        options = self.options
+        if isinstance(request, Schema) and request.categories:  # their levels must be the fit's
+            fitted = set(map(str, request.categories))
+            options = replace(options, text=tuple(n for n in options.text if n not in fitted))
+        return FileTable(raw, options, hints, watch_codes)
 
     @cached_property
     def opened(self) -> FileTable | ArrayFile:

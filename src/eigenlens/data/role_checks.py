@@ -8,7 +8,7 @@ from typing import Any
 from eigenlens.data.answers import answer_of, scale_of
 from eigenlens.data.frames import Frame
 from eigenlens.data.roles import Sample, could_be_category
-from eigenlens.data.schema import Reason, Schema
+from eigenlens.data.schema import LABEL_REASONS, Reason, Schema
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
 from eigenlens.notes import Note
@@ -26,6 +26,8 @@ def nothing_to_fit(schema: Schema, options: Options) -> list[InputError]:
         return []
     could_mix = not options.variables and sum(map(could_be_category, schema.unfitted)) > 1
     advice = "PCA needs numbers in columns, with one row for each observation."
+    if any(column.reason in LABEL_REASONS for column in schema.unfitted):
+        advice = "Name the columns to fit with `variables`."
     if could_mix:
         advice = "Fit its categorical columns with `mixed=True`, or name some with `variables`."
     error = InputError(

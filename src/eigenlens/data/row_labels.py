@@ -47,6 +47,11 @@ def only_counts(index: Any) -> bool:
     return plain and np.array_equal(index, np.arange(len(index)))
 
 
+def _key(label: Any) -> str | None:
+    text = label_of(label)
+    return text[:-2] if text and text.endswith(".0") and text[:-2].isdigit() else text
+
+
 class Lookup:
     """Finds labels by their text, so that 19, 19.0 and "19" are one label."""
 
@@ -54,16 +59,16 @@ class Lookup:
         self._option = option
         self._positions: dict[str | None, int] = {}
         self._repeated: set[str | None] = set()
-        for at, label in enumerate(map(label_of, labels)):
+        for at, label in enumerate(map(_key, labels)):
             if label is not None and self._positions.setdefault(label, at) != at:
                 self._repeated.add(label)
 
     def count_found(self, labels: list[Any]) -> int:
-        return sum(label_of(label) in self._positions for label in labels)
+        return sum(_key(label) in self._positions for label in labels)
 
     def positions(self, labels: list[Any]) -> NDArray[np.intp]:
         """Where each label is. One that is absent, or there twice, is an error."""
-        texts = list(map(label_of, labels))
+        texts = list(map(_key, labels))
         if absent := [text or "" for text in texts if text not in self._positions]:
             raise self._absence(absent, set(texts))
         if repeated := sorted(map(str, self._repeated.intersection(texts))):

@@ -14,7 +14,7 @@ from eigenlens.data.answers import TRUTH, answer_of, scored
 from eigenlens.data.cell_problems import CellProblems
 from eigenlens.data.column_types import infer_types
 from eigenlens.data.conversion import Conversion
-from eigenlens.data.frames import Frame, PolarsFrame
+from eigenlens.data.frames import NUMERIC, Frame, PolarsFrame
 from eigenlens.data.schema import Names, Scale, Schema
 from eigenlens.data.source import Locator, row_number
 from eigenlens.data.type_hints import TypeHints
@@ -76,7 +76,9 @@ def typed_text(frame: Frame, columns: list[int], hints: TypeHints, locate: Locat
         return TypedText(frame.with_columns(numbers), (), [], [])
     batch = _FrameBatch(pl.DataFrame(list(text.values())), "row", range(len(frame)), locator=locate)
     # As in the CSV file of this frame, a comma before three digits sets off thousands.
-    source = RawTable("the frame", 0, batch, delimiter=",", declared=True)
+    # Digits as text are no sign of codes in a frame that was read with no numbers at all.
+    declared = not set(frame.types()).isdisjoint(NUMERIC)
+    source = RawTable("the frame", 0, batch, delimiter=",", declared=declared)
     types = infer_types(source, _NO_OPTIONS, hints)
     types.dtypes = {name: dtype for name, dtype in types.dtypes.items() if dtype.is_float()}
     problems = CellProblems(hints, in_file=False)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from eigenlens.data.answers import scale_of
-from eigenlens.data.schema import Schema
+from eigenlens.data.schema import Reason, Role, Schema
 from eigenlens.data.selectors import Choices
 from eigenlens.options import Options
 
@@ -36,7 +36,7 @@ def hints_for(request: Request, names: Sequence[Hashable]) -> TypeHints:
     unwanted = _texts(names) - asked if request.variables else frozenset()
     return TypeHints(
         numbers=_texts(choices.given_to("weights")),
-        asked=asked,
+        asked=asked - _texts(choices.categorical),
         verbatim=_texts(choices.given_to("exclude", "id")),
         optional=unwanted | _texts(choices.categorical),
         answers=frozenset(scale_of(request.levels)),
@@ -49,11 +49,12 @@ def _hints_of_schema(schema: Schema, names: frozenset[str]) -> TypeHints:
     reading, variables = schema.reading, _texts(schema.variables)
     if not variables <= names:  # they go by position, or their absence is the error to show
         return TypeHints(censored=reading.censored)
+    asked = (column for column in schema.unfitted if column.reason is Reason.ASKED)
     needed = variables | _texts(schema.required_numbers)
     return TypeHints(
         numbers=needed - _texts(reading.scales),
         asked=needed,
-        verbatim=_texts(name for name in schema.ignored if name is not None),
+        verbatim=_texts(c.name for c in asked if c.role in (Role.ROW_NAMES, Role.EXCLUDED)),
         words=_texts(reading.scales),
         optional=names - needed,
         censored=reading.censored,
