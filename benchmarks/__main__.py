@@ -10,9 +10,9 @@ from importlib.metadata import version
 
 from threadpoolctl import threadpool_info
 
-from benchmarks import cluster, files, fitting, gpu, planning, preparation, statistics, timing
+from benchmarks import cluster, files, fitting, gaps, gpu, planning, preparation, statistics, timing
 
-MODULES = (fitting, files, statistics, preparation, cluster, planning, gpu)
+MODULES = (fitting, files, statistics, gaps, preparation, cluster, planning, gpu)
 CASES = {case.__name__: case for module in MODULES for case in module.CASES}
 
 

@@ -26,6 +26,7 @@ SAMPLE = [
     "pairwise, spearman",
     "gaps, mixed",
     "weights, clr",
+    "dropouts, robust",
     "cv",
 ]
 

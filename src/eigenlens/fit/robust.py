@@ -20,13 +20,13 @@ def robust(source: Source, spec: Specification) -> Estimate:
     options = spec.options
     rows = dense_rows(source, options)
     k = options.n_components if isinstance(options.n_components, int) else None
-    block, weights, filled = rows.block, None, None
+    block, searched, weights, filled = rows.block, rows.block.values, None, None
     for _ in range(2 if rows.gaps.any() else 1):  # the second round imputes without the outliers
         if rows.gaps.any():
             filled = fill_gaps(rows, weights, spec)
-            block = filled.block
+            block, searched = filled.block, filled.scattered(rows.block.values, options.seed)
         regular, consistency = regular_rows(
-            block.values,
+            searched,
             k,
             scale=options.scale,
             seed=options.seed,
