@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from eigenlens.data.readers import is_dask
 from eigenlens.data.storage import Array, Floats, is_sparse, precision, stacked
-from eigenlens.data.table import is_dask
 from eigenlens.errors import InputError, require
 from eigenlens.fit.pipeline import pca as fit_pca
 from eigenlens.linalg.measure import moments_of

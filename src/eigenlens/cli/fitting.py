@@ -10,7 +10,8 @@ from eigenlens.cli.cluster import connected
 from eigenlens.cli.flags import Invocation
 from eigenlens.cli.options import FitOptions, Outputs
 from eigenlens.cli.scores import scores_written, write_scores
-from eigenlens.data.table import Files, Table, open_table
+from eigenlens.data.files import Files
+from eigenlens.data.table import Table, open_table
 from eigenlens.errors import InputError
 from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.fit.matrices import is_matrix

@@ -7,10 +7,9 @@ from typing import Any
 import polars as pl
 
 from eigenlens.cli.options import Outputs
-from eigenlens.data.outputs import each_block
+from eigenlens.data.files import Files
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Block, Progress, mapped
-from eigenlens.data.table import Files
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.cells import as_text, bare_numbers, gaps
 from eigenlens.io.writing import write_rows
@@ -35,7 +34,7 @@ def write_scores(
 
     source = model.open(for_output(data, model.schema, outputs.scores)).source
     source.progress, source.passes = progress, 1
-    write_rows(outputs.scores, each_block(source, scored))
+    write_rows(outputs.scores, source.each_block(scored))
 
 
 def score_projector(model: Model, outputs: Outputs, skip_gaps: bool = False) -> Projector:

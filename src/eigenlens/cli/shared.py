@@ -11,9 +11,10 @@ from typing import Any
 import eigenlens as el
 from eigenlens.cli.flags import Invocation
 from eigenlens.cli.options import FitOptions, Outputs
+from eigenlens.data.files import Files
 from eigenlens.data.progress import progress_bar
 from eigenlens.data.source import Progress
-from eigenlens.data.table import Files, Table
+from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import check_output, expand

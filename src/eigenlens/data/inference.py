@@ -32,8 +32,6 @@ from eigenlens.data.roles import (
 )
 from eigenlens.data.schema import LABEL_REASONS, Column, Reading, Reason, Role, Scale, Schema
 from eigenlens.data.selectors import Choices, is_name, refuse_repeated
-from eigenlens.data.selectors import find as find
-from eigenlens.data.selectors import positions as positions
 from eigenlens.data.source import Locator
 from eigenlens.data.text_columns import could_be_numbers, typed_text
 from eigenlens.data.type_hints import hints_for

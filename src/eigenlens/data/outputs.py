@@ -1,6 +1,6 @@
 """Results for each row, in the kind of container that the rows came in."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +16,6 @@ from eigenlens.data.source import (
     Block,
     RowKernel,
     RowsKernel,
-    Source,
-    T,
     as_several,
     mapped_several,
 )
@@ -63,11 +61,6 @@ def collect_several(
         None if weights[0] is None else np.concatenate(weights),
         None if frames[0] is None else frames[0].followed_by(frames[1:]),
     )
-
-
-def each_block(source: Source, kernel: Callable[[Block], T]) -> Iterable[T]:
-    """The kernel's result for each block of a table in memory or a stream, in order."""
-    return source.each_block(kernel)
 
 
 def _described(values: Array, block: Block, schema: Schema) -> Collected:

@@ -17,7 +17,6 @@ from eigenlens.data.inference import SAMPLE_ROWS, Inference, infer_schema
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.readers import Pieces, Reader, first_pieces, is_dask, reader_of
-from eigenlens.data.readers import is_blocks as is_blocks
 from eigenlens.data.schema import Schema
 from eigenlens.data.selectors import is_name
 from eigenlens.data.source import Block, BlockStep, Source

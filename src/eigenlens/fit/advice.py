@@ -5,7 +5,6 @@ The model's own numbers clear most tables. Only for the rest is a sample of the 
 
 import numpy as np
 
-from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, dense_copy
 from eigenlens.data.stream import joined
@@ -64,7 +63,7 @@ def _steps_to_try(model: Model, table: Table, first_pass: Source) -> tuple[Note,
 
 def _sample(model: Model, table: Table, first_pass: Source) -> Floats | None:
     """Complete rows from all over the table, or else from its top, without another pass."""
-    if isinstance(table.source, MemorySource):
+    if table.source.in_memory:
         block = table.source.block
     elif (sample := sample_of(table, first_pass)) is not None and sample.pieces:
         block = joined(

@@ -24,9 +24,9 @@ class DenseRows(NamedTuple):
 
 
 def dense_rows(source: Source, options: Options) -> DenseRows:
-    assert isinstance(source, MemorySource)
+    assert source.in_memory
     block = source.block
-    if is_sparse(block.values) and source.n_rows * source.n_columns > HELD_CELLS:
+    if is_sparse(block.values) and len(block) * source.n_columns > HELD_CELLS:
         raise InputError(
             "too-large-to-densify",
             "Robust, ordinal and imputing fits do not combine with a sparse matrix of over "
@@ -34,7 +34,7 @@ def dense_rows(source: Source, options: Options) -> DenseRows:
             limit=HELD_CELLS,
         )
     notes = (Note("copied-to-host"),) if on_device(block.values) else ()
-    checks.check_rows(source.n_rows, " without gaps")
+    checks.check_rows(len(block), " without gaps")
     checks.check_count(options, source.n_rows, source.n_columns)
     values = np.ascontiguousarray(to_host(materialised(block.values)), np.float64)
     block = replace(block, values=values)

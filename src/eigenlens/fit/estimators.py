@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Relay, Source, T
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
@@ -61,7 +60,7 @@ def estimate_covariance(source: Source, spec: Specification) -> Estimate:
 
 def _with_weights_counted(source: Source, spec: Specification) -> Estimate:
     """The estimate, with the histogram of the rows' weights that tests and rules need."""
-    if isinstance(source, MemorySource):
+    if source.in_memory:
         estimate, counted = _estimate(source, spec), _weights_of(source.block)
     else:
         counter = _WeightCounter(source)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from eigenlens.data.adapters import as_piece
+from eigenlens.data.files import Files, is_path
 from eigenlens.data.frames import NUMERIC, Frame
-from eigenlens.data.inference import find
 from eigenlens.data.reading import to_pandas
 from eigenlens.data.row_labels import row_names
+from eigenlens.data.selectors import find
 from eigenlens.data.storage import Floats, dense_copy
-from eigenlens.data.table import Files, Table, is_path
+from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.options import ReadOptions

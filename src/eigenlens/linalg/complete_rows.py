@@ -24,13 +24,14 @@ def complete_rows(block: Block) -> NDArray[np.intp]:
 
 
 def without_gaps(source: Source) -> Source:
-    if not isinstance(source, MemorySource):
+    if not source.in_memory:
         return _Complete(source)
-    rows = np.concatenate(list(source.each(lambda block, at: complete_rows(block) + at.start, 2)))
+    parts = MemorySource(source.block)
+    rows = np.concatenate(list(parts.each(lambda block, at: complete_rows(block) + at.start, 2)))
     if not len(rows):
         raise _nothing_left()
     complete = MemorySource(source.block.only(rows))
-    complete.progress, complete.left_out = source.progress, source.n_rows - len(rows)
+    complete.progress, complete.left_out = source.progress, parts.n_rows - len(rows)
     return complete
 
 

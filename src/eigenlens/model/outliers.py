@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eigenlens.data.outputs import collect, row_index
+from eigenlens.data.outputs import collect
+from eigenlens.data.row_labels import row_index
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Array, Floats, like, take_rows, to_host
 from eigenlens.linalg.moments import ratio

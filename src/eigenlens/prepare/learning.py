@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, T
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
@@ -61,7 +60,7 @@ def prepare(table: Table, options: Options) -> Prepared:
         return Prepared(stepped, preparation)
 
     source = stepped.source
-    if isinstance(source, MemorySource):
+    if source.in_memory:
         codes = codes_of(source.block, schema.categories)
         tallies = _tallies_of(codes, source.block, options.missing)
     else:
@@ -71,7 +70,7 @@ def prepare(table: Table, options: Options) -> Prepared:
         raise _no_rows()
     preparation = replace(preparation, categories=tuple(map(Category.of, tallies)))
     _refuse_repeated_names(preparation.variables)
-    if isinstance(source, MemorySource):
+    if source.in_memory:
         coded = preparation.coded_in_memory(stepped, codes)
     else:
         coded = preparation.applied(table, new_rows=False)

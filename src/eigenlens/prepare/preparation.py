@@ -101,13 +101,13 @@ class Preparation:
             table = _with_steps(table, self.chain)
         if not self.categories:
             return table
-        if isinstance(table.source, MemorySource):
+        if table.source.in_memory:
             return self.coded_in_memory(table, self._codes(table.source.block, new_rows))
         return table.transformed(partial(self._coded, new_rows), self.variables)
 
     def coded_in_memory(self, table: Table, codes: list[Codes]) -> Table:
         """Finding each cell's level costs more than the fit, so it is not repeated in each pass."""
-        assert isinstance(table.source, MemorySource)
+        assert table.source.in_memory
         block = with_indicators(table.source.block, self.categories, codes, self.chain.passes_gaps)
         return _holding(table, replace(block, variables=self.variables))
 
@@ -196,7 +196,7 @@ UNPREPARED = Preparation()
 def _with_steps(table: Table, chain: Chain) -> Table:
     prepared = table.transformed(chain, chain.names[-1])
     source = prepared.source
-    if isinstance(source, MemorySource):
+    if source.in_memory:
         block = source.block
         if not isinstance(block.values, Lazy):
             return prepared

@@ -37,12 +37,11 @@ class Batches:
 
     def add(self, source: Source) -> None:
         """Take in more rows. If they are refused, nothing changes."""
-        if not isinstance(source, MemorySource) or (
-            source.n_rows > self.p and source.cells >= BLOCK_CELLS // 8
-        ):
+        held = MemorySource(source.block) if source.in_memory else None
+        if held is None or (held.n_rows > self.p and held.cells >= BLOCK_CELLS // 8):
             self.rows += self._merge(source)
         else:
-            self._hold(source)
+            self._hold(held)
         self.attributes = None
         if source.precision is np.float64:
             self.precision = np.float64
