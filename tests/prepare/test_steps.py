@@ -96,6 +96,15 @@ def test_every_kind_of_input_gives_the_same(kind, steps, tmp_path, streamed, sma
     assert_allclose(np.asarray(fit.scores), wanted.scores, atol=1e-8)
 
 
+@pytest.mark.parametrize(("window", "degree", "derivative"), [(15, 2, 1), (8, 3, 0), (101, 3, 2)])
+def test_the_filter_of_a_long_row_is_scipys(window, degree, derivative):
+    X = np.random.default_rng(0).standard_normal((20, 211))
+    fit = fitted(X, f"savgol:{window}:{degree}:{derivative}")
+    assert_allclose(
+        fit.means, savgol_filter(X, window, degree, derivative).mean(axis=0), atol=1e-13
+    )
+
+
 def test_hellinger_gives_the_eigenvalues_of_vegan():
     wanted = json.loads((REFERENCE / "expected" / "hellinger_dune.json").read_text())
     assert_allclose(

@@ -1,7 +1,7 @@
 """The Savitzky-Golay filter along each row, which smooths a spectrum or takes its derivative."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from eigenlens.errors import InputError
 from eigenlens.prepare.step import Step
 
 _STRIP = 32  # columns of the result to a matrix product
-_LONGEST_WINDOW = 2001
+_LONGEST_WINDOW = 1001  # the strips cost its cube to make
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,9 @@ class SavitzkyGolay(Step):
     def apply(self, tile: Block) -> Array:
         # The filter is a banded matrix. BLAS multiplies by strips of it several times faster
         # than SciPy convolves, though most of a strip is zeros.
-        values, width = tile.values, tile.values.shape[1]
-        filtered = np.empty_like(values)
-        for start in range(0, width, _STRIP):
-            stop = min(start + _STRIP, width)
-            low = max(min(start - self.window // 2, width - self.window), 0)
-            high = min(max(stop + self.window // 2, self.window), width)
-            strip = _filter_matrix(self, high - low, values.dtype)[:, start - low : stop - low]
-            np.matmul(values[:, low:high], strip, out=filtered[:, start:stop])
+        values, filtered = tile.values, np.empty_like(tile.values)
+        for inputs, outputs, strip in _strips(self, values.shape[1], values.dtype):
+            np.matmul(values[:, inputs], strip, out=filtered[:, outputs])
         return filtered
 
     def describe(self) -> str:
@@ -66,10 +61,24 @@ class SavitzkyGolay(Step):
         return f"each row was passed through a Savitzky-Golay filter ({window}{derivative})"
 
 
-@lru_cache(maxsize=16)
-def _filter_matrix(step: SavitzkyGolay, width: int, dtype: np.dtype[np.floating]) -> Floats:
-    """M, such that SciPy's filter of a row x of this width is xM."""
-    from scipy.signal import savgol_filter  # a second to import, which no other step should pay
+@lru_cache(maxsize=4)
+def _strips(
+    step: SavitzkyGolay, width: int, dtype: np.dtype[np.floating]
+) -> list[tuple[slice, slice, Floats]]:
+    """Ranges of a row and of its result, and the matrix that gives the second from the first."""
+    from scipy.signal import savgol_filter  # slow to import, which no other step should pay for
 
-    matrix = savgol_filter(np.eye(width), step.window, step.degree, step.derivative, axis=1)
-    return np.ascontiguousarray(matrix, dtype)
+    @cache
+    def matrix(size: int) -> Floats:
+        filtered = savgol_filter(np.eye(size), step.window, step.degree, step.derivative, axis=1)
+        return np.ascontiguousarray(filtered, dtype)
+
+    strips, window = [], step.window
+    for start in range(0, width, _STRIP):
+        stop = min(start + _STRIP, width)
+        # Half a window on each side, and at the row's ends the whole window that SciPy fits there.
+        low = max(min(start - window // 2, width - window), 0)
+        high = min(max(stop + window // 2, window), width)
+        strip = matrix(high - low)[:, start - low : stop - low]
+        strips.append((slice(low, high), slice(start, stop), strip))
+    return strips
