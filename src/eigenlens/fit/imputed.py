@@ -9,6 +9,7 @@ import numpy as np
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats
+from eigenlens.fit import checks
 from eigenlens.fit.dense_rows import DenseRows, dense_rows, source_like
 from eigenlens.fit.estimate import Estimate, Specification
 from eigenlens.fit.pairs import Pairs, gap_note, never_together, unrelated
@@ -75,6 +76,7 @@ def fill_gaps(rows: DenseRows, weights: Floats | None, spec: Specification) -> I
     """Fill the rows from a model of those that `weights` count."""
     options, block = spec.options, replace(rows.block, weights=weights)
     n, p = block.values.shape
+    checks.check_totals(totals_of(block), options)
     first = _by_pairs(block, spec) if p <= min(n, MAX_MATRIX) else _by_means(block, spec)
     n_effective = totals_of(block).effective
     most, clear = _safe_count(first, n_effective, spec)

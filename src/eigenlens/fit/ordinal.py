@@ -58,7 +58,8 @@ def _polychoric(
     rows: Floats | float
     if pairs is None:
         errors = 1 / np.sqrt(np.outer(information[varying], information[varying]))
-        estimate = matrix.estimate(with_pair_errors(Estimation(information=information), errors))
+        estimation = with_pair_errors(Estimation(information=information), errors, scaling)
+        estimate = matrix.estimate(estimation)
         pearson, rows = matrix_of(moments, scaling, spec.options), moments.totals.effective
     else:
         estimate = pairwise(matrix, pairs, spec, information)

@@ -148,7 +148,7 @@ class Pairs:
         )
         if information is not None:
             errors /= np.sqrt(np.outer(*[information[self.varying]] * 2))
-        return with_pair_errors(estimation, errors)
+        return with_pair_errors(estimation, errors, self.scaling)
 
     def spectrum(self, weights: Floats | None = None) -> Floats | None:
         """The correlations' eigenvalues as shares, with the columns' `weights` if they have any."""
@@ -176,9 +176,13 @@ class Pairs:
         return gap_note(code, self.moments.gaps, self.moments.totals.rows, self.names, **more)
 
 
-def with_pair_errors(estimation: Estimation, errors: Floats) -> Estimation:
-    """`errors` are the correlations' standard errors under noise, over those of complete rows."""
-    kept = errors if len(errors) <= MOST_DRAWN_VARIABLES else None
+def with_pair_errors(estimation: Estimation, errors: Floats, scaling: Scaling) -> Estimation:
+    """`errors` are the standard errors under noise of the correlations of the columns that vary,
+    over those of complete rows."""
+    varying, kept = scaling.multipliers > 0, None
+    if len(varying) <= MOST_DRAWN_VARIABLES:
+        kept = np.ones((len(varying), len(varying)))
+        kept[np.ix_(varying, varying)] = errors
     return estimation._replace(pair_errors=kept, noise_stretch=stretch_of(errors))
 
 

@@ -8,8 +8,7 @@ from eigenlens.data.storage import Floats
 class Estimation(NamedTuple):
     """A model file holds each field, so they are numbers, text and arrays, and none is a row's.
 
-    The defaults describe Pearson's correlations of complete rows of equal weight. There are p
-    variables, of which v vary.
+    The defaults describe Pearson's correlations of complete rows of equal weight.
     """
 
     missing: str | None = None  # what was done about gaps: "pairwise", "em", "impute" or "drop"
@@ -23,7 +22,7 @@ class Estimation(NamedTuple):
 
     # For drawing the matrix that noise would give. See `stats.null_model`.
     noise_rows: float | None = None  # where that is not the effective number of rows
-    pair_errors: Floats | None = None  # (v, v): standard errors, over those of complete rows
+    pair_errors: Floats | None = None  # (p, p): standard errors, over those of complete rows
     noise_stretch: float = 1.0  # what those do to the largest eigenvalue's distance from 1
     weight_levels: Floats | None = None  # a histogram of the rows' weights, if they differ
     weight_counts: Floats | None = None

@@ -105,12 +105,12 @@ class Rules:
         assert self.n is not None
         estimation, varying = self.estimation, self.scaling.multipliers > 0
         levels, counts = estimation.weight_levels, estimation.weight_counts
-        weights = self.preparation.weights
+        errors, weights = estimation.pair_errors, self.preparation.weights
         return NullModel(
             estimation.noise_rows or self.n,
             int(np.count_nonzero(varying)),
             self.options.seed,
-            estimation.pair_errors,
+            None if errors is None else errors[np.ix_(varying, varying)],
             estimation.noise_stretch,
             None if levels is None or counts is None else WeightHistogram(levels, counts),
             None if weights is None else weights[varying],

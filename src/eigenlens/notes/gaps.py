@@ -69,6 +69,5 @@ NOTES = {
     "bartlett-unknown": "Bartlett's test does not apply: with {cause} and so many variables, what "
     "chance would give is not known.",
     "sufficiency-no-df": _NO_SUFFICIENCY + "it has no degrees of freedom left.",
-    "sufficiency-unknown": _NO_SUFFICIENCY + "because of {cause}, the correlations are noisier "
-    "than it assumes.",
+    "sufficiency-unknown": _NO_SUFFICIENCY + "it would reject too often, because of {cause}.",
 }

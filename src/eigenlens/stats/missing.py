@@ -179,5 +179,5 @@ def centred(model: LowRank, squares: np.ndarray, means: np.ndarray) -> tuple[Low
     kept = singular_values**2 > _ROUNDING * variances.sum()
     axes, eigenvalues = axes[:, kept], singular_values[kept] ** 2
     others = np.count_nonzero(variances) - len(eigenvalues)
-    noise = max(variances.sum() - eigenvalues.sum(), 0) / others if others > 0 else np.inf
+    noise = max(variances.sum() - eigenvalues.sum(), 0) / others if others > 0 else variances.sum()
     return LowRank(axes, eigenvalues, float(eigenvalues.min(initial=noise))), variances

@@ -148,7 +148,7 @@ def above_the_rest(shares: np.ndarray, n: float, p: int) -> int:
 
     Unlike parallel analysis, this finds the weak components of a table that has little noise.
     """
-    rank = min(int(n) - 1, p, len(shares))
+    rank = max(min(int(n) - 1, p, len(shares)), 1)
     before = np.arange(rank - 1)
     variances = np.maximum(1 - np.cumsum(shares[: rank - 1]), 1e-9) / (p - before - 1)
     edges = (1 + np.sqrt((p - before) / (n - 1 - before))) ** 2
