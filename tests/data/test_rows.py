@@ -149,7 +149,8 @@ class TestMetadata:
         obs = SHEET.set_index("Sample name")
         cells = anndata.AnnData(form(X), obs=obs, var=pd.DataFrame(index=list("abcd")))
         if backed:
-            cells.write_h5ad(tmp_path / "cells.h5ad")
+            with anndata.settings.override(allow_write_nullable_strings=True):  # pandas 3's text
+                cells.write_h5ad(tmp_path / "cells.h5ad")
             cells = anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r")
         self.check(fit := el.pca(cells, 2))
         assert fit.scores.index.tolist() == NAMES

@@ -68,7 +68,7 @@ class GapCodes:
             # In a wide table of counts, any value is far in some column, and ordinary in most.
             ordinary_in = int(np.count_nonzero((self._low <= value) & (value <= self._high)))
             if value in self._under_ratings:
-                sure = worth_a_warning = True
+                sure = worth_a_warning = self._ratings_start_at_one()
             elif _is_usual(value):
                 telling = count > 1 or abs(value) >= 999 or value <= -99
                 sure = (telling and count > ordinary_in) or value <= -999
@@ -79,6 +79,14 @@ class GapCodes:
                 names = [self._names[j] for j in sorted(by_column)]
                 codes.append(_Code(int(value) if value.is_integer() else value, names, count, sure))
         return codes
+
+    def _ratings_start_at_one(self) -> bool:
+        """Or else these are small whole numbers, which in some columns skip zero by chance."""
+        cells = sum(self._found[value].total() for value in self._under_ratings)
+        through_zero = (self._low <= 0) & (self._high > 1) & (self._high <= _TOP_RATING)
+        lowest = min(self._under_ratings)
+        beyond_chance = lowest <= -5 and not np.any(self._low[through_zero] <= lowest + 2)
+        return beyond_chance or cells > 2 * int(np.count_nonzero(through_zero))
 
     def problems(self) -> list[InputError]:
         """The error for a file, which lists the doubtful codes too if any is sure."""

@@ -34,7 +34,10 @@ class MetadataJoin:
 
     def __call__(self, frame: Frame) -> Frame:
         labels = _labels(frame, _INDEX if self.key is None else frame.names().index(self.key))
-        rows = self.sheet.rows(self.lookup.positions(labels)) if self.names else self.sheet
+        positions = self.lookup.positions(labels)
+        if not self.names:
+            return frame
+        rows = self.sheet.rows(positions)
         types = rows.types()
         columns: dict[Hashable, Any] = {}
         for j, name in enumerate(self.names):
@@ -59,27 +62,42 @@ class MetadataJoin:
                 "that holds them with `id`.",
             )
         names, sheet_names = top.names(), sheet.names()
-        top = top.rows(slice(SAMPLE_ROWS))
-        candidates = list(range(min(len(sheet_names), _MOST_KEYS)))
-        if (index := sheet.index()) is not None and (not only_counts(index) or keys == [_INDEX]):
-            candidates.insert(0, _INDEX)
-        lookups = {at: Lookup(_labels(sheet, at), "metadata") for at in candidates}
-        labels = {key: _labels(top, key) for key in keys}
-
-        def merit(pair: tuple[int, int]) -> tuple[int, bool]:
-            key, at = pair
-            same_name = _INDEX not in pair and str(names[key]) == str(sheet_names[at])
-            return lookups[at].count_found(labels[key]), same_name
-
-        key, at = max(((key, at) for key in keys for at in candidates), key=merit)
+        key, at, lookup = _best_match(top.rows(slice(SAMPLE_ROWS)), keys, sheet)
         kept = [j for j in range(len(sheet_names)) if j != at]
         taken = set(map(str, names))
         joined = tuple(
             f"{name} (metadata)" if str(name := sheet_names[j]) in taken else sheet_names[j]
             for j in kept
         )
-        lookups[at].positions(labels[key])  # a sheet of nothing but names must have them too
-        return cls(None if key == _INDEX else names[key], lookups[at], sheet.columns(kept), joined)
+        return cls(None if key == _INDEX else names[key], lookup, sheet.columns(kept), joined)
+
+
+def _best_match(top: Frame, keys: list[int], sheet: Frame) -> tuple[int, int, Lookup]:
+    """The table's column and the sheet's that share most labels, and the lookup of the latter.
+
+    Columns of one name are tried first, and the search ends where every row is found.
+    """
+    names, sheet_names = top.names(), sheet.names()
+    candidates = list(range(min(len(sheet_names), _MOST_KEYS)))
+    if (index := sheet.index()) is not None and (not only_counts(index) or keys == [_INDEX]):
+        candidates.insert(0, _INDEX)
+    pairs = [(key, at) for key in keys for at in candidates]
+    alike = {
+        (key, at)
+        for key, at in pairs
+        if _INDEX not in (key, at) and str(names[key]) == str(sheet_names[at])
+    }
+    labels = {key: _labels(top, key) for key in keys}
+    lookups: dict[int, Lookup] = {}
+    found: dict[tuple[int, int], int] = {}
+    for key, at in sorted(pairs, key=lambda pair: pair not in alike):
+        if at not in lookups:
+            lookups[at] = Lookup(_labels(sheet, at), "metadata")
+        found[key, at] = lookups[at].count_found(labels[key])
+        if found[key, at] == len(top):
+            break
+    key, at = max(found, key=found.__getitem__)
+    return key, at, lookups[at]
 
 
 def _labels(frame: Frame, column: int) -> list[Any]:
