@@ -110,7 +110,7 @@ def test_the_page_names_the_file_and_none_of_its_folders(page, folder):
 
 def test_without_rows_nothing_of_a_row_is_left(tmp_path):
     table = TABLE.copy()
-    table.loc[17, [*table.filter(regex="^Q"), "height"]] = 4321  # it makes a component of its own
+    table.loc[17, [*table.filter(regex="^Q"), "height"]] = range(4321, 4328)  # a component of its own
     table.loc[17, "team"] = "solo team"
     table.to_csv(path := tmp_path / "staff.csv", index=False)
     words = ["fit", path, *FLAGS, "--labels", "Person005x"]
@@ -118,7 +118,7 @@ def test_without_rows_nothing_of_a_row_is_left(tmp_path):
     assert "One row, Person017x" in whole.text and "solo team" in whole.html
 
     page = run(tmp_path, *words, "--no-rows")
-    assert not re.search(r"Person\d|solo team|\b4,?321\b", page.path.read_text("utf-8"))
+    assert not re.search(r"Person\d|solo team|\b4,?32[1-7]\b", page.path.read_text("utf-8"))
     assert not held(page) and 'id="rows"' not in page.html
     assert page.figures == ["circle", "scree", "loadings", "residuals"]
     assert page.disclosure == "This page holds nothing of individual rows."
