@@ -110,7 +110,7 @@ def test_the_page_names_the_file_and_none_of_its_folders(page, folder):
 
 def test_without_rows_nothing_of_a_row_is_left(tmp_path):
     table = TABLE.copy()
-    table.loc[17, [*table.filter(regex="^Q"), "height"]] = range(4321, 4328)  # a component of its own
+    table.loc[17, [*table.filter(regex="^Q"), "height"]] = range(4321, 4328)  # PC1 is this row
     table.loc[17, "team"] = "solo team"
     table.to_csv(path := tmp_path / "staff.csv", index=False)
     words = ["fit", path, *FLAGS, "--labels", "Person005x"]

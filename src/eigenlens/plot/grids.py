@@ -14,6 +14,7 @@ from eigenlens.plot.style import DIVERGING, Theme, verbatim
 
 _LONGEST, _SHORTEST = 56, 12  # letters on a line of a name
 _LONGEST_HEAD = 20  # letters; columns with longer names go by number
+_MOST_LEVEL_NUMBERS = 20  # that fit side by side without shrinking
 _LETTER, _TWO_LINES = 0.46, 2.1  # ems
 
 
@@ -70,7 +71,7 @@ def axes_with_pairs(ax: Axes | None, names: Sequence[Hashable], chosen: Indices)
     side = float(np.clip((1.5 if is_narrow(ax) else 2.9) * size, 11.5, 35))
     ax = _axes_beside(ax, labels, side, side / size, right, _LETTER * longest_line(heads) - 1)
     _name_rows(ax, labels, first=-1 if numbered else 0)
-    name_columns(ax, heads[:-1], upright=not numbered)
+    name_columns(ax, heads[:-1], upright=not numbered or size > _MOST_LEVEL_NUMBERS)
     return ax
 
 

@@ -12,6 +12,7 @@ from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.saving import Drawing, drawings, inline_svg
 
 _FULL_WIDTH = 8.0  # inches at most: on A4, the smallest type then keeps over 6 points
+_MOST_PRINTED_HEIGHT = 820  # points, for the same reason
 _PHONE_WIDTH = 3.7  # inches: on a screen of 390 pixels, the smallest type then has about 10
 _CAPTIONS = {
     "scree": ("Scree plot", "Components worth keeping stand out from those after them."),
@@ -27,7 +28,8 @@ _CAPTIONS = {
 
 class Svg(NamedTuple):
     markup: Markup
-    points: int  # its width
+    width: int  # in points
+    height: int
 
 
 class Figure(NamedTuple):
@@ -36,6 +38,11 @@ class Figure(NamedTuple):
     reading: str  # how to read it
     full: Svg
     narrow: Svg  # drawn anew for a phone, since shrinking the other would shrink its type
+
+    @property
+    def printed(self) -> bool:
+        """Only a long heat map of loadings is too tall, and the table has all its numbers."""
+        return self.full.height <= _MOST_PRINTED_HEIGHT
 
 
 def figures(
@@ -61,6 +68,6 @@ def _figure(name: str, drawing: Drawing) -> Figure:
 
 def _svg(text: str) -> Svg:
     """Matplotlib has escaped every name in it."""
-    width = re.search(r' width="(\d+)', text)
-    assert width is not None
-    return Svg(Markup(text), int(width[1]))
+    size = re.search(r' width="(\d+)" height="(\d+)"', text)
+    assert size is not None
+    return Svg(Markup(text), int(size[1]), int(size[2]))
