@@ -140,3 +140,10 @@ def test_the_bound_for_large_matrices_is_a_little_above_the_draws(kind, monkeypa
     drawn = NullModel(p=p, **parts).shares(1)[0]
     monkeypatch.setattr(null_model, "_BUDGET", 0)
     assert 0.99 * drawn < NullModel(p=p, **parts).shares(1)[0] < 1.25 * drawn
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_map_is_not_misled_by_few_rows(scale):
+    rng = np.random.default_rng(0)
+    fits = (el.pca(noise(rng, (25, 22)), "map", scale=scale) for _ in range(60))
+    assert sum(fit.model.rule_count > 0 for fit in fits) <= 5

@@ -35,7 +35,8 @@ def diagnose(model: Model, audience: Audience = Audience.PYTHON) -> Diagnostics:
     if obstacle := _obstacle(model):
         notes = [obstacle]
     elif _is_singular(model):  # a repair's doing, as there are rows enough
-        bartlett, notes = _bartlett(model, "the matrix's repair")
+        cause = _cause_of_more_noise(model, Rules.of(model).null_model())
+        bartlett, notes = _bartlett(model, cause or "the matrix's repair")
         notes.insert(0, Note("adequacy-singular-estimate"))
     else:
         overall, by_variable[model.deviations > 0] = adequacy.kmo(model.correlation_matrix)

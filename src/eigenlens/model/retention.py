@@ -1,6 +1,6 @@
 """How many components: each rule, for the solver and for the table of them side by side."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -159,14 +159,28 @@ def noise_line(model: Model, count: int) -> Floats | None:
 
 
 def map_count(model: Model) -> int | None:
-    """Velicer's count. Indicators correlate by construction, which it would take for structure."""
+    """Velicer's count, or None for indicators, which correlate by construction.
+
+    With under two rows to a variable it often finds a component in noise, so there it keeps none
+    unless the first beats noise.
+    """
     if model.preparation.categories:
         return None
     count, rules = int(velicer_map(model.correlation_matrix)[1]), Rules.of(model)
-    if not (count and rules.is_much_noisier):
+    few_rows = rules.n is not None and rules.n < 2 * model.varying
+    if not (count and model.options.center and (few_rows or rules.is_much_noisier)):
         return count
-    above_noise = rules.count("parallel", model.known_eigenvalues[:count] / model.total)
-    return count if above_noise is None else above_noise
+    # MAP is of the correlations, however the fit was scaled.
+    matrix, weights = model.correlation_matrix, model.preparation.weights
+    if weights is not None:
+        roots = np.sqrt(weights[model.scaling.multipliers > 0])
+        matrix = matrix * np.outer(roots, roots)
+    shares = np.linalg.eigvalsh(matrix)[::-1][:count] / matrix.trace()
+    rules = replace(rules, options=replace(model.options, scale=True))
+    above_noise = rules.count("parallel", shares)
+    if above_noise is None or (above_noise and not rules.is_much_noisier):
+        return count
+    return above_noise
 
 
 def counts(model: Model, map_up_to: float = np.inf) -> dict[str, int | None]:
