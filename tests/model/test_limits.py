@@ -85,6 +85,13 @@ def test_repeated_rows_do_not_make_a_wide_table_flag_its_own_population():
     assert not notes_of(fit, X)
 
 
+def test_a_repaired_matrix_of_a_wide_table_does_not_flag_its_own_population():
+    X = latent(225, 80, rank=2)
+    assert (
+        el.pca(with_gaps(X[:25], 0.1), missing="pairwise").outliers(X[25:])["flagged"].mean() < 0.05
+    )
+
+
 def test_a_row_that_breaks_an_exact_relation_is_flagged():
     X = latent(300, 4)
     X = np.c_[X, X.sum(axis=1)]

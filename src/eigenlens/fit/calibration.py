@@ -34,6 +34,7 @@ _FEWEST_ROWS = 100  # of a table so wide that _MOST_CELLS would allow fewer
 _MOST_CELLS = 1 << 20
 _MOST_HELD_CELLS = 1 << 23
 _ROWS_A_BLOCK = 256
+_SMALL_BLOCK_CELLS = 1 << 15  # taken whole, so that a small table learns the same in any container
 # Multiples of an irrational number fill the unit interval evenly and follow no cycle in the data,
 # for far less than a random generator for each block would cost.
 _GOLDEN, _SILVER = (5**0.5 - 1) / 2, 2**0.5 - 1
@@ -133,7 +134,9 @@ class Sampling(Relay):
 
 
 def _with_sample(kernel: Callable[[Block], T], block: Block) -> tuple[T, Sample]:
-    return kernel(block), Sample.of(block, max(_ROWS_A_BLOCK, len(block) // 64))
+    small = len(block) * block.values.shape[1] <= _SMALL_BLOCK_CELLS
+    most = MOST_ROWS if small else max(_ROWS_A_BLOCK, len(block) // 64)
+    return kernel(block), Sample.of(block, most)
 
 
 def _both(

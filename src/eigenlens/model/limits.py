@@ -103,7 +103,7 @@ def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
         model.eigenvalues / total,
         discarded_spectrum(model) * residual_gain(model),
         n,
-        model.varying,
+        _dimensions(model),
         level=levels,
         fitted=fitted,
         scaled=model.options.scale is True,
@@ -140,7 +140,17 @@ def residual_gain(model: Model) -> float:
 def spans_only_its_rows(model: Model) -> bool:
     """Whether all components of a wide table are kept, so that only new rows have a residual."""
     wide = (model.n_effective or 0) - 1 < model.varying
-    return wide and not model.discarded and model.k < model.varying
+    return wide and not model.discarded and model.k < _dimensions(model)
+
+
+def _dimensions(model: Model) -> int:
+    """How many dimensions rows are measured in.
+
+    A pairwise matrix may have more components than it had rows. What they leave out is then what
+    its repair removed, which says nothing of any row.
+    """
+    repaired = not model.discarded and model.k > (model.n_rows or 0)
+    return model.k if repaired else model.varying
 
 
 def _has_exact_relations(model: Model) -> bool:
