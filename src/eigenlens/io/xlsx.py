@@ -96,7 +96,9 @@ def uncalculated_cells(path: Path, sheet: str) -> dict[int, str]:
         empty: dict[bytes, bytes] = {}
         zero: dict[bytes, bytes] = {}
         some_calculated = not _RECALCULATE.search(workbook)
-        for text in filter(_FORMULA.search, _pieces(archive, _part(archive, workbook, sheet))):
+        pieces = _pieces(archive, _part(archive, workbook, sheet))
+        # Rows of plain numbers have no "f" at all, which is far quicker to see.
+        for text in (each for each in pieces if b"f" in each and _FORMULA.search(each)):
             for cell in _FORMULA_CELL.finditer(text):
                 if cell["value"] == b"0":
                     zero.setdefault(cell["column"], cell["row"])
