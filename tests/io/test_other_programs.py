@@ -97,6 +97,7 @@ def test_formulas_that_were_never_calculated(tmp_path):
         with pytest.raises(InputError, match=r"formula in D2 .* Open the workbook .* save it"):
             el.read(path)
         assert el.read(path, text="sum")["a"].tolist() == [1, 2, 3]
+        assert list(el.pca(path, variables="[ab]", scale=False).variables) == ["a", "b"]
     assert el.read(with_formulas(tmp_path / "done.xlsx", [0, 1, 2]))["sum"].tolist() == [0, 1, 2]
 
 

@@ -1,5 +1,6 @@
 """A sheet of an xlsx, xlsb, xls or ods workbook."""
 
+import fnmatch
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime
@@ -96,11 +97,10 @@ def _check_formulas(
     uncalculated: dict[int, str], rows: list[Row], left: int, label: str, options: ReadOptions
 ) -> None:
     """Refuse a formula that has no value, unless its column is not to be read as numbers."""
-    unwanted = {*options.text, *options.exclude}
     for column, cell in uncalculated.items():
         at = column - left
         top = {_text(row.fields[at]) for row in rows[:100] if 0 <= at < len(row.fields)}
-        if not top & unwanted:
+        if _may_be_wanted(top, options):
             raise InputError(
                 "formulas-not-calculated",
                 "{file}: the formula in {cell} has never been calculated, so the file does not "
@@ -108,6 +108,19 @@ def _check_formulas(
                 file=label,
                 cell=cell,
             )
+
+
+def _may_be_wanted(top: set[str], options: ReadOptions) -> bool:
+    """Judged by a column's first cells, as its name is among them. A range may hold any column."""
+
+    def selected(selectors: Sequence[str]) -> bool:
+        return any(each in top or fnmatch.filter(top, each) for each in selectors)
+
+    if top.intersection(options.text) or selected(options.exclude):
+        return False
+    if options.transpose or any(":" in each or "," in each for each in options.variables):
+        return True
+    return not options.variables or selected(options.variables)
 
 
 def _rows(book: CalamineWorkbook, name: str) -> tuple[list[Row], int]:
