@@ -200,6 +200,15 @@ def test_one_cause_is_named_only_where_it_explains_the_row(tmp_path):
     assert "stranger Several variables" in text
 
 
+def test_long_names_of_many_rows_fill_the_file_only_up_to_its_limit(tmp_path):
+    names = [f"{i} {'試料' * 28}" for i in range(40_000)]
+    table = pd.DataFrame(latent(len(names), 12), names).add_prefix("v")
+    report = Report(tmp_path, el.pca(table, 10))
+    held = len(report.rows["names"])
+    assert 9_000_000 < report.path.stat().st_size < 10_000_000
+    assert report.rows["drawn"] < held < len(names) and f"{held:,} of the" in report.disclosure
+
+
 def test_the_input_is_never_overwritten(tmp_path):
     path = tmp_path / "table.csv"
     TABLE.to_csv(path)

@@ -6,10 +6,11 @@ import numpy as np
 
 from eigenlens.model.limits import Checks, Limits
 from eigenlens.model.model import Model
-from eigenlens.names import counted
+from eigenlens.names import counted, shortened
 from eigenlens.present.document import Grid, sentences, significant
 from eigenlens.present.outliers import SEVERAL
 
+_NAME_WIDTH = 60
 NOT_CHECKED = "Rows are checked only by a fit of Pearson's correlations or of covariances."
 
 
@@ -30,18 +31,21 @@ def flagged_grid(
     if limits.has_q:
         measures["Q"] = (checks.q, limits.q)
     has_causes = bool(np.any(checks.cause >= 0))
+    blamed = np.unique(checks.cause[checks.cause >= 0]).tolist()
+    labels = shortened([model.variables[j] for j in blamed], _NAME_WIDTH)
+    variables = dict(zip(blamed, labels, strict=True))
 
     def cause(i: int) -> list[str]:
         if not has_causes:
             return []
-        variable = str(model.variables[checks.cause[i]])
+        variable = variables[checks.cause[i]]
         if not checks.sole[i]:
             return [f"{SEVERAL} (most: {variable})", "", ""]
         return [variable, significant(checks.observed[i]), significant(checks.expected[i])]
 
     body = [
         [name, *cause(i), *(significant(values[i]) for values, _ in measures.values())]
-        for i, name in enumerate(names)
+        for i, name in enumerate(shortened(names, _NAME_WIDTH))
     ]
     causes = ["Cause", "Observed", "Expected"] if has_causes else []
     footer = [["Limit", *[""] * len(causes), *(significant(x) for _, x in measures.values())]]

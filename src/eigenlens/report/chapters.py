@@ -54,7 +54,7 @@ class Chapters:
         words = overview.headline(self.model)
         return f"The model: {words}" if self._has_new_rows else words
 
-    @property
+    @cached_property
     def answer(self) -> list[str]:
         return answer.answer(self.model)
 
@@ -80,12 +80,12 @@ class Chapters:
         gaps = None if self._has_new_rows else self._gaps
         return columns.columns_grid(self.model, self._diagnostics, gaps, _MOST_VARIABLES)
 
-    @property
+    @cached_property
     def count(self) -> list[Part]:
         model = self.model
         return [f"{retention.kept(model)}.", answer.rules_grid(model), journal.variance(model)]
 
-    @property
+    @cached_property
     def meanings(self) -> list[Part]:
         model, rows, described = self.model, self.fit.rows, self.fit.supplementary_tables
         named = rows if isinstance(rows, Rows) and self.shows_rows else None
@@ -102,11 +102,11 @@ class Chapters:
 
     loadings_key = journal.LOADINGS_KEY
 
-    @property
+    @cached_property
     def loadings(self) -> list[Grid]:
         return journal.loadings(self.model, self._shown, _MOST_VARIABLES)
 
-    @property
+    @cached_property
     def intervals(self) -> Grid | None:
         if self.sure is None or self.model.p > _MOST_VARIABLES:
             return None

@@ -19,7 +19,7 @@ from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.style import COLORS
 from eigenlens.report.bins import edges_of, labels_of
 
-_MOST_COLUMNS = 100  # of the variables, and of the other columns
+MOST_COLUMNS = 100  # of the variables, and of the other columns
 _NAME_WIDTH = 40
 _GREY, _POOLED = "#c9ced6", "(other)"
 
@@ -34,7 +34,7 @@ class Color(NamedTuple):
 
 def variables_to_offer(model: Model) -> list[int]:
     """All or, of very many, the best represented."""
-    return sorted(largest(model.cos2.sum(axis=1), _MOST_COLUMNS).tolist())
+    return sorted(largest(model.cos2.sum(axis=1), MOST_COLUMNS).tolist())
 
 
 def offered(model: Model, sample: RowSample, drawn: Indices) -> Iterator[Color]:
@@ -44,7 +44,7 @@ def offered(model: Model, sample: RowSample, drawn: Indices) -> Iterator[Color]:
         # Any other column is an identifier, free text, or one that the user left out.
         described = {*model.schema.groups, *model.schema.numbers} - {sample.row_names}
         places = [j for j, name in enumerate(others.names()) if name in described]
-        for j in places[:_MOST_COLUMNS]:
+        for j in places[:MOST_COLUMNS]:
             with suppress(InputError):  # too many different values to colour by
                 columns.append(of_column(others, j, model.schema.groups))
     columns += map(Numbers, map(str, sample.variables), sample.values.T)

@@ -18,13 +18,12 @@ from eigenlens.plot.indices import Indices, outermost
 from eigenlens.plot.plane import Plane
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.present.disclosure import RowsHeld
-from eigenlens.report.colors import Color, color_of, offered
+from eigenlens.report.colors import MOST_COLUMNS, Color, color_of, offered
 
 COMPONENTS = 10
 _MOST_DRAWN = 4000  # a browser slows with more marks
-_ROW_BYTES = 2_000_000  # for names and scores. This keeps a page under 10 MB, of which Plotly is 5
-_SCORE_BYTES = 8
-_NAME_WIDTH = 80
+_MOST_CELLS = 250_000  # of marks times the columns that they can be coloured by
+_NAME_WIDTH = 60
 _UNNAMED = "Given values"
 
 
@@ -36,12 +35,15 @@ class Explorer:
     shape_by: Groups | None
     listed: Indices  # the flagged rows that the page lists, worst first
     applied: bool
+    spare_bytes: int = 0  # for the names and scores of rows that have no mark
 
     @cached_property
     def drawn(self) -> Indices:
         """Every row or, of many, a random sample and the most extreme."""
         sample = self.sample
-        rows = sample.random_rows(_MOST_DRAWN)
+        schema = self.fit.model.schema
+        columns = len(sample.variables) + min(len(schema.groups + schema.numbers), MOST_COLUMNS)
+        rows = sample.random_rows(min(_MOST_DRAWN, _MOST_CELLS // max(columns, 1)))
         if len(rows) == sample.n:
             return rows
         extremes = outermost(sample.scores[:, :COMPONENTS], 50)
@@ -51,12 +53,16 @@ class Explorer:
     def held(self) -> Indices:
         """The drawn rows, and then as many more as there is room for, to be found by name."""
         sample, drawn = self.sample, self.drawn
-        name_bytes = np.mean([len(name[:_NAME_WIDTH].encode()) + 3 for name in sample.names(drawn)])
-        score_bytes = _SCORE_BYTES * min(sample.scores.shape[1], COMPONENTS)
-        room = int(_ROW_BYTES / (name_bytes + score_bytes))
         needed = np.concatenate([drawn, np.setdiff1d(self.listed, drawn)])
-        rest = np.setdiff1d(sample.random_rows(room), needed)
-        return np.concatenate([needed, rest])
+        rest = np.setdiff1d(np.flatnonzero(sample.is_random), needed)
+        if self.spare_bytes <= 0 or not len(rest):
+            return needed
+        rest = rest[np.argsort(sample.random_keys[rest])]
+        # The drawn rows' scores are a fair guide to the length of the others, but not their names.
+        score_bytes = len(_json([axis["values"] for axis in self._axes(drawn)])) / len(drawn)
+        sizes = [len(name[:_NAME_WIDTH].encode()) + len('"",') for name in sample.names(rest)]
+        fitting = np.cumsum(np.add(sizes, score_bytes)) <= self.spare_bytes
+        return np.concatenate([needed, np.sort(rest[fitting])])
 
     @cached_property
     def first_color(self) -> Color | None:
@@ -113,7 +119,7 @@ class Explorer:
             "names": shortened(sample.names(self.held), _NAME_WIDTH),
             "named": sample.named,
             "drawn": len(self.drawn),
-            "axes": self._axes(),
+            "axes": self._axes(self.held),
             "flat": Plane.of(self.fit).flat,
             "colors": [c._replace(name=t)._asdict() for c, t in zip(colors, titles, strict=True)],
             "colored": verdict_first or self.first_color is not None,
@@ -123,12 +129,10 @@ class Explorer:
             # So that choices saved in the browser's history are not applied to a rewritten file.
             "fingerprint": crc32(ascii(titles).encode(), crc32(sample.scores[:100].tobytes())),
         }
-        return htmlsafe_json_dumps(
-            content, separators=(",", ":"), ensure_ascii=False, allow_nan=False
-        )
+        return _json(content)
 
-    def _axes(self) -> list[dict[str, Any]]:
-        plane, scores = Plane.of(self.fit), self.sample.scores[self.held, :COMPONENTS]
+    def _axes(self, rows: Indices) -> list[dict[str, Any]]:
+        plane, scores = Plane.of(self.fit), self.sample.scores[rows, :COMPONENTS]
         model = plane.model
         axes = [
             {
@@ -139,7 +143,7 @@ class Explorer:
             for j, column in enumerate(scores.T)
         ]
         if plane.flat:
-            positions = self.sample.positions[self.held].tolist()
+            positions = self.sample.positions[rows].tolist()
             axes.append({"name": "Order of the rows", "short": "row", "values": positions})
         return axes
 
@@ -158,6 +162,11 @@ class Explorer:
             return None
         name = f"The model's {100 * limits.level:g}% region"
         return {"name": name, "covariance": shape[:COMPONENTS, :COMPONENTS].tolist()}
+
+
+def _json(content: object) -> Markup:
+    """Which no name can break out of, within a <script>."""
+    return htmlsafe_json_dumps(content, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
 def _rounded(scores: Floats, deviation: float) -> list[float]:

@@ -32,6 +32,7 @@ from eigenlens.report.explorer import COMPONENTS, Explorer
 from eigenlens.report.gallery import figures
 
 _DRAWS = 200
+_MOST_BYTES = 9_500_000
 
 
 def write_report(
@@ -103,14 +104,17 @@ def write_report(
     context = {
         "title": title or default_title(source, new_rows),
         "stem": provenance.stem_of(source or title or Path(path).name),
-        "disclosure": disclosure(None if live_map is None else live_map.rows_held),
         "text": text,
         "figures": figures(fit, shown, options, applied),
-        "live_map": live_map,
         "applied": applied,
         "command": command and provenance.public_command(command, rows),
     }
-    _render(path, context)
+    page = _render(context, live_map)
+    if live_map is not None and len(live_map.held) < live_map.sample.n:
+        # Only now is it known how much room is left for more rows to search among.
+        page = _render(context, replace(live_map, spare_bytes=_MOST_BYTES - len(page)))
+    with atomic(path) as draft:
+        draft.write_bytes(page)
 
 
 def _quick_bootstrap(fit: PCAResult, data: Any, sample: RowSample) -> Bootstrap | None:
@@ -127,11 +131,20 @@ def _quick_bootstrap(fit: PCAResult, data: Any, sample: RowSample) -> Bootstrap 
             return None
 
 
-def _render(path: PathLike, context: dict[str, Any]) -> None:
-    template = environment(__package__).get_template("page.html")
-    page = template.generate(context, version=__version__, asset=_asset, plotly=_plotly)
-    with atomic(path) as draft, draft.open("wb") as file:
-        file.writelines(piece.encode(errors="replace") for piece in page)
+def _render(context: dict[str, Any], live_map: Explorer | None) -> bytes:
+    page = (
+        environment(__package__)
+        .get_template("page.html")
+        .render(
+            context,
+            live_map=live_map,
+            disclosure=disclosure(None if live_map is None else live_map.rows_held),
+            version=__version__,
+            asset=_asset,
+            plotly=_plotly,
+        )
+    )
+    return page.encode(errors="replace")
 
 
 def _asset(name: str) -> Markup:
