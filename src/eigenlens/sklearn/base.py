@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from copy import copy
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +36,12 @@ class Projecting(TransformerMixin):
     noise_variance_: Any
     mean_: Any
     _labels: Any = None  # of the fitted columns, where they are numbers
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn reads them from the signature for every fit, a tenth of a small one."""
+        return super()._get_param_names()
 
     def _open(self, X: Any, reset: bool) -> Table:
         X = self._in_fitted_order(X, reset)

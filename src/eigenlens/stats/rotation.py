@@ -21,9 +21,9 @@ Criterion = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 _ROUGH, _FINE = 1e-5, 1e-11  # gradients, relative to the curvature: to rank starts; to finish
 _RACED_COMPONENTS = 12
-_HEATS = ((1e-3, 7), (1e-4, 3))  # a tolerance, and how many starts go on from it
+_HEATS = ((6e-3, 9), (1e-3, 5), (1e-4, 3))  # a tolerance, and how many starts then go on
 _BATCH_CELLS = 2**17
-_THREADED_CELLS = 2**16  # on fewer, threads only wait for each other
+_THREADED_BYTES = 2**19  # on fewer, threads only wait for each other
 
 
 def rotate(
@@ -94,7 +94,8 @@ def _leaders(
     def run(batch: np.ndarray) -> None:
         found[batch], values[batch] = minimise(at, tables[batch // s], found[batch], tol)
 
-    if (cells := t * s * p * k) < _THREADED_CELLS or t * s == 1:
+    cells = t * s * p * k
+    if cells * tables.itemsize < _THREADED_BYTES or t * s == 1:
         run(np.arange(t * s))
     else:
         batches = min(max(ceil(cells / _BATCH_CELLS), thread_count()), t * s)
