@@ -15,6 +15,7 @@ import eigenlens as el
 TABLE = dataset("bfi").filter(regex="N|C1|C2")[:120].set_axis(range(7), axis=1)
 OPTIONS = {
     "parallel": {"n_components": "parallel"},
+    "cv": {"n_components": "cv"},
     "map": {"n_components": "map"},
     "share": {"n_components": 0.7},
     "unscaled": {"scale": False},
@@ -89,5 +90,9 @@ def test_an_option_on_an_input(kind, option, tmp_path, streamed):
     if {kind, option} in REFUSED:
         with pytest.raises(ValueError, match=r"does not combine with (an iterator|Dask)"):
             fitted(data, option)
+    elif (kind, option) == ("dask", "cv"):  # other folds, and of the complete rows
+        found, wanted = fitted(data, option), fitted(X, option)
+        assert_allclose(found.q2[:3], wanted.q2[:3], atol=0.05)
+        assert_allclose(found.loadings.iloc[:, :2], wanted.loadings.iloc[:, :2], atol=1e-6)
     else:
         assert_allclose(fitted(data, option).loadings, fitted(X, option).loadings, atol=1e-6)

@@ -42,7 +42,7 @@ def test_unrelated_columns_pass_at_the_stated_rate(weighted):
     groups = pd.DataFrame(rng.choice(list("abc"), (200, 300))).add_prefix("g")
     table = pd.concat([pd.DataFrame(latent(200, 6)).add_prefix("x"), numbers, groups], axis=1)
     weights = rng.lognormal(0, 0.7, 200) if weighted else None
-    fit = el.pca(table, 5, supplementary=list(numbers), weights=weights)
+    fit = el.pca(table, 5, variables="x*", supplementary=["n*", "g*"], weights=weights)
     passed = fit.supplementary.p_values < 0.05
     assert 0.03 < passed.filter(regex="^n", axis=0).mean(axis=None) < 0.07
     assert 0.02 < passed.filter(regex="^g", axis=0).mean(axis=None) < 0.08

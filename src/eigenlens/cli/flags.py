@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 import click
 
 from eigenlens.errors import InputError
+from eigenlens.io.options import ReadOptions
 from eigenlens.names import printable
-from eigenlens.options import Declaration, declarations
+from eigenlens.options import Declaration, Options, declarations
 from eigenlens.wording import Audience, command_words, flag, word
 
 T = TypeVar("T")
@@ -89,7 +90,13 @@ def _flags(kind: type) -> Iterable[click.Option]:
 
 
 def mended_command(arguments: list[str], remedy: dict[str, Any]) -> str:
-    """What was typed, with the options that mend it. Of two values for a flag the later counts."""
-    more = [word for name, value in remedy.items() for word in command_words(name, value)]
+    """What was typed, with the options that mend it in place of any that they overrule."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
-    return printable(shlex.join(["eigenlens", *arguments[:end], *more, *arguments[end:]]))
+    words, known = arguments[:end], declarations(Options) | declarations(ReadOptions)
+    for name, value in remedy.items():
+        single = name in known and known[name][1].metavar and not known[name][1].repeatable
+        if single and flag(name) in words:
+            at = words.index(flag(name))
+            del words[at : at + 2]
+        words += command_words(name, value)
+    return printable(shlex.join(["eigenlens", *words, *arguments[end:]]))

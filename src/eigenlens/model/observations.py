@@ -38,7 +38,8 @@ def _dominance(model: Model) -> Iterator[Note]:
 def _counters(model: Model) -> Iterator[Note]:
     """Consecutive whole numbers give themselves away by their mean and variance."""
     n = model.n_rows
-    if model.from_matrix or n is None or n < 5:
+    # Among many columns of few rows, some have that mean and variance by chance.
+    if model.from_matrix or n is None or n < 5 or model.p > n**2:
         return
     means, deviations, _ = model.scaling
     consecutive = np.sqrt((n * n - 1) / 12 * n / (n - model.options.ddof))
@@ -52,7 +53,8 @@ def _counters(model: Model) -> Iterator[Note]:
 
 
 def _duplicates(model: Model) -> Iterator[Note]:
-    if not model.has_matrix or model.max_rank < min(4, model.varying) or not model.options.center:
+    few_rows = model.max_rank < model.varying and model.max_rank < max(4, model.varying**0.5)
+    if not model.has_matrix or few_rows or not model.options.center:  # few rows agree by chance
         return
     names = [model.variables[j] for j in np.flatnonzero(model.scaling.multipliers).tolist()]
     alike = np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1)
