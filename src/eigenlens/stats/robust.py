@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtr, chdtri, fdtrc, fdtri, ndtri
+import scipy
 
 from eigenlens.errors import InputError
 from eigenlens.linalg.scaling import Scaling, scaled
@@ -132,7 +132,7 @@ class _SubsetFit:
         self.own = self._pair(t2, q)
         # Q's law rests on a median and on an estimated df, which are worth a quarter of the rows.
         self.df1, self.df2 = np.array([max(k, 1), df]), np.array([1, df / 4]) * (n - k)
-        q_unit = max(np.median(self.own[:, 1]), rounding) / fdtri(df, df * n, 0.5)
+        q_unit = max(np.median(self.own[:, 1]), rounding) / scipy.special.fdtri(df, df * n, 0.5)
         self.units = np.array([self.df1[0] * (n * n - 1) / (n * (n - k)), q_unit])
 
     def distances(self, Z: np.ndarray) -> np.ndarray:
@@ -178,8 +178,10 @@ def _search(Z: np.ndarray, k: int, rng: np.random.Generator) -> _Cutoffs:
             wrongly_out = min(1 - regular.mean(), 4 / m) if relaxed else 0
             units = model.units * _consistency(model.df1, trimmed + wrongly_out)
             if relaxed:
-                trimmed = _crowded_tails(fdtrc(model.df1, model.df2, distances / units))
-            cutoffs = units * fdtri(model.df1, model.df2, 1 - trimmed)
+                trimmed = _crowded_tails(
+                    scipy.special.fdtrc(model.df1, model.df2, distances / units)
+                )
+            cutoffs = units * scipy.special.fdtri(model.df1, model.df2, 1 - trimmed)
             excess = np.max(distances / cutoffs, axis=1)
             allowed = max(1, np.sort(excess)[h - 1])
             rule = _Cutoffs(excess <= allowed, model, cutoffs * allowed, trimmed, allowed > 1)
@@ -200,7 +202,7 @@ def _crowded_tails(tails: np.ndarray) -> np.ndarray:
 
 def _consistency(df: np.ndarray | int, trimmed: np.ndarray) -> np.ndarray:
     """The mean of a χ² variable over its mean without the top share `trimmed`."""
-    return (1 - trimmed) / chdtr(df + 2, chdtri(df, trimmed))
+    return (1 - trimmed) / scipy.special.chdtr(df + 2, scipy.special.chdtri(df, trimmed))
 
 
 def _outlyingness(Z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -232,7 +234,11 @@ def _cluster_direction(Z: np.ndarray, k: int, rng: np.random.Generator) -> np.nd
         offsets, widths = _offsets_from_core(directions @ scores.T)
         turned = directions + (np.sign(offsets) * (np.abs(offsets) > 0.6 * widths)) @ scores
     # Normal rows seldom have a core narrower than this.
-    by_chance = 2 * ndtri((1 + CORE) / 2) * np.exp(-CLUSTER_MARGIN * np.cbrt(k) / np.sqrt(m - k))
+    by_chance = (
+        2
+        * scipy.special.ndtri((1 + CORE) / 2)
+        * np.exp(-CLUSTER_MARGIN * np.cbrt(k) / np.sqrt(m - k))
+    )
     return whitening @ directions[widths.argmin(), :, None] if widths.min() < by_chance else None
 
 
