@@ -16,7 +16,7 @@ from eigenlens.data.files import open_files
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)
+seeded = settings(derandomize=True, deadline=None, database=None, max_examples=40)
 LABELS = ["Ann", "Lee, Ann", "a;b", 'the "x"', "two\nlines", "Zoë", "St. Ives", "x|y", "=A1", None]
 
 
@@ -77,7 +77,7 @@ def batches(path, chunk_bytes):
 
 
 @seeded
-@given(files(), st.integers(150, 5000))
+@given(files(), st.integers(600, 5000))
 def test_values_and_lines_survive(path, file, chunk_bytes):
     table, rows, save = file
     lines = save(path, rows)

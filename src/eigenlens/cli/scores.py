@@ -61,6 +61,10 @@ def for_output(data: Files, schema: Schema, path: Path) -> Files:
     if path.suffix.lower() in (".csv", ".tsv") and schema.width is None:
         converted = {*map(str, schema.variables), *_locally_spelt(data, schema)}
         text = tuple(set(columns) - converted)  # every digit as it was typed
+    elif schema.row_names in columns and not isinstance(data.raw, ArrayFile):
+        stored = data.raw[0].head.frame.schema[str(schema.row_names)]
+        if not stored.is_temporal():
+            text += (str(schema.row_names),)  # row 19, and not 19.0
     # Rows without names can be matched by their place alone, so an empty one must keep it.
     return data.reopened(text=text, keep_empty=schema.row_names not in columns)
 

@@ -17,7 +17,7 @@ from eigenlens.data.inference import SAMPLE_ROWS, Inference, infer_schema
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.readers import Pieces, Reader, first_pieces, is_dask, reader_of
-from eigenlens.data.schema import Schema
+from eigenlens.data.schema import Role, Schema
 from eigenlens.data.selectors import is_name
 from eigenlens.data.source import Block, BlockStep, Source
 from eigenlens.data.storage import Floats, dense_copy
@@ -88,8 +88,8 @@ def open_table(data: Any, request: Request) -> Table:
     if isinstance(data, Table):
         return data
     if isinstance(request, Schema):
-        return _open(as_input(data), request, None)
-    data = as_input(data)
+        return _open(as_input(data, exclude=request.having(Role.EXCLUDED)), request, None)
+    data = as_input(data, variables=request.variables, exclude=request.exclude)
     if isinstance(data, Files) and not data.on_workers:
         request = data.remaining(request)
     table = _open(data, request, request)
@@ -98,9 +98,9 @@ def open_table(data: Any, request: Request) -> Table:
     return table
 
 
-def as_input(data: Any) -> Any:
-    """Paths as `Files`, and anything else as it is."""
-    return Files(data, ReadOptions()) if is_path(data) else data
+def as_input(data: Any, **reading: Any) -> Any:
+    """Paths as `Files` with these `ReadOptions`, and anything else as it is."""
+    return Files(data, ReadOptions(**reading)) if is_path(data) else data
 
 
 def _open(data: Any, request: Request, options: Options | None) -> Table:
