@@ -95,6 +95,8 @@ class Case:
         if options.get("mixed"):
             for j in (2, p - 3):
                 frame[f"v{j}"] = np.array(["a", "b", "c"])[np.digitize(normal[:, j], [-0.4, 0.8])]
+        if options.get("prepare") == "top":
+            options["prepare"] = f"top:{p * 5 // 6}"
         if "weights" in options:
             frame["w"] = rng.lognormal(size=len(frame))
         if "column_weights" in options:
@@ -125,7 +127,7 @@ CASES = {
     "total": Case({"prepare": "total"}, values=amounts),
     "clr": Case({"prepare": "clr"}, values=amounts),
     "snv": Case({"prepare": "snv"}, values=amounts),
-    "top": Case({"prepare": "top:10"}),
+    "top": Case({"prepare": "top"}),
     "savgol": Case({"prepare": "savgol:5:2"}, values=amounts),
 }
 

@@ -101,7 +101,7 @@ def _estimate(source: Source, spec: Specification) -> Estimate:
 
 def _from_pairs(source: Source, pairs: Pairs, spec: Specification) -> Estimate:
     """Pairwise deletion, or EM where that is asked for or pairwise deletion would be wrong."""
-    pairs.check_related()
+    pairs.check_related(spec.options)
     missing, thin = spec.options.missing, pairs.thin_notes()
     if missing == "em":
         return em(source, pairs, spec).noting(pairs.note("gaps-em"), *thin)

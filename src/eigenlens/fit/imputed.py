@@ -12,7 +12,7 @@ from eigenlens.data.storage import Floats
 from eigenlens.fit import checks
 from eigenlens.fit.dense_rows import DenseRows, dense_rows, source_like
 from eigenlens.fit.estimate import Estimate, Specification
-from eigenlens.fit.pairs import Pairs, gap_note, never_together, unrelated
+from eigenlens.fit.pairs import Pairs, can_be_bridged, gap_note, linked, never_together, unrelated
 from eigenlens.fit.pairwise import pair_moments, pairwise, pairwise_matrix
 from eigenlens.fit.pearson import pearson
 from eigenlens.fit.selection import select, solve
@@ -25,7 +25,6 @@ from eigenlens.stats.imputation import impute, with_means
 from eigenlens.stats.null_model import count_weights, weight_histogram
 from eigenlens.stats.retention import above_the_rest, leading_above, noise_eigenvalues
 
-_MOST_PAIRS_APART = 0.1  # the share of pairs that the components can bridge
 _ALWAYS_USED = 2  # components, if so many are asked for: the plane of a map
 _MOST_UNASKED = 10  # components, unless a rule or a count asks for more
 _TOLERATED_OVERFIT = 1.03
@@ -129,11 +128,8 @@ def _safe_count(first: _FirstLook, n: float, spec: Specification) -> tuple[int, 
 def _by_pairs(block: Block, spec: Specification) -> _FirstLook:
     moments = pair_moments(MemorySource(block), spec)
     pairs = Pairs.of(moments, np.float64, spec.options, spec.variables)
-    apart, p = moments.counted < 2, len(spec.variables)
-    if np.count_nonzero(apart) > _MOST_PAIRS_APART * p * (p - 1):
+    if not can_be_bridged(apart := moments.counted < 2):
         raise never_together(apart, spec.variables)
-    if apart.any():
-        _check_connected(~np.isnan(block.values), spec)
     k = spec.options.n_components
     if not isinstance(k, int):
         counting = _counting(spec)
@@ -149,7 +145,9 @@ def _by_pairs(block: Block, spec: Specification) -> _FirstLook:
 def _by_means(block: Block, spec: Specification) -> _FirstLook:
     """With the means in the gaps, a row weighs in proportion to the cells that it has."""
     present = ~np.isnan(block.values)
-    _check_connected(present, spec)
+    if not (reached := linked(present)).all():
+        sets = np.flatnonzero(reached), np.flatnonzero(~reached)
+        raise unrelated(*sets, min(sets, key=len), spec.variables)
     weights = np.ones(len(block)) if block.weights is None else block.weights / block.weights.max()
     counted = present.astype(np.float64)
     shares = weights @ counted / weights.sum()
@@ -192,14 +190,3 @@ def _count_of(solved: Model) -> int:
 def _counting(spec: Specification) -> Specification:
     options = replace(spec.options, n_components=spec.options.n_components or "auto")
     return spec._replace(options=options, keep_matrix=True)
-
-
-def _check_connected(present: Any, spec: Specification) -> None:
-    """Refuse columns that fall into sets which no row links, however indirectly."""
-    reached = present[np.argmax(np.count_nonzero(present, axis=1))]
-    while not reached.all():
-        wider = present[(present & reached).any(axis=1)].any(axis=0)
-        if np.array_equal(wider, reached):
-            sets = np.flatnonzero(reached), np.flatnonzero(~reached)
-            raise unrelated(*sets, min(sets, key=len), spec.variables)
-        reached = wider

@@ -26,7 +26,7 @@ def ordinal(source: Source, spec: Specification) -> Estimate:
     pairs = None
     if moments.pairwise:
         pairs = Pairs.of(moments, precision, spec.options, spec.variables)
-        pairs.check_related()
+        pairs.check_related(spec.options)
         notes += (pairs.note("gaps-pairwise"), *pairs.thin_notes())
         if dependence := pairs.dependence():
             notes += (Note("gaps-dependent-ordinal", **dependence._asdict()),)

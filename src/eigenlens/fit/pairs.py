@@ -26,6 +26,7 @@ from eigenlens.stats.null_model import MOST_DRAWN_VARIABLES, stretch_of
 
 _STANDARD = Options()
 _FEW_SHARED_ROWS = 20
+_MOST_PAIRS_APART = 0.1  # the share of pairs with no rows that imputation can bridge
 _FALSE_ALARMS = 0.001  # the share of tables whose random gaps are taken for dependent ones
 _LEAST_SHIFT = 0.05  # of a mean in standard deviations, for gaps to matter
 _LEAST_CHANGE_OF_VARIANCE = 0.2
@@ -75,10 +76,12 @@ class Pairs:
 
     # Whether the columns can be related
 
-    def check_related(self) -> None:
+    def check_related(self, options: Options) -> None:
         """Refuse a table in which some pair has no correlation."""
         if self.moments.counted.min() < 2:
-            raise never_together(self.moments.counted < 2, self.names)
+            apart = self.moments.counted < 2
+            imputable = options.correlation == "pearson" and can_be_bridged(apart)
+            raise never_together(apart, self.names, imputable)
 
     def thin_notes(self) -> tuple[Note, ...]:
         """Name the pairs whose correlation rests on very few of the table's rows."""
@@ -99,6 +102,17 @@ class Pairs:
 
     # Whether the gaps look random
 
+    @cached_property
+    def _departures(self) -> tuple[Floats, Floats]:
+        """For column j over the rows that have column i too: how far its mean is from its overall
+        one in standard deviations, and its variance over its overall one."""
+        moments, own = self.moments, self.moments.by_column()
+        variances = ratio(own.squares, own.weight) * (self.scaling.multipliers > 0)
+        shifts = np.abs(moments.offset - own.offset) * ratio(1.0, np.sqrt(variances))
+        spreads = ratio(moments.squares, moments.weight * variances)
+        spreads[:, variances == 0] = 1
+        return shifts, spreads
+
     def dependence(self) -> Dependence | None:
         """The clearest sign that gaps depend on values, if it is beyond chance and matters.
 
@@ -106,10 +120,8 @@ class Pairs:
         rows, so their mean and variance differ from the whole column's only by sampling error.
         """
         moments, own = self.moments, self.moments.by_column()
-        variances = ratio(own.squares, own.weight) * (self.scaling.multipliers > 0)
-        shifts = np.abs(moments.offset - own.offset) * ratio(1.0, np.sqrt(variances))
-        spreads = ratio(moments.squares, moments.weight * variances)
-        changes = np.abs(spreads - 1) * (variances > 0)
+        shifts, spreads = self._departures
+        changes = np.abs(spreads - 1)
         sizes = np.maximum(
             shifts * (shifts > _LEAST_SHIFT),
             changes * (changes > _LEAST_CHANGE_OF_VARIANCE) / _SPREAD_OF_SQUARES,
@@ -147,7 +159,10 @@ class Pairs:
             ),
         )
         if information is not None:
-            errors /= np.sqrt(np.outer(*[information[self.varying]] * 2))
+            # An item tells less in a pair whose rows hold few of its rare answers.
+            shifts, spreads = self._departures
+            told = self.among_varying(information * np.maximum(spreads + shifts**2, 0.05))
+            errors /= np.sqrt(told * told.T)
         return with_pair_errors(estimation, errors, self.scaling)
 
     def spectrum(self, weights: Floats | None = None) -> Floats | None:
@@ -198,7 +213,24 @@ def check_cells(present: Any, names: Sequence[Any]) -> None:
         )
 
 
-def never_together(apart: Any, names: Sequence[Any]) -> InputError:
+def linked(present: Any) -> Any:
+    """Which columns the rows of `present` (m, p) link to its fullest row's, however indirectly."""
+    reached = present[np.argmax(np.count_nonzero(present, axis=1))]
+    while not reached.all():
+        wider = present[(present & reached).any(axis=1)].any(axis=0)
+        if np.array_equal(wider, reached):
+            break
+        reached = wider
+    return reached
+
+
+def can_be_bridged(apart: Any) -> bool:
+    """Whether the components of the other pairs can tell those marked in `apart` (p, p)."""
+    few = np.count_nonzero(apart) <= _MOST_PAIRS_APART * len(apart) * (len(apart) - 1)
+    return bool(few and linked(~apart).all())
+
+
+def never_together(apart: Any, names: Sequence[Any], imputable: bool = False) -> InputError:
     """The error for the pairs marked in `apart` (p, p). It names few columns that would cure it."""
     first = int(np.argmax(apart.sum(axis=1)))
     others = np.flatnonzero(apart[first])
@@ -208,20 +240,24 @@ def never_together(apart: Any, names: Sequence[Any]) -> InputError:
         unwanted.append(worst := int(np.argmax(left)))
         left -= apart[worst]
         left[worst] = 0
-    return unrelated(alike, others, sorted(unwanted), names)
+    return unrelated(alike, others, sorted(unwanted), names, imputable)
 
 
-def unrelated(first: Any, second: Any, unwanted: Any, names: Sequence[Any]) -> InputError:
+def unrelated(
+    first: Any, second: Any, unwanted: Any, names: Sequence[Any], imputable: bool = False
+) -> InputError:
     """The error for two sets of columns, given by position, that no rows relate."""
     sets = [[names[j] for j in each] for each in (first, second, unwanted)]
     if len(first) == len(second) == 1:
         which = "Columns {both:list} are never seen together"
     else:
         which = "{first:list} {first:is/are} never seen together with {second:list}"
+    otherwise = "use `missing=impute`." if imputable else "fit the two sets separately."
     return InputError(
         "never-together",
-        which + " in 2 or more rows, so nothing tells how they correlate. Fit them separately, or "
-        "exclude {unwanted:list}.",
+        which
+        + " in 2 or more rows, so they have no correlation. Exclude {unwanted:list}, or "
+        + otherwise,
         first=sets[0],
         second=sets[1],
         both=sets[0] + sets[1],

@@ -63,27 +63,22 @@ class Imputer:
     @cached_property
     def _regression(self) -> _Regression:
         """The model, with noise added for all that makes it less exact than it claims to be."""
-        model, estimation = (
-            missing.LowRank(self.axes, self.eigenvalues, self.noise),
-            self.estimation,
-        )
+        model = missing.LowRank(self.axes, self.eigenvalues, self.noise)
         if self.n is None:
             return _Regression(model)
-        variances, means, units = self.scaling.variances, None, None
+        estimation, variances = self.estimation, self.scaling.variances
+        means = units = None
         if estimation.column_means is not None:
             means = estimation.column_means * self.scaling.multipliers
             bessel = self.n / (self.n - self.options.ddof)
             model, variances = missing.centred(model, variances, means * np.sqrt(bessel))
         shared_rows = max(self.n * (1 - estimation.gap_share) ** 2, 2)
         model = model.plus(missing.ridge_against_overfitting(model, variances, shared_rows))
-        if estimation.ridge is not None or estimation.information is not None:
+        ridge, information = estimation.ridge, estimation.information
+        if ridge is not None or information is not None:
             # An item is its normal variable, which the model describes, and its levels' error.
-            told = (
-                np.ones(len(variances))
-                if estimation.information is None
-                else estimation.information
-            )
-            extra = 1 - told + (0 if estimation.ridge is None else estimation.ridge)
+            told = np.ones(len(variances)) if information is None else information
+            extra = 1 - told if ridge is None else 1 - told + ridge
             model, units = missing.with_unequal_noise(model, np.sqrt(told), extra * variances)
         limits = _ROBUST_LIMIT * np.sqrt(variances) if self.options.robust else None
         return _Regression(model, means, units, limits)

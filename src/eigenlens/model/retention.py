@@ -168,15 +168,15 @@ def map_count(model: Model) -> int | None:
         return None
     count, rules = int(velicer_map(model.correlation_matrix)[1]), Rules.of(model)
     few_rows = rules.n is not None and rules.n < 2 * model.varying
-    if not (count and model.options.center and (few_rows or rules.is_much_noisier)):
+    if not (count and (few_rows or rules.is_much_noisier)):
         return count
-    # MAP is of the correlations, however the fit was scaled.
+    # MAP is of the correlations, however the fit was centred and scaled.
     matrix, weights = model.correlation_matrix, model.preparation.weights
     if weights is not None:
         roots = np.sqrt(weights[model.scaling.multipliers > 0])
         matrix = matrix * np.outer(roots, roots)
     shares = np.linalg.eigvalsh(matrix)[::-1][:count] / matrix.trace()
-    rules = replace(rules, options=replace(model.options, scale=True))
+    rules = replace(rules, options=replace(model.options, center=True, scale=True))
     above_noise = rules.count("parallel", shares)
     if above_noise is None or (above_noise and not rules.is_much_noisier):
         return count
