@@ -267,7 +267,7 @@ class TestColumnsThatFewRowsRelate:
     def test_imputation_bridges_one_pair_and_names_it(self):
         frame = pd.DataFrame(ITEMS[:400, :12].copy(), columns=list("abcdefghijkl"))
         frame.iloc[:200, 0] = frame.iloc[200:, 1] = np.nan
-        with pytest.raises(InputError, match="'a' and 'b' are never .* missing=\"impute\""):
+        with pytest.raises(InputError, match=r"'a' and 'b' are never .* missing=.impute"):
             el.pca(frame, 2)
         assert says(el.pca(frame, 2, missing="impute"), "'a' and 'b' only 0")
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.errors import InputError
@@ -133,7 +133,7 @@ class Pairs:
         )
         scores = ratio(sizes, np.sqrt(np.maximum(errors, 0)))
         i, j = divmod(int(np.argmax(scores)), len(scores))
-        if scores[i, j] <= -ndtri(_FALSE_ALARMS / 2 / scores.size):
+        if scores[i, j] <= -scipy.special.ndtri(_FALSE_ALARMS / 2 / scores.size):
             return None
         return Dependence(self.names[i], self.names[j])
 

@@ -6,7 +6,7 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc, digamma
+import scipy
 
 
 def is_singular(correlation: np.ndarray) -> bool:
@@ -47,7 +47,7 @@ def sufficiency(
     discrepancy = float(np.trace(ratio) - p - np.linalg.slogdet(ratio).logabsdet)
     chi2 = max(0.0, n - 1 - (2 * p + 5) / 6 - 2 * k / 3) * max(0.0, discrepancy)
     df = ((p - k) ** 2 - p - k) // 2
-    return chi2, df, float(chdtrc(df, chi2)) if df > 0 else math.nan
+    return chi2, df, float(scipy.special.chdtrc(df, chi2)) if df > 0 else math.nan
 
 
 def bartlett_bias(n: float, p: int) -> float:
@@ -57,7 +57,9 @@ def bartlett_bias(n: float, p: int) -> float:
     """
     if n <= p:
         return math.inf
-    minus_log_det = -np.sum(digamma((n - 1 - np.arange(p)) / 2) - digamma((n - 1) / 2))
+    minus_log_det = -np.sum(
+        scipy.special.digamma((n - 1 - np.arange(p)) / 2) - scipy.special.digamma((n - 1) / 2)
+    )
     df = p * (p - 1) / 2
     return float((n - 1 - (2 * p + 5) / 6) * minus_log_det - df) / math.sqrt(2 * df)
 
@@ -87,4 +89,4 @@ def sum_of_squares_test(
     """
     df = p * (p - 1) // 2
     chi2 = max(df + (total - mean) * math.sqrt(2 * df / variance), 0.0)
-    return chi2, df, float(chdtrc(df, chi2))
+    return chi2, df, float(scipy.special.chdtrc(df, chi2))

@@ -19,6 +19,7 @@ from eigenlens.stats.missing import expectations
 # The last move of a filled cell, in its column's deviations. A large table's rounds are dear, and
 # its eigenvalues average over many more cells.
 _TOLERANCE, _TOLERANCE_IF_LARGE = 1e-8, 1e-6
+_MANY_CELLS = 100_000
 _SPARE_DIRECTIONS = 8  # that subspace iteration carries, to converge sooner
 
 
@@ -206,8 +207,8 @@ def _settle(refill: _Refill, start: np.ndarray) -> np.ndarray | None:
     Plain rounds are cheap, but may move a row by only noise/λ₁ of its way, as where one variable
     is nearly a whole component. Solving goes all the way, but may not settle if k is too large.
     """
-    large = min(int(np.count_nonzero(refill.w)), len(refill.units)) >= 5 * refill.block
-    tolerance = _TOLERANCE_IF_LARGE if large else _TOLERANCE
+    by_subspace = min(int(np.count_nonzero(refill.w)), len(refill.units)) >= 5 * refill.block
+    tolerance = _TOLERANCE_IF_LARGE if refill.table.size > _MANY_CELLS else _TOLERANCE
 
     def iterate(
         start: np.ndarray, cycles: int, solve: bool, exact: bool
@@ -217,7 +218,7 @@ def _settle(refill: _Refill, start: np.ndarray) -> np.ndarray | None:
         except np.linalg.LinAlgError:  # a row's cells are too few to fix its scores
             return start, False
 
-    for exact in (False, True) if large else (True,):
+    for exact in (False, True) if by_subspace else (True,):
         start, converged = iterate(start, 20, False, exact)
         if converged and refill.noise > 1e-3 * refill.eigenvalues[0]:
             return start

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy
 
 from eigenlens.linalg.moments import is_above, ratio
 from eigenlens.stats.batched import batches, solve_each
@@ -42,7 +42,7 @@ def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     deviations = np.sqrt(matrix.diagonal())
     units = np.where(deviations > 0, deviations, 1)
     repaired = matrix / units / units[:, None]
-    negative, axes = eigh(repaired, subset_by_value=(-np.inf, 0), check_finite=False)
+    negative, axes = scipy.linalg.eigh(repaired, subset_by_value=(-np.inf, 0), check_finite=False)
     excess = axes * np.sqrt(-negative)
     repaired += excess @ excess.T
     factors = ratio(deviations, np.sqrt(repaired.diagonal()))

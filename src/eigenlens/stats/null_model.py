@@ -12,7 +12,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from eigenlens.stats.retention import bartlett_factor, noise_eigenvalues
 
@@ -70,6 +70,8 @@ def stretch_of(errors: np.ndarray) -> float:
         m = np.sqrt(shares / (variances @ shares))
         terms = 1 / m + variances @ m
         edge = min(edge, float(terms.max()))
+        if edge < 1.002 * np.average(terms, weights=shares):  # which bounds it from below
+            break
         shares *= (terms / terms.max()) ** 2
     stretch = edge / 2
     return stretch * (1 + min(stretch / typical - 1, 1.645 / float(np.sqrt(2 * p))))
@@ -207,6 +209,6 @@ def _simulated(null: NullModel) -> _Simulation:
     # A prediction limit is steadier than a percentile of so few draws. The largest eigenvalue is
     # skewed, so that its 95th percentile lies as far out as the normal's 96th.
     draws = len(spectrum)
-    margin = stdtrit(draws - 1, 0.96) * np.sqrt(1 + 1 / draws)
+    margin = scipy.special.stdtrit(draws - 1, 0.96) * np.sqrt(1 + 1 / draws)
     limits = spectrum.mean(axis=0) + margin * spectrum.std(axis=0, ddof=1)
     return _Simulation(np.maximum(limits, 0), (float(square.mean()), float(square.var(ddof=1))))

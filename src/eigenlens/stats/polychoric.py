@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from eigenlens.errors import ConvergenceError, InputError
 from eigenlens.linalg.moments import ratio
@@ -81,7 +81,7 @@ def _thresholds(margins: np.ndarray) -> np.ndarray:
     below = np.pad(np.cumsum(margins, axis=1), ((0, 0), (1, 0)))
     above = below[:, -1:] - below
     tails = np.minimum(below, above)
-    scores = np.where(tails > 0, -ndtri(np.maximum(tails, 0)), 30.0)
+    scores = np.where(tails > 0, -scipy.special.ndtri(np.maximum(tails, 0)), 30.0)
     shares = (below - above) / 2
     return np.stack([shares, np.copysign(scores, shares)], axis=1)
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 _MOST_DRAWN_CELLS = 30 * 30  # beyond this, the limiting laws are about as accurate as 1000 draws
 _FEWEST_FOR_LIMITS = 12  # eigenvalues
@@ -79,7 +79,7 @@ def _limiting(df: float, p: int, count: int, level: float) -> np.ndarray:
     mean = x * (1 - 4 * cos / (df * radius))
     variance = np.log(density * radius * sin**2 / 3) + 3.15 - 2 * sin**2
     deviation = np.sqrt(np.maximum(variance, 0)) / (np.pi * density)
-    quantile = mean + ndtri(level) * deviation
+    quantile = mean + scipy.special.ndtri(level) * deviation
     return np.interp(np.arange(count) + 0.25, above, np.maximum(quantile, 0))
 
 
