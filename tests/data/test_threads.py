@@ -1,5 +1,8 @@
 """Threads change no bits, leave BLAS as they found it, and stop when told."""
 
+import os
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,10 +11,15 @@ from support import latent
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import eigenlens as el
-from eigenlens.data import memory
-from eigenlens.data.threads import thread_count
+from eigenlens.data import memory, threads
+from eigenlens.data.threads import blas_held, thread_count
 
 X = latent(20_000, 60)
+
+
+@pytest.fixture(autouse=True)
+def threaded(monkeypatch):
+    monkeypatch.setattr(memory, "_THREADED_WORK", 0)
 
 
 def limits():
@@ -50,3 +58,42 @@ def test_progress_is_told_and_an_interrupt_stops_the_pass(monkeypatch):
         el.pca(X, 3, progress=interrupt)
     assert caught.traceback  # which is still alive, with every frame in it
     assert limits() == before
+
+
+def test_a_limit_that_another_thread_enters_during_a_fit_does_not_outlive_it():
+    entered, may_leave = threading.Event(), threading.Event()
+
+    def other():
+        with threadpool_limits(1):
+            entered.set()
+            may_leave.wait()
+
+    with threadpool_limits(2):
+        with blas_held():
+            (thread := threading.Thread(target=other)).start()
+            entered.wait()
+        assert limits() == {1}  # the other thread's, for as long as it wants
+        may_leave.set()
+        thread.join()
+        deadline = time.monotonic() + 10
+        while limits() != {2} and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert limits() == {2}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_forked_during_a_fit_has_the_users_limit():
+    with threadpool_limits(2), blas_held():
+        if not (child := os.fork()):
+            os._exit(0 if limits() == {2} else 1)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize(("asked", "count"), [("3", 3), ("2,1", 2), ("64", 8), ("", 8), ("x", 8)])
+def test_without_a_blas_to_ask_the_environment_and_the_cores_decide(asked, count, monkeypatch):
+    monkeypatch.setattr(threads, "blas_libraries", list)
+    monkeypatch.setattr(threads, "_cores", lambda: 8)
+    monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert thread_count() == count

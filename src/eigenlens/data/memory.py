@@ -32,7 +32,7 @@ from eigenlens.data.storage import (
 from eigenlens.data.threads import Results, in_order, reduced, thread_count
 
 _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
-_THREADED_WORK = 4e7  # below this, starting threads costs more than they save
+_THREADED_WORK = 1.5e8  # below this, starting threads costs more than they save
 _MATRIX_WORK = 1500  # above this for each cell, the kernel is a large matrix product
 _BLOCK_CELLS = 1 << 19
 _PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part

@@ -127,6 +127,10 @@ class Source:
         """The kernel's result for each block in order, unless the source is `lazy`."""
         raise NotImplementedError
 
+    def each_by_columns(self, kernel: Callable[[Array, slice], T], work: float) -> Results[T]:
+        """The kernel's result for each range of columns in order, if the rows are `in_memory`."""
+        raise NotImplementedError
+
     def map_several(
         self, kernel: RowsKernel, shapes: Sequence[tuple[int, ...]], dtype: Precision, work: float
     ) -> tuple[Array, ...]:

@@ -4,6 +4,7 @@ BLAS splits a skinny product badly, and its idle threads spin, which slows ours.
 """
 
 import os
+import sys
 import threading
 import time
 from collections import deque
@@ -21,8 +22,13 @@ T = TypeVar("T")
 Results = Generator[T, None, None]
 
 
-@cache
 def blas_libraries() -> list[LibController]:
+    return _find_blas(with_scipy="scipy.linalg" in sys.modules)
+
+
+@cache
+def _find_blas(with_scipy: bool) -> list[LibController]:
+    """The search is slow, so it is repeated only once SciPy has loaded a BLAS of its own."""
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
@@ -47,7 +53,7 @@ class _Hold:
 
     def __init__(self) -> None:
         self.lock, self.holders = threading.Lock(), 0
-        self.users_limits: dict[LibController, int] = {}  # of the libraries that are held
+        self.users_limits: dict[str, int] = {}  # of the libraries that are held, by file
 
     def acquire(self) -> None:
         with self.lock:
@@ -56,15 +62,18 @@ class _Hold:
                 return
             for library in blas_libraries():
                 if not _is_per_thread(library) and (limit := library.num_threads) > 1:
-                    self.users_limits[library] = limit
+                    self.users_limits[library.filepath] = limit
                     OpenBLASController.clear_controlling_thread(force=True)
                     _try_to_set(library, 1)
 
     def release(self) -> None:
         with self.lock:
             self.holders = max(self.holders - 1, 0)  # a fork has reset the count
-            while self.users_limits and not self.holders:
-                library, limit = self.users_limits.popitem()
+            if self.holders or not self.users_limits:
+                return
+            for library in blas_libraries():
+                if (limit := self.users_limits.pop(library.filepath, None)) is None:
+                    continue
                 current = library.num_threads
                 if not _try_to_set(library, limit):
                     threading.Thread(
@@ -112,7 +121,9 @@ def _cores() -> int:
 def thread_count() -> int:
     """As many threads as the user allows BLAS, and at most one for each core."""
     with _hold.lock:
-        limits = [_hold.users_limits.get(each) or each.num_threads for each in blas_libraries()]
+        limits = [
+            _hold.users_limits.get(each.filepath) or each.num_threads for each in blas_libraries()
+        ]
     if not limits:  # Apple's Accelerate cannot be asked, so these variables are all there is
         asked = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
         outermost = (text.partition(",")[0].strip() for text in asked)

@@ -73,6 +73,8 @@ def _sample(model: Model, table: Table, first_pass: Source) -> Floats | None:
         block = model.preparation.chain(table.top) if model.preparation.steps else table.top
     else:
         return None
+    if np.any(dense_copy(block.between(0, 8).values) < 0):
+        return None  # no advice is for negative values, and this spares the copy
     count = min(len(block), max(_SAMPLE_CELLS // model.p, _FEWEST_ROWS), 2000)
     block = block.only(np.arange(count) * len(block) // count)
     rows = dense_copy(block.values)

@@ -12,6 +12,7 @@ from eigenlens.fit import checks
 from eigenlens.fit.estimate import Estimate, Specification, estimate_from
 from eigenlens.fit.selection import planned_count
 from eigenlens.linalg.eigenpairs import EigenRequest
+from eigenlens.linalg.forecast import float32_may_do
 from eigenlens.linalg.measure import GapError, moments_of
 from eigenlens.linalg.moments import Moments
 from eigenlens.linalg.one_pass import one_pass_moments, r_factor_of
@@ -40,7 +41,10 @@ def plan_for(source: Source, spec: Specification) -> Plan:
             limit=HELD_CELLS,
         )
     count = planned_count(spec.options, p)
-    job = Job.of(source, count and max(count, spec.min_components), single=True)
+    count = count and max(count, spec.min_components)
+    job = Job.of(source, count, single=True)
+    if job.single_forming and not float32_may_do(source, job.k, spec.options.scale is True):
+        job = Job.of(source, count, single=False)
     plan = make_plan(job, spec.options.solver, spec.keep_matrix)
     if plan.method == "lanczos" and _forms_matrix(plan, p):
         return plan.in_float64()  # for the result's matrix

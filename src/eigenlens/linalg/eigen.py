@@ -1,7 +1,7 @@
 """A few eigenpairs of a matrix that has been formed, where that is quicker than finding all."""
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy
 
 from eigenlens.data.storage import Floats
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
@@ -32,11 +32,13 @@ def leading_eigenpairs(matrix: Floats, request: EigenRequest) -> Eigenpairs | No
     """By bisection or by Lanczos, or None where finding them all would be quicker."""
     size = len(matrix)
     goal = FIRST_GOAL if request.rule else request.count_kept(np.empty(0))
+    bisectable = request.rule is None and goal <= size / 12
+    direct_cost = full_cost(size) * (0.4 + 5 * goal / size if bisectable else 1)
     pairs = None
-    if size <= _MAX_BISECTED and request.rule is None and goal <= size / 12:
+    if size > (_MAX_BISECTED if bisectable else 100) and cost(size, goal) < full_cost(size):
+        pairs = _by_lanczos(matrix, request, direct_cost)
+    if pairs is None and bisectable:
         pairs = _by_bisection(matrix, goal, request.total)
-    elif size > 100 and cost(size, goal) < full_cost(size):
-        pairs = _by_lanczos(matrix, request)
     if pairs and pairs.tail:
         # Σλ² is the squared Frobenius norm, so the tail's needs no estimate unless this cancels.
         square_sum = np.vdot(matrix, matrix) - pairs.values @ pairs.values
@@ -48,15 +50,17 @@ def leading_eigenpairs(matrix: Floats, request: EigenRequest) -> Eigenpairs | No
 def _by_bisection(matrix: Floats, k: int, total: float) -> Eigenpairs:
     """LAPACK reduces the matrix to tridiagonal form, and finds just these pairs and one more."""
     size = len(matrix)
-    values, vectors = eigh(matrix.T, subset_by_index=(size - k - 1, size - 1), check_finite=False)
+    values, vectors = scipy.linalg.eigh(
+        matrix.T, subset_by_index=(size - k - 1, size - 1), check_finite=False
+    )
     share, largest = max(1 - values[1:].sum() / total, 0), max(values[0] / total, 0)
     tail = SpectrumTail(float(share), float(largest), float(share * largest))
     return Eigenpairs(values[:0:-1], vectors[:, :0:-1], tail=tail)
 
 
-def _by_lanczos(matrix: Floats, request: EigenRequest) -> Eigenpairs | None:
+def _by_lanczos(matrix: Floats, request: EigenRequest, direct_cost: float) -> Eigenpairs | None:
     def budget(k: int) -> float:
-        return full_cost(len(matrix)) / pass_cost(len(matrix), k)
+        return direct_cost / pass_cost(len(matrix), k)
 
     tight = request._replace(tol=request.tol * _TIGHTER)
     try:

@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from eigenlens.data.storage import Array, Floats, is_sparse
 
@@ -16,7 +16,7 @@ def available() -> bool:
     """Whether the kernel runs. numba may be absent, disabled, too old, or without a cache."""
     vectors = np.ones((1, WIDTH), np.float32)
     try:
-        product(csr_array(vectors[:, :1]), vectors, vectors[0], None)
+        product(scipy.sparse.csr_array(vectors[:, :1]), vectors, vectors[0], None)
     except Exception:  # numba's failures share no class
         return False
     return True

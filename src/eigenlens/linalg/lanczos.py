@@ -53,8 +53,9 @@ def lanczos(
     """
     rng = request.generator()
     known, found, residual = np.empty(0), np.empty((operator.size, 0)), 0.0
+    leftover = 0.0
     while True:
-        search = _Round(operator, request, dtype, known, found)
+        search = _Round(operator, request, dtype, known, found, leftover)
         krylov = Krylov(search.matmat, operator.size, block, dtype, rng)
         k, values, coordinates, residuals = search.converge(krylov, budget)
         if _may_miss_copies(values[:k], block, request):
@@ -68,6 +69,7 @@ def lanczos(
         residual = float(relative.max(initial=residual))
         if resolved in (0, k):
             break
+        leftover += float(relative**2 @ values[:resolved])
     count = request.count_kept(known)
     # The next Ritz value has not converged, and lies a little below its eigenvalue.
     following = [*known[count:], min(1.15 * values[min(k, len(values) - 1)], known[-1])][0]
@@ -103,6 +105,7 @@ class _Round:
     dtype: Precision
     known: Floats
     found: Floats
+    leftover: float  # the variance that deflating by inexact vectors leaves behind
 
     def deflate(self, vectors: Floats) -> Floats:
         for _ in range(2 if len(self.known) else 0):
@@ -119,7 +122,8 @@ class _Round:
     def count_resolved(self, values: Floats) -> int:
         """How many stand clear of this round's rounding, and of zero."""
         floor = min(self.magnitude(values[0]) / _FLOAT64_SPAN, abs(values[0]) / 100)
-        return int(np.count_nonzero(values > max(floor, (16 * EPS) ** 2 * self.request.total)))
+        zero = max((200 * EPS) ** 2 * self.request.total, 100 * self.leftover)
+        return int(np.count_nonzero(values > max(floor, zero)))
 
     def converge(self, krylov: Krylov, budget: Budget) -> tuple[int, Floats, Floats, Floats]:
         """How many are wanted, and `krylov.ritz()` once those have converged."""

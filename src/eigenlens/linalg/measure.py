@@ -26,13 +26,13 @@ from eigenlens.linalg import tiles as tiling
 from eigenlens.linalg.moments import Moments, merge, power_of_two, totals_of
 from eigenlens.linalg.pairwise import about_pairs, gappy_pilot
 from eigenlens.linalg.tiles import (
+    accumulate,
     column_squares,
     column_sums,
     cross_product,
     dense_tiles,
     rescaled,
-    sampled,
-    summed,
+    sample_rows,
     tiles,
 )
 from eigenlens.linalg.whole_numbers import whole_number_moments
@@ -93,7 +93,7 @@ def _two_pass(block: Block) -> Moments:
 
 def _pilot_shift(values: Array, dtype: Precision, max_offset: float) -> Floats:
     """A shift near the mean of a few rows, or zero where that will do, which spares a copy."""
-    sample = to_host(sampled(values))
+    sample = to_host(sample_rows(values))
     steps = np.subtract(sample, sample[0], dtype=np.float64)
     mean_step = np.add.reduce(steps) / len(steps)
     mean = sample[0] + mean_step  # which is exact for a constant column
@@ -101,7 +101,7 @@ def _pilot_shift(values: Array, dtype: Precision, max_offset: float) -> Floats:
     spread = np.add.reduce(np.abs(steps - mean_step)) * (1.25 / len(steps))
     near_zero = np.abs(mean) <= max_offset * spread
     if is_sparse(values):
-        mean *= ~near_zero & sample.all(axis=0)
+        mean *= sample.all(axis=0) & ~(np.abs(mean) <= spread)  # a shift fills its column
     elif sample.dtype == dtype and near_zero.all():
         return np.zeros_like(mean)
     if dtype is np.float32:
@@ -122,8 +122,8 @@ def _sums(block: Block, shift: Floats, dtype: Precision, cross: bool) -> tuple[F
     ):
         weights = None if roots is None else roots[rows]
         tile = tile if weights is None else rescaled(tile, rows=weights)
-        sums = summed(sums, column_sums(tile, weights))
-        squares = summed(squares, cross_product(tile) if cross else column_squares(tile))
+        sums = accumulate(sums, column_sums(tile, weights))
+        squares = accumulate(squares, cross_product(tile) if cross else column_squares(tile))
     assert sums is not None
     return sums, to_host(squares)
 

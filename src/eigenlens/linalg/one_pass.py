@@ -15,10 +15,12 @@ from eigenlens.data.storage import Floats
 from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.measure import measure, moments_of
 from eigenlens.linalg.moments import Moments, aligned, is_above, merge, ratio
-from eigenlens.linalg.precision import TOLERANCE, make_accurate
+from eigenlens.linalg.precision import TOLERANCE
 from eigenlens.linalg.refinement import Eigenbasis
 from eigenlens.linalg.rounding import FORMING_ERROR, VALUE_TOLERANCE
 from eigenlens.linalg.scaling import Scaling
+from eigenlens.linalg.spectrum import make_accurate
+from eigenlens.linalg.spot_checks import Checker
 from eigenlens.linalg.table_operators import CovarianceOperator
 from eigenlens.options import Options
 
@@ -51,7 +53,8 @@ def _measure(block: Block, pairwise: bool) -> Moments:
     operator = CovarianceOperator(rows, scaling, 1.0, Options(), compiled=False)
     dense = operator.adopt(matrix, np.float64, moments.cancellation)
     basis, rank = Eigenbasis.of(matrix), int(np.count_nonzero(lengths))
-    make_accurate(basis, operator, dense, EigenRequest(rank, rank, TOLERANCE[np.float64], 0), rank)
+    request = EigenRequest(max_rank=rank, total=rank, tol=TOLERANCE[np.float64], seed=0)
+    make_accurate(basis, dense, Checker(operator, np.float64, request), rank)
     real = basis.values > 0
     r_factor = np.sqrt(basis.values[real])[:, None] * basis.vectors[:, real].T * lengths
     return replace(moments, r_factor=r_factor)

@@ -13,7 +13,17 @@ class DenseMatrix(NamedTuple):
 
     matrix: Floats  # held in float64
     dtype: Precision  # of the products that were summed
-    magnitudes: Floats  # its diagonal before centring cancelled any of it
+    diagonal: Floats  # D, as it was before centring cancelled any of it
+    offset: Floats  # μ, where centring took μμ' off the summed products
+
+    def magnitudes(self, vectors: Floats) -> Floats:
+        """For each unit vector v, the size of the terms that cancelled to leave v'Cv."""
+        along_diagonal = np.einsum("i,ij,ij->j", self.diagonal, vectors, vectors)
+        return np.asarray(along_diagonal + (self.offset @ vectors) ** 2)
+
+    @property
+    def max_magnitude(self) -> float:
+        return float(self.diagonal.max() + self.offset @ self.offset)
 
 
 class SymmetricOperator:
@@ -46,7 +56,7 @@ class DenseOperator(SymmetricOperator):
         self.has_factor = r_factor is not None
 
     def to_dense(self, dtype: Precision) -> DenseMatrix:
-        return DenseMatrix(self.matrix, np.float64, self.matrix.diagonal())
+        return DenseMatrix(self.matrix, np.float64, self.matrix.diagonal(), np.zeros(self.size))
 
     def matmat(self, vectors: Floats, dtype: Precision) -> Floats:
         return (vectors.T @ self.matrix).T

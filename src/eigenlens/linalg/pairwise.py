@@ -14,16 +14,16 @@ from eigenlens.data.storage import (
 )
 from eigenlens.linalg.moments import Moments, ratio, totals_of
 from eigenlens.linalg.tiles import (
+    accumulate,
     column_sums,
     dense_tiles,
-    sampled,
-    summed,
+    sample_rows,
 )
 
 
 def gappy_pilot(block: Block) -> Floats:
     """The mean of the cells that a few rows have."""
-    sample = sampled(block.values)
+    sample = sample_rows(block.values)
     xp = namespace(sample)
     there = ~xp.isnan(sample)
     sums = to_host(xp.sum(xp.where(there, sample, xp.zeros_like(sample)), axis=0))
@@ -39,7 +39,7 @@ def about_pairs(block: Block, shift: Floats, dtype: Precision, cross: bool) -> M
         absent = xp.isnan(tile)
         there = xp.astype(~absent, tile.dtype)
         tile = xp.where(absent, xp.zeros_like(tile[:1, :1]), tile)
-        seen = summed(seen, column_sums(there))
+        seen = accumulate(seen, column_sums(there))
         if block.weights is None:
             terms = [there.T @ there, there.T @ tile, there.T @ (tile * tile), tile.T @ tile]
         else:
@@ -52,7 +52,7 @@ def about_pairs(block: Block, shift: Floats, dtype: Precision, cross: bool) -> M
                 (tile * w).T @ tile,
             ]
             terms += [shares.T @ shares, counts.T @ counts]
-        totals = [summed(total, term) for total, term in zip(totals, terms, strict=False)]
+        totals = [accumulate(total, term) for total, term in zip(totals, terms, strict=False)]
     totals = [to_host(total) for total in totals]
     weight, sums, squares, products = totals[:4]
     weight_square, counted = totals[4:] or (weight, weight)

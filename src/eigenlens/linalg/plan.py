@@ -1,24 +1,21 @@
 """The choice of route, by estimated cost in operations at the speed of a large float64 product."""
 
-from math import ceil, inf
+from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.data.source import Source
-from eigenlens.data.storage import Array, Precision, is_sparse, on_device, take_rows, to_host
+from eigenlens.data.storage import Precision
 from eigenlens.errors import InputError
 from eigenlens.linalg import eigen, fused, strips
 from eigenlens.linalg.lanczos import FIRST_GOAL, Budget, capacity, min_passes, unlimited
 from eigenlens.linalg.machine import memory_limit
-from eigenlens.linalg.moments import ratio
-from eigenlens.linalg.tiles import DENSE_ENOUGH, has_true_float32
+from eigenlens.linalg.tiles import DENSE_ENOUGH
 
 MAX_MATRIX = 1000  # up to this size, the whole spectrum and the matrix are part of the result
 _SMALL = 2e7  # a job of fewer operations is worked in float64, with no weighing of routes
 _FLOPS = 1e11  # a second's operations, to set reading against arithmetic
-_FORECAST_WORK = 1e9  # from here on, a look at a sample costs under a twentieth of the job
-_FORECAST_ROWS = 96
 
 
 class Plan(NamedTuple):
@@ -59,7 +56,7 @@ class Job(NamedTuple):
 
     @classmethod
     def of(cls, source: Source, k: int | None, single: bool, pairwise: bool = False) -> "Job":
-        """`k` is None for a rule. `single` allows float32, if it looks likely to be enough."""
+        """`k` is None for a rule. `single` allows float32 where the promise of exactness does."""
         p = source.n_columns
         n = source.n_rows or max(10 * p, 100_000)
         wide = n < p and source.in_memory and not pairwise
@@ -72,10 +69,6 @@ class Job(NamedTuple):
         # so one that is not kept can be formed in float32 whatever the input.
         polished = wide and few and n > MAX_MATRIX and source.density is None
         single = single and (stored_single or polished)
-        if single and source.in_memory:
-            values = source.block.values
-            large = n * p * min(n, p) > _FORECAST_WORK
-            single = has_true_float32(values) and not (large and _fades_too_fast(values, k))
         memory = 0.8 * memory_limit()
         reading = (source.density, source.rereadable, source.pass_cost)
         return cls(n, p, k, wide, single and stored_single, single, *reading, memory, pairwise)
@@ -157,28 +150,6 @@ class Job(NamedTuple):
         )
 
 
-def _fades_too_fast(values: Array, k: int) -> bool:
-    """Whether a few rows already show eigenvalues near the k-th that float32 would lose.
-
-    Smooth spectra do, and this spares them a wasted pass. A wrong guess costs only time.
-    """
-    n, p = values.shape
-    if isinstance(values, np.ndarray):
-        values = values[:, :: ceil(p / 1024)]
-    elif is_sparse(values) or on_device(values) or p > 4096:
-        return False
-    rows = min(_FORECAST_ROWS, n)
-    sample = to_host(take_rows(values, np.arange(rows) * n // rows)).astype(np.float64)
-    with np.errstate(all="ignore"):
-        sample -= sample.mean(axis=0)
-        sample = np.nan_to_num(ratio(sample, np.linalg.norm(sample, axis=0)), posinf=0, neginf=0)
-    varying = np.count_nonzero(sample.any(axis=0))
-    if varying < 2 or 2 * varying < sample.shape[1]:
-        return False  # gaps or rare values leave too little to go by
-    spectrum = np.linalg.eigvalsh(sample @ sample.T)[::-1]  # of the correlations
-    return bool(spectrum[min(k, rows // 2, varying - 1)] < 5e-3)
-
-
 def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
     """The cheapest route that fits in memory."""
     size, wide, k = job.size, job.wide, job.k
@@ -207,14 +178,15 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
     may_be_single = not small and solver != "svd"
     forming_dtype = np.float32 if may_be_single and job.single_forming else np.float64
     lanczos_dtype = np.float32 if may_be_single and job.single else np.float64
+    # A covariance matrix is kept, so its spectrum is put off where that saves a part of the time.
+    spectrum_can_wait = not wide and eigen.full_cost(size) > direct_cost / 25
     return Plan(
         method,
         wide,
         lanczos_dtype if method == "lanczos" else forming_dtype,
         reason,
         keep_matrix,
-        # The spectrum of a covariance matrix can wait, since that matrix is kept.
-        spectrum=keep_matrix and wide and size <= MAX_MATRIX,
+        spectrum=keep_matrix and size <= MAX_MATRIX and not spectrum_can_wait,
         block=job.block,
         budget=budget,
         compiled=job.compiled,

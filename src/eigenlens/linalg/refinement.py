@@ -55,7 +55,7 @@ class Eigenbasis:
         A round costs one pass, and resolves the eigenvalues within seven decades of its largest.
         `noise` is the variance in each coordinate that the operator cannot tell from zero.
         """
-        strong, weak = ~weak, weak.copy()
+        strong, weak = self.values > self.values[weak].max(initial=-np.inf), weak.copy()
         for _ in range(_MAX_ROUNDS):
             if not weak.any():
                 break

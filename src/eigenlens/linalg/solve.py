@@ -10,6 +10,7 @@ from eigenlens.data.storage import Floats, Precision
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest
 from eigenlens.linalg.finish import orient_axes
 from eigenlens.linalg.krylov import orthonormalise
+from eigenlens.linalg.lanczos import FLOAT32_SPAN
 from eigenlens.linalg.moments import Moments, power_of_two
 from eigenlens.linalg.operator import DenseOperator, SymmetricOperator
 from eigenlens.linalg.plan import MAX_MATRIX, Plan
@@ -106,7 +107,9 @@ def solve_rows(
         solution = _solve_gram(gram, plan, request)
     else:
         solution = _solve_covariance(covariance, plan, request)
-    settle_tail(solution.pairs, covariance, solution.plan.dtype, request)
+    # Lanczos has no matrix, so its trace is only as exact as the first pass.
+    tail_dtype = plan.dtype if solution.plan.method == "lanczos" else solution.plan.dtype
+    settle_tail(solution.pairs, covariance, tail_dtype, request)
     return solution.scaled_by(gain**-2)
 
 
@@ -121,9 +124,8 @@ def _solve_covariance(operator: CovarianceOperator, plan: Plan, request: EigenRe
     return Solution(pairs, plan, operator.to_dense(plan.dtype).matrix if kept else None)
 
 
-def _without_weightless(source: Source) -> MemorySource:
+def _without_weightless(source: Source) -> Source:
     """Rows of no weight may hold anything, and ZZ' is weighted only after it is formed."""
-    assert isinstance(source, MemorySource)
     weights = source.block.weights
     if weights is None or weights.all():
         return source
@@ -141,7 +143,8 @@ def _solve_gram(operator: GramOperator, plan: Plan, request: EigenRequest) -> So
     _measure_residual(pairs, operator, plan)
 
     spans = pairs.values[0] / pairs.values
-    dtype = plan.dtype if request.precision is np.float32 else np.float64
+    single = request.precision is np.float32 and spans[-1] < FLOAT32_SPAN
+    dtype = plan.dtype if single else np.float64
     axes = operator.rmatmat(pairs.vectors, dtype, exact=spans[-1] > 1e4)
     quotients = np.einsum("ij,ij->j", axes, axes)
     axes /= np.sqrt(quotients)

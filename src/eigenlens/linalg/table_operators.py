@@ -9,25 +9,24 @@ from operator import add
 
 import numpy as np
 
-from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Source, T
 from eigenlens.data.storage import Array, Floats, Precision, is_sparse, like, to_host
 from eigenlens.data.threads import Results, reduced
 from eigenlens.linalg import fused
 from eigenlens.linalg.measure import moments_of
-from eigenlens.linalg.moments import ratio
+from eigenlens.linalg.moments import ratio, totals_of
 from eigenlens.linalg.operator import DenseMatrix, SymmetricOperator
 from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.tiles import (
+    accumulate,
     column_squares,
     column_sums,
     cross_product,
     dense_tiles,
-    gathered,
+    matmat,
     rescaled,
-    summed,
+    rmatmat,
     tiles,
-    times,
 )
 from eigenlens.options import Options
 
@@ -90,7 +89,7 @@ class _TableOperator(SymmetricOperator):
 
 @dataclass(frozen=True)
 class _RowProduct:
-    """For A = x - shift and B = A vectors - centre: A'wB, Σ wB and, if `projected`, B'wB."""
+    """For A = x - shift and B = A vectors - centre: Σw, A'wB, Σ wB and, if `projected`, B'wB."""
 
     shift: Floats | None
     vectors: Floats
@@ -108,13 +107,14 @@ class _RowProduct:
             if self.compiled and fused.suits(tile):
                 term, weighted = fused.product(tile, vectors, centre, weights)
             else:
-                scores = times(tile, vectors) - centre
+                scores = matmat(tile, vectors) - centre
                 weighted = rescaled(scores, rows=weights)
-                term = gathered(tile, weighted)
-            image, sums = summed(image, term), summed(sums, column_sums(weighted))
+                term = rmatmat(tile, weighted)
+            image, sums = accumulate(image, term), accumulate(sums, column_sums(weighted))
             if self.projected:
-                projected = summed(projected, scores.T @ weighted)
-        return tuple(to_host(total) for total in (image, sums, projected) if total is not None)
+                projected = accumulate(projected, scores.T @ weighted)
+        totals = (to_host(total) for total in (image, sums, projected) if total is not None)
+        return np.asarray(totals_of(block).weight), *totals
 
 
 class CovarianceOperator(_TableOperator):
@@ -128,7 +128,9 @@ class CovarianceOperator(_TableOperator):
 
     def adopt(self, matrix: Floats, dtype: Precision, cancellation: Floats | float) -> DenseMatrix:
         """Take the matrix from a pass that has been made, with its moments' `cancellation`."""
-        self._formed[dtype] = DenseMatrix(matrix, dtype, matrix.diagonal() * (1 + cancellation))
+        cancelled = matrix.diagonal() * cancellation
+        offset = np.copysign(np.sqrt(np.abs(cancelled)), self.scaling.means)
+        self._formed[dtype] = DenseMatrix(matrix, dtype, matrix.diagonal() + cancelled, offset)
         return self._formed[dtype]
 
     def _form(self, dtype: Precision) -> DenseMatrix:
@@ -142,9 +144,11 @@ class CovarianceOperator(_TableOperator):
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
         compiled = self.compiled and not projected and vectors.shape[1] == fused.WIDTH
         kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, projected, compiled)
-        image, sums, *rest = self.source.fold(kernel, _add, _work(vectors))
-        image = (image - offset[:, None] * sums) * self.factors[:, None]
-        return image, *rest
+        weight, image, sums, *rest = self.source.fold(kernel, _add, _work(vectors))
+        if projected and self.options.center:
+            # The means have the rounding of the first pass, which could pass for a faint variance.
+            rest[0] -= np.outer(sums, sums / weight)
+        return (image - offset[:, None] * sums) * self.factors[:, None], *rest
 
     def variance_outside(self, axes: Floats, dtype: Precision) -> float:
         """From each row's own residual from orthonormal axes, in which nothing cancels."""
@@ -162,7 +166,7 @@ def _residual_squares(
     total, values, k = np.zeros(len(means)), block.values, len(to_rows)
     pieces = dense_tiles(values, means, k) if is_sparse(values) else tiles(values, means, dtype, k)
     for rows, tile in pieces:
-        residuals = times(times(tile, like(tile, to_scores)), like(tile, to_rows))
+        residuals = matmat(matmat(tile, like(tile, to_scores)), like(tile, to_rows))
         residuals -= tile
         roots = None if block.weights is None else np.sqrt(block.weights[rows])
         total += column_squares(rescaled(residuals, rows=roots))
@@ -179,13 +183,9 @@ class GramOperator(_TableOperator):
     Centring projects the rows, so it is done to the short factor of a product, and not the long.
     """
 
-    source: MemorySource
-
-    def __init__(
-        self, source: MemorySource, scaling: Scaling, divisor: float, center: bool
-    ) -> None:
+    def __init__(self, source: Source, scaling: Scaling, divisor: float, center: bool) -> None:
         super().__init__(source, scaling, divisor)
-        self.size = source.n_rows
+        self.size = len(source.block)
         weights = np.ones(self.size) if source.block.weights is None else source.block.weights
         self.roots, self.shares = np.sqrt(weights)[:, None], center * weights / weights.sum()
 
@@ -217,7 +217,7 @@ class GramOperator(_TableOperator):
             products = None
             for tile, factors in slabs:
                 tile = tile if uniform else rescaled(tile, columns=factors)
-                products = summed(products, cross_product(tile.T))
+                products = accumulate(products, cross_product(tile.T))
             return to_host(products)
 
         uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
@@ -226,9 +226,9 @@ class GramOperator(_TableOperator):
         if uniform:
             gram *= self.factors[0] ** 2
         # Centring mixes every row's rounding errors into all the others.
-        magnitudes = (gram.diagonal() + self.shares @ gram.diagonal()) * self.roots[:, 0] ** 2
+        diagonal = (gram.diagonal() + self.shares @ gram.diagonal()) * self.roots[:, 0] ** 2
         self._centred(self._centred(gram).T)
-        return DenseMatrix(gram, dtype, magnitudes)
+        return DenseMatrix(gram, dtype, diagonal, np.zeros(self.size))
 
     def rmatmat(self, vectors: Floats, dtype: Precision, exact: bool) -> Floats:
         """Z' times (n, b) vectors."""
@@ -248,9 +248,9 @@ class GramOperator(_TableOperator):
             for tile, factors in slabs:
                 loadings = _loadings(tile, factors, contrasts)
                 if projected:
-                    squares = summed(squares, loadings.T @ loadings)
+                    squares = accumulate(squares, loadings.T @ loadings)
                 loadings *= like(loadings, factors[:, None])
-                image = summed(image, times(tile, loadings))
+                image = accumulate(image, matmat(tile, loadings))
             return tuple(to_host(total) for total in (image, squares) if total is not None)
 
         image, *rest = reduced(
@@ -260,6 +260,6 @@ class GramOperator(_TableOperator):
 
 
 def _loadings(tile: Array, factors: Floats, contrasts: Floats) -> Array:
-    loadings = gathered(tile, like(tile, contrasts))
+    loadings = rmatmat(tile, like(tile, contrasts))
     loadings *= like(loadings, factors[:, None])
     return loadings

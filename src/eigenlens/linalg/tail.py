@@ -6,7 +6,7 @@ from eigenlens.data.storage import Floats, Precision
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
 from eigenlens.linalg.krylov import Krylov
 from eigenlens.linalg.lanczos import estimate_tail
-from eigenlens.linalg.precision import has_faint_tail
+from eigenlens.linalg.spectrum import has_faint_tail
 from eigenlens.linalg.table_operators import CovarianceOperator
 
 _PROBES, _STEPS = 16, 3  # of the Lanczos run that estimates a tail's shape

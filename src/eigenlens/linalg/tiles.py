@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+import scipy
 
 from eigenlens.data.storage import (
     Array,
@@ -36,6 +36,7 @@ _DEVICE_TILE_BYTES = 1 << 28
 _SPARSE_TILE_CELLS = 1 << 21
 # The most rows whose terms a library may add one by one, as float32 drifts over more.
 _SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
+_SUMMED_ROWS = 256
 _GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
 DENSE_ENOUGH = 0.06  # above this share of cells, a dense cross-product beats a sparse one
 
@@ -128,14 +129,16 @@ def _suits_blas(array: Array) -> bool:
 
 
 def _sparse_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
-    kind = csr_array if part.format == "csr" else csc_array
+    kind = scipy.sparse.csr_array if part.format == "csr" else scipy.sparse.csc_array
     if shift is None:
         data = part.data.astype(dtype, copy=False)
         return kind((data, part.indices, part.indptr), shape=part.shape)
     # Only columns that are mostly filled have a shift, so this adds few cells.
     filled, m = np.flatnonzero(shift), part.shape[0]
     pointers = np.arange(m + 1) * len(filled)
-    shifts = csr_array((np.tile(shift[filled], m), np.tile(filled, m), pointers), part.shape)
+    shifts = scipy.sparse.csr_array(
+        (np.tile(shift[filled], m), np.tile(filled, m), pointers), part.shape
+    )
     return _sparse_tile(kind(part) - kind(shifts), None, dtype)
 
 
@@ -187,7 +190,7 @@ def cross_product(tile: Array) -> Array:
     if isinstance(tile, np.ndarray) and strips.suit_cross_product(tile):
         return strips.cross_product(tile)
     if not is_sparse(tile):
-        return gathered(tile, tile)
+        return rmatmat(tile, tile)
     m, p = tile.shape
     if stored_cells(tile) < DENSE_ENOUGH * m * p:
         tile = tile.astype(np.float64, copy=False)  # no slower, and its sums are long
@@ -197,7 +200,7 @@ def cross_product(tile: Array) -> Array:
     return sum(part.T @ part for part in parts)
 
 
-def times(tile: Array, vectors: Array) -> Array:
+def matmat(tile: Array, vectors: Array) -> Array:
     """tile @ vectors."""
     if not isinstance(tile, np.ndarray):
         return tile @ vectors
@@ -208,7 +211,7 @@ def times(tile: Array, vectors: Array) -> Array:
     return (vectors.T @ tile.T).T  # BLAS is a fifth quicker at so narrow a product's transpose
 
 
-def gathered(tile: Array, vectors: Array) -> Array:
+def rmatmat(tile: Array, vectors: Array) -> Array:
     """tile' vectors."""
     m, results = tile.shape[0], tile.shape[1] * vectors.shape[1]
     if on_device(tile):
@@ -229,17 +232,30 @@ def gathered(tile: Array, vectors: Array) -> Array:
     return total + tile[even:, :].T @ vectors[even:, :] if even < m else total
 
 
+def _in_runs(tile: Floats) -> tuple[Floats, Floats]:
+    """A stack of short runs of rows, and the rest. A long sum of equal terms rounds all one way."""
+    even = len(tile) - len(tile) % _SUMMED_ROWS
+    return tile[:even].reshape(-1, _SUMMED_ROWS, tile.shape[1]), tile[even:]
+
+
 def column_sums(tile: Array, weights: Floats | None = None) -> Floats:
+    if isinstance(tile, np.ndarray) and weights is None and len(tile) > _SUMMED_ROWS:
+        (runs, rest), ones = _in_runs(tile), np.ones(_SUMMED_ROWS, tile.dtype)
+        return np.asarray(np.add.reduce(ones @ runs, dtype=np.float64) + ones[: len(rest)] @ rest)
     weights = np.ones((tile.shape[0], 1)) if weights is None else weights[:, None]
     # A sparse sum runs down a whole column, which float32 would not bear.
-    sums = gathered(tile, weights if is_sparse(tile) else like(tile, weights))
+    sums = rmatmat(tile, weights if is_sparse(tile) else like(tile, weights))
     return np.asarray(to_host(sums)[:, 0], np.float64)
 
 
 def column_squares(tile: Array) -> Floats:
-    if isinstance(tile, np.ndarray):
-        return np.asarray(np.einsum("ij,ij->j", tile, tile), np.float64)
-    return column_sums(squared(tile))
+    if not isinstance(tile, np.ndarray):
+        return column_sums(squared(tile))
+    runs, rest = _in_runs(tile)
+    total = (
+        np.add.reduce(np.einsum("rij,rij->rj", runs, runs), dtype=np.float64) if len(runs) else 0.0
+    )
+    return np.asarray(np.einsum("ij,ij->j", rest, rest) + total, np.float64)
 
 
 def row_squares(tile: Array, weights: Array | None) -> Array:
@@ -260,7 +276,7 @@ def squared(tile: Array) -> Array:
     return type(tile)((tile.data * tile.data, tile.indices, tile.indptr), shape=tile.shape)
 
 
-def sampled(values: Array) -> Array:
+def sample_rows(values: Array) -> Array:
     """A few rows from all over a block, as a dense array of its own library."""
     n, p = values.shape
     if on_device(values):
@@ -270,7 +286,7 @@ def sampled(values: Array) -> Array:
     return rows.toarray() if is_sparse(rows) else rows
 
 
-def summed(total: Array, term: Array) -> Array:
+def accumulate(total: Array, term: Array) -> Array:
     """Add a tile's result to a float64 total, or to None, on its device. `term` is given up."""
     if total is not None and isinstance(term, np.ndarray):
         return np.add(total, term, out=total)

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Lazy
 from eigenlens.linalg.moments import Moments, totals_of
-from eigenlens.linalg.tiles import column_sums, cross_product, sampled, summed
+from eigenlens.linalg.tiles import accumulate, column_sums, cross_product, sample_rows
 
 _EXACT = 2.0**24
 _MIN_ROWS, _MAX_ROWS = 1024, 4096  # of a tile: 2²⁴ / 128², and more where values are smaller
@@ -25,7 +25,7 @@ def whole_number_moments(block: Block) -> Moments | None:
     floats = values.dtype.kind == "f"
     if p < (_MIN_FLOAT_COLUMNS if floats else _MIN_COLUMNS):
         return None
-    sample = sampled(values).astype(np.float64)
+    sample = sample_rows(values).astype(np.float64)
     low, high = sample.min(), sample.max()
     if not (high - low <= 256 and abs(high) < _EXACT / 2 and np.all(np.rint(sample) == sample)):
         return None
@@ -44,7 +44,7 @@ def whole_number_moments(block: Block) -> Moments | None:
         products = cross_product(tile)
         if products.diagonal().max() >= _EXACT:  # below it, so is every other partial sum
             return None
-        sums, cross = summed(sums, column_sums(tile)), summed(cross, products)
+        sums, cross = accumulate(sums, column_sums(tile)), accumulate(cross, products)
     assert sums is not None and cross is not None
     step = np.round(sums / n)  # whole numbers still, so moving the shift to the mean is exact too
     cross -= np.outer(sums, step)

@@ -58,7 +58,11 @@ def _obstacle(model: Model) -> Note | None:
 
 
 def _is_singular(model: Model) -> bool:
-    return model.max_rank < model.varying or adequacy.is_singular(model.correlation_matrix)
+    if model.max_rank < model.varying:
+        return True
+    # Products in float32 leave a dependence among the columns with an eigenvalue up to this.
+    rounding = 2e-5 if model.route.precision == "float32" else 0
+    return adequacy.is_singular(model.correlation_matrix - rounding * np.eye(model.varying))
 
 
 def _tests(model: Model) -> tuple[Test, Test, list[Note]]:

@@ -26,9 +26,9 @@ from eigenlens.linalg.table_operators import MAX_OFFSET
 from eigenlens.linalg.tiles import (
     has_true_float32,
     in_precision,
+    matmat,
     row_squares,
     tiles,
-    times,
 )
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
@@ -58,7 +58,7 @@ class _TileProjector:
         self._constant = float(offset @ offset)
 
     def scores(self, tile: Array) -> Array:
-        scores = times(tile, self._weights)
+        scores = matmat(tile, self._weights)
         scores -= self._centre[: min(tile.shape[0], self._centre.shape[0]), :]
         return scores
 

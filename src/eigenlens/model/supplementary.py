@@ -15,7 +15,7 @@ from eigenlens.data.storage import Floats, to_host
 from eigenlens.errors import InputError
 from eigenlens.linalg.measure import measure, refuse_infinity
 from eigenlens.linalg.moments import Moments, merge, ratio
-from eigenlens.linalg.tiles import gathered, tiles
+from eigenlens.linalg.tiles import rmatmat, tiles
 from eigenlens.model.number_moments import NumberMoments
 from eigenlens.names import natural_key
 
@@ -56,7 +56,7 @@ def _by_level(codes: Any, weights: Floats, count: int, tile: Floats) -> Floats:
     members = np.zeros((count, len(codes)))
     members[codes, np.arange(len(codes))] = weights
     with np.errstate(invalid="ignore"):
-        return np.asarray(gathered(tile, members.T).T)
+        return np.asarray(rmatmat(tile, members.T).T)
 
 
 def merge_levels(a: LevelSums, b: LevelSums) -> LevelSums:
