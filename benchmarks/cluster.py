@@ -4,6 +4,7 @@ import pickle
 from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks import data, peers
 from benchmarks.fitting import by_estimator, by_pca
@@ -22,10 +23,10 @@ def dask():
 
     def race(where, array):
         calls = {"pca": partial(by_pca, array, 10), "estimator": partial(by_estimator, array, 10)}
-        rivals = {f"dask-ml, {s}": partial(peers.dask_ml, array, 10, s) for s in ("full", "auto")}
+        rivals = {"scanpy, covariance_eigh": partial(peers.scanpy, array, 10)}
         note = f"A partition of {X[:100_000].nbytes:,} bytes sends {sent:,}."
         title = f"Dask array: 2,000,000 x 100 in 20 partitions, k 10, {where}"
-        return Race(title, 20, calls, rivals, truth, notes=[note])
+        return Race(title, 4, calls, rivals, truth, notes=[note])
 
     yield race("threads", lazy)
     for workers in (1, 2):
@@ -38,4 +39,15 @@ def dask():
             yield race(f"{workers} worker{'s' * (workers > 1)}", held)
 
 
-CASES = [dask]
+def dask_sparse():
+    import dask.array as da
+
+    X = sparse.csr_matrix(data.counts(100_000, 2000))
+    lazy = da.from_array(X, chunks=(10_000, -1), name=False, asarray=False)
+    calls = {"pca": partial(by_pca, lazy, 50), "estimator": partial(by_estimator, lazy, 50)}
+    rivals = {"scanpy, covariance_eigh": partial(peers.scanpy, lazy, 50)}
+    title = "Dask, sparse blocks: 100,000 x 2,000 in 10 partitions, 5% filled, k 50, threads"
+    yield Race(title, 8, calls, rivals, data.exact(X, 50))
+
+
+CASES = [dask, dask_sparse]

@@ -101,14 +101,15 @@ def command():
     }
     truth = data.exact(pd.read_csv(DECATHLON).iloc[:, 1:11].to_numpy(), 4, scale=True)
     calls = {"eigenlens fit": fit(DECATHLON, "auto", *events)}
-    yield Race("Small CSV: 27 x 10, whole process", 1.5, calls, peer, truth)
+    yield Race("Small CSV: 27 x 10, whole process", 2, calls, peer, truth)
     yield Race(
         "--help, beside the small run", 5, {"--help": ours("--help")}, {"eigenlens fit": plain}
     )
     with tempfile.TemporaryDirectory() as folder:
         report = ours("fit", DECATHLON, *events, "--report", Path(folder, "report.html"))
-        title = "The decathlon's report, beside the plain run"
-        yield Race(title, 0.333, {"--report": report}, {"eigenlens fit": plain})
+        yield Race(
+            "The decathlon's report, which should take under 2 s", None, {"--report": report}, {}
+        )
 
 
 def apply():

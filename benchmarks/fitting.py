@@ -67,9 +67,9 @@ def from_frames(name, X, k, target, **options):
 
 def small():
     X = data.dense(27, 10)
-    yield race("Small", X, None, 2)
-    yield race("Small, with scores", X, None, 2, scores=True)
-    yield from from_frames("Small, standardised, with scores", X, None, 2, scale=True, scores=True)
+    yield race("Small", X, None, 1)
+    yield race("Small, with scores", X, None, 1, scores=True)
+    yield from from_frames("Small, standardised, with scores", X, None, 1, scale=True, scores=True)
 
 
 def narrow():

@@ -48,7 +48,11 @@ def scranpy(transposed, k):
     return scranpy.run_pca(transposed, number=k, num_threads=os.cpu_count())["variance_explained"]
 
 
-def dask_ml(X, k, solver):
-    from dask_ml.decomposition import PCA
+def scanpy(X, k):
+    """Its `covariance_eigh`, the one solver that it has for Dask arrays of either kind of block."""
+    import scanpy
+    from anndata import AnnData
 
-    return PCA(k, svd_solver=solver, random_state=0).fit(X).explained_variance_
+    adata = AnnData(X)
+    scanpy.pp.pca(adata, n_comps=k, svd_solver="covariance_eigh")  # whose scores stay lazy
+    return adata.uns["pca"]["variance"]

@@ -7,10 +7,12 @@ import sys
 import time
 import tracemalloc
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
+BARE = "bare products"
 RIGHT = 1e-4  # a peer counts where its eigenvalues are this near to exact
 
 
@@ -25,6 +27,7 @@ class Race:
     truth: np.ndarray | None = None
     size: int = 0  # bytes of input
     notes: list = field(default_factory=list)
+    bare: Callable | None = None  # just the matrix products that any exact method needs
 
 
 @dataclass
@@ -34,6 +37,18 @@ class Measured:
     seconds: float
     peak: float = np.nan
     values: np.ndarray | None = None
+
+
+@dataclass
+class Row:
+    """The best times of a race, in seconds."""
+
+    title: str
+    target: float | None
+    ours: dict
+    peer: str | None
+    peer_seconds: float | None
+    bare: float | None
 
 
 def process(*command, parse=None):
@@ -80,8 +95,11 @@ def _peak(call):
 
 
 def run(race, rounds, patience):
-    """Print the race. Each entrant gets `rounds` turns, or as many as `patience` seconds allow."""
-    calls = race.ours | race.peers
+    """Print the race, and return its `Row`.
+
+    Each entrant gets `rounds` turns, or as many as `patience` seconds allow.
+    """
+    calls = race.ours | race.peers | ({BARE: race.bare} if race.bare else {})
     runs, absent = {name: [] for name in calls}, {}
     warnings.simplefilter("ignore")
     for _ in range(rounds):
@@ -95,7 +113,9 @@ def run(race, rounds, patience):
                     absent[name] = f"{type(error).__name__}: {error}"[:70]
     best = {name: min(each, key=lambda run: run.seconds) for name, each in runs.items() if each}
     errors = {name: _error(each.values, race.truth) for name, each in best.items()}
-    right = [best[name].seconds for name in race.peers if name in best and not errors[name] > RIGHT]
+    right = {
+        name: best[name].seconds for name in race.peers if name in best and not errors[name] > RIGHT
+    }
     target = f", target {race.target:g}x" if race.target else ""
     print(f"\n{race.title}{target}")
     for name, result in best.items():
@@ -104,7 +124,7 @@ def run(race, rounds, patience):
             peak = _peak(calls[name])
         verdict = "not right" if errors[name] > RIGHT else ""
         if name in race.ours and right:
-            ratio = min(right) / result.seconds
+            ratio = min(right.values()) / result.seconds
             verdict += f"{ratio:.2f}x{' miss' if ratio < (race.target or 0) else ''}"
         error = "" if np.isnan(errors[name]) else f"error {errors[name]:.0e}"
         memory = "" if np.isnan(peak) else f"{peak / 1e6:,.0f} MB"
@@ -112,6 +132,30 @@ def run(race, rounds, patience):
     for line in [*(f"{name} did not run. {why}" for name, why in absent.items()), *race.notes]:
         print(f"  {line}")
     sys.stdout.flush()
+    peer = min(right, key=right.get, default=None)
+    ours = {name: best[name].seconds for name in race.ours}
+    bare = best[BARE].seconds if race.bare else None
+    return Row(race.title, race.target, ours, peer, right.get(peer), bare)
+
+
+def markdown(rows):
+    """The rows as a table of docs/benchmarks.md. Times and ratios are of each of our calls."""
+    lines = [
+        "| Case | Ours, s | Fastest right peer, s | Ratio | Target | Bare products, s |",
+        "|---|--:|---|--:|--:|--:|",
+    ]
+    for row in rows:
+        ratios = [row.peer_seconds / each for each in row.ours.values()] if row.peer else []
+        cells = [
+            row.title,
+            ", ".join(f"{seconds:.3g}" for seconds in row.ours.values()),
+            f"{row.peer} {row.peer_seconds:.3g}" if row.peer else "",
+            ", ".join(f"**{r:.2f}**" if r < (row.target or 0) else f"{r:.2f}" for r in ratios),
+            f"{row.target:g}" if row.target else "",
+            f"{row.bare:.3g}" if row.bare else "",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
 
 
 def _error(values, truth):
