@@ -293,6 +293,10 @@ def test_on_a_phone_fingers_zoom_a_swipe_scrolls_and_figures_can_be_read(
         page.wait_for_function(f"scrollY > {before + 40}")
         np.testing.assert_allclose(view(page), whole)
 
+        page.select_option("#color", label="Points")  # whose legend takes several lines
+        box = page.locator("#map .nsewdrag").bounding_box()
+        assert min(box["width"], box["height"]) > 250
+
 
 def test_without_scripts_there_is_a_static_map_and_no_dead_control(browser, decathlon):
     with opened(browser, decathlon, java_script_enabled=False) as page:

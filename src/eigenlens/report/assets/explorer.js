@@ -16,6 +16,8 @@ const SYMBOLS = [
 const CONFIG = { displayModeBar: false, typesetMath: false, showTips: false, doubleClick: "autosize" };
 const MOST_RINGED = 200;
 const MOST_NAMED = 8;
+const MOST_KEYS_ON_A_PHONE = 12;
+const MARK = rows.drawn > 1000 ? { size: 5, opacity: 0.6 } : { size: rows.drawn > 150 ? 7 : 10, opacity: 0.85 };
 const drawn = Array.from({ length: rows.drawn }, (_, row) => row);
 
 let view = null; // what the reader has zoomed to
@@ -46,8 +48,10 @@ function describe(found) {
   if (!search.value.trim()) return "";
   if (!found.length) return rows.notFound;
   if (found.length === 1) {
-    const place = [across, up].map(axisOf).map(({ short, values }) => `${short} ${values[found[0]]}`);
-    return `${nameOf(found[0])}: ${place.join(", ")}.`;
+    const [row] = found;
+    const digits = (value) => (Number.isInteger(value) ? value : Number(value.toPrecision(3)));
+    const place = [across, up].map(axisOf).map(({ short, values }) => `${short} ${digits(values[row])}`);
+    return `${nameOf(row)}: ${place.join(", ")}.`;
   }
   const some = found.length > MOST_RINGED ? `, of which ${MOST_RINGED} are ringed` : "";
   return `${found.length.toLocaleString("en")} rows match${some}.`;
@@ -62,7 +66,6 @@ function marks(some, marker, extra = {}) {
       `<b>${plain(nameOf(row))}</b>`,
       ...known(row).map((by) => plain(`${by.name}: ${by.levels[by.codes[row]]}`)),
     ].join("<br>");
-  const few = rows.drawn <= 300;
   return {
     type: "scatter",
     mode: "markers",
@@ -71,19 +74,18 @@ function marks(some, marker, extra = {}) {
     y: some.map((row) => axisOf(up).values[row]),
     hovertext: some.map(hover),
     hoverinfo: "text",
-    marker: { size: few ? 10 : 5, opacity: few ? 0.9 : 0.6, ...marker },
+    marker: { ...MARK, ...marker },
     ...extra,
   };
 }
 
 const symbolOf = (code) => SYMBOLS[code % SYMBOLS.length];
 
-/** An entry of the legend, under the name of its column. */
+/** An entry of the legend. With shapes as well as colours, each stands under its column's name. */
 const keyed = (by, code, group) => ({
   name: plain(by.levels[code]),
   showlegend: true,
-  legendgroup: group,
-  legendgrouptitle: { text: plain(by.name) },
+  ...(rows.shape && { legendgroup: group, legendgrouptitle: { text: plain(by.name) } }),
 });
 
 function rowTraces() {
@@ -123,7 +125,6 @@ function regionTraces() {
     mode: "lines",
     name: rows.region.name,
     showlegend: true,
-    legendgroup: "region",
     x: angles.map((angle) => width * Math.cos(angle)),
     y: angles.map((angle) => lean * Math.cos(angle) + height * Math.sin(angle)),
     line: { color: INK, width: 1, dash: "dash" },
@@ -153,22 +154,23 @@ function nameTags(found) {
 
 function layout(found, narrow) {
   const axis = (picker, range) => ({
-    title: { text: plain(axisOf(picker).name) },
+    title: { text: plain(axisOf(picker).name), standoff: 8 },
     gridcolor: "#eef1f4",
     zerolinecolor: "#b6bec8",
     // To keep the scales equal when the legend changes size, the frame gives way and not the view.
     ...(range && { range: [...range], constrain: "domain" }),
   });
+  const title = { text: plain(coloring()?.name ?? ""), side: "top" };
   return {
     xaxis: axis(across, view?.x),
     yaxis: { ...axis(up, view?.y), ...(!rows.flat && { scaleanchor: "x" }) },
     annotations: nameTags(found),
-    showlegend: true,
+    showlegend: !(narrow && coloring()?.levels.length > MOST_KEYS_ON_A_PHONE), // a tap tells the group
     legend: {
       itemsizing: "constant",
-      groupclick: "toggleitem",
-      ...(rows.shape && { itemclick: false, itemdoubleclick: false }),
-      ...(narrow && { orientation: "h", y: 1.01, yanchor: "bottom", maxheight: 0.3 }),
+      font: { size: 12 },
+      ...(rows.shape ? { itemclick: false, itemdoubleclick: false } : { title }),
+      ...(narrow && { orientation: "h", y: 1.01, yanchor: "bottom", maxheight: 0.45 }),
     },
     margin: { l: 58, r: 10, t: 10, b: 52 },
     font: { family: getComputedStyle(map).fontFamily, color: INK, size: 13 },
@@ -231,8 +233,13 @@ function onRelayout(change) {
   else if (Object.keys(change).some((name) => name.includes("axis.range"))) show(viewOf(map));
 }
 
+function onResize() {
+  const { clientWidth: width, clientHeight: height } = map;
+  if (width && (width !== map.layout.width || height !== map.layout.height)) draw();
+}
+
 async function saveMap(format) {
-  const address = await Plotly.toImage(figure(false), { format: "svg", width: 800, height: 560 });
+  const address = await Plotly.toImage(figure(false), { format: "svg", width: 900, height: 600 });
   const markup = decodeURIComponent(address.slice(address.indexOf(",") + 1));
   await saveFigure(markup, `map-${axisOf(across).short}-${axisOf(up).short}`, format);
 }
@@ -258,7 +265,7 @@ async function start() {
   map.on("plotly_relayout", onRelayout);
   enablePinch(map, show);
   addEventListener("hashchange", remember); // each link of the contents makes an entry of its own
-  new ResizeObserver(() => map.clientWidth && draw()).observe(map);
+  new ResizeObserver(onResize).observe(map);
 }
 
 start();
