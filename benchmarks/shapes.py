@@ -32,7 +32,7 @@ def sentence_embeddings():
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
     model = onnxruntime.InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
     sentences, pooled = _sentences(), []
     for start in range(0, len(sentences), 64):
