@@ -25,9 +25,7 @@ class EigenlensError(Exception):
     The table has 1 row, and PCA needs at least 2. Give it more rows.
     """
 
-    def __init__(self, code: str, template: str | None = None, /, **fields: Any) -> None:
-        if template is None:  # TRANSITION: a finished sentence
-            code, template, fields = "text", "{text}", {"text": code}
+    def __init__(self, code: str, template: str, /, **fields: Any) -> None:
         self.code, self.template, self.fields = code, template, fields
         super().__init__(self.text())
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.annotated import AnnotatedArray, from_anndata, is_anndata
 from eigenlens.data.cell_problems import raise_problems
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame, as_frame, label_of
@@ -87,8 +88,6 @@ def _as_array(data: Any) -> Piece:
             data = np.ma.array(data, np.float64).filled(np.nan) if masked else np.asarray(data)
             if not (data.dtype.names or (data.ndim == 2 and data.dtype.kind in "OUS")):
                 return data
-        import pandas as pd
-
         frame = pd.DataFrame(data)
     except ValueError:
         raise InputError(
@@ -175,8 +174,6 @@ def _array_block(array: Array, schema: Schema, locate: Locator) -> Block:
     described: list[Any] = [j for j in range(array.shape[1]) if j in schema.described]
     beside = None
     if described:
-        import pandas as pd
-
         columns = pd.DataFrame(dense_copy(select_columns(array, described)), columns=described)
         beside = PandasFrame(columns, indexed=False)
     return Block(select_columns(array, fitted), schema.variables, None, beside, locate)

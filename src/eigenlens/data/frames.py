@@ -4,7 +4,6 @@ pandas has an adapter of its own, for its index and its single array. Narwhals t
 kind of frame into Polars, which shares Arrow's memory, and turns results back.
 """
 
-import sys
 from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
@@ -17,6 +16,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.storage import Array, Lazy, materialised
 
 _SMALL_CELLS = 1 << 20  # a copy of this many costs less than slicing the frame
@@ -171,7 +171,7 @@ class PandasFrame(Frame):
         if len(native) < 100 * len(columns) or not columns:
             return self._holding(native.take(columns, axis=1))
         shared = {native.columns[j]: native.iloc[:, j] for j in columns}  # `take` would copy them
-        return self._holding(_pandas().DataFrame(shared, copy=False))
+        return self._holding(pd.DataFrame(shared, copy=False))
 
     def cells(self, column: int) -> list[Any]:
         series = self.native.iloc[:, column]
@@ -210,15 +210,15 @@ class PandasFrame(Frame):
         return super().numbers(columns, dtype)
 
     def followed_by(self, others: Sequence[Frame]) -> Frame:
-        return self._holding(_pandas().concat([frame.native for frame in (self, *others)]))
+        return self._holding(pd.concat([frame.native for frame in (self, *others)]))
 
     def with_columns(self, columns: Mapping[Hashable, Any]) -> Frame:
-        pd, native = _pandas(), self.native
+        native = self.native
         shared = {name: native.iloc[:, j].array for j, name in enumerate(self.names())}
         return self._holding(pd.DataFrame(shared | dict(columns), index=native.index, copy=False))
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
-        return _pandas().DataFrame(values, index=self.native.index, columns=names, copy=False)
+        return pd.DataFrame(values, index=self.native.index, columns=names, copy=False)
 
     def with_numbers(self, columns: list[int], values: NDArray[Any]) -> Any:
         frame = self.native.copy()
@@ -231,11 +231,6 @@ class PandasFrame(Frame):
 
     def index(self) -> Any:
         return self.native.index if self._indexed else None
-
-
-def _pandas() -> Any:
-    """The module, which whoever made a pandas frame has imported. The command does without it."""
-    return sys.modules["pandas"]
 
 
 def _pandas_type(dtype: Any) -> ColumnType:

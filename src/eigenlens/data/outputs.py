@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.adapters import as_rows
 from eigenlens.data.annotated import is_anndata
 from eigenlens.data.files import is_path
@@ -100,8 +101,6 @@ def map_like(
         return values[0, :] if alone else values
     if frame is not None and frame.index() is None:
         return frame.like(values, names)
-    import pandas as pd
-
     index = row_index(others, table.schema.row_names, values.shape[0])
     result = pd.DataFrame(to_host(values), index=index, columns=names, copy=False)
     return result.iloc[0] if alone else result

@@ -1,11 +1,13 @@
 """An opened file as a pandas frame, without the PyArrow that Polars would use to make one."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
-import pandas as pd
 import polars as pl
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files, open_files
 from eigenlens.data.schema import Schema

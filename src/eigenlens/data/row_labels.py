@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.frames import Frame, label_of, plain_cell
 from eigenlens.errors import InputError
 from eigenlens.names import is_unnamed
@@ -24,8 +25,6 @@ def name_cells(others: Frame | None, column: Hashable) -> list[Any] | None:
 
 def row_index(others: Frame | None, column: Hashable, n_rows: int) -> Any:
     """The index of a table of the rows: a frame's own, or else the rows' names or numbers."""
-    import pandas as pd
-
     if others is not None and (index := others.index()) is not None:
         return index
     if (cells := name_cells(others, column)) is None:

@@ -1,13 +1,15 @@
 """How sure a fit is, by refitting it to rows drawn with replacement."""
 
+from __future__ import annotations
+
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from pandas import DataFrame, Series
-from scipy.optimize import linear_sum_assignment
+import scipy
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, materialised, take_rows
@@ -38,11 +40,11 @@ class Bootstrap(NamedTuple):
     Above 0.95 a component is the same from sample to sample; below 0.85 it is not.
     """
 
-    loadings_low: DataFrame
-    loadings_high: DataFrame
-    eigenvalues_low: Series
-    eigenvalues_high: Series
-    stability: Series
+    loadings_low: pd.DataFrame
+    loadings_high: pd.DataFrame
+    eigenvalues_low: pd.Series
+    eigenvalues_high: pd.Series
+    stability: pd.Series
     draws: int  # that could be fitted
     level: float
 
@@ -162,7 +164,12 @@ def _matched(draws: Floats, target: Floats) -> tuple[Floats, Floats]:
     Turning them toward the target as well would hide the very mixing that is to be measured.
     """
     congruence = tucker_congruence(target, draws)
-    order = np.array([linear_sum_assignment(each, maximize=True)[1] for each in np.abs(congruence)])
+    order = np.array(
+        [
+            scipy.optimize.linear_sum_assignment(each, maximize=True)[1]
+            for each in np.abs(congruence)
+        ]
+    )
     chosen = np.take_along_axis(congruence, order[:, :, None], axis=2)[:, :, 0]
     matched = np.take_along_axis(draws, order[:, None, :], axis=2)
     return matched * np.copysign(1, chosen)[:, None, :], np.abs(chosen)

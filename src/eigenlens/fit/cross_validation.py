@@ -1,5 +1,7 @@
 """Q²: how well a fit that never saw a row predicts each of its cells from the others."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
@@ -9,8 +11,8 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
-import pandas as pd
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, dense_copy, materialised, take_rows

@@ -16,7 +16,7 @@ from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.options import ReadOptions
-from eigenlens.notes import Note, as_note
+from eigenlens.notes import Note
 from eigenlens.stats.missing import repair
 
 Names = Sequence[Any]
@@ -93,7 +93,7 @@ def open_matrix(data: Any, exclude: Names = ()) -> tuple[Floats, Names, tuple[No
         file = data.opened
         notes = () if data.options.matrix else (Note("taken-as-matrix"),)
         data = file.values if isinstance(file, ArrayFile) else to_pandas(file, matrix=True)
-        notes += tuple(map(as_note, file.notes))
+        notes += tuple(file.notes)
     matrix, names = _square(*matrix_labels(data))
     if exclude:
         unwanted = {find(name, names, "exclude") for name in exclude}

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import polars as pl
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.errors import require
 from eigenlens.io.layout import no_rows, unique_names
 from eigenlens.io.options import ReadOptions

@@ -1,5 +1,7 @@
 """Results as a workbook that is ready to read."""
 
+from __future__ import annotations
+
 import math
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,11 +12,11 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import polars as pl
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.errors import InputError
 from eigenlens.io.paths import PathLike, atomic, check_output
 from eigenlens.io.raw import batch_rows

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
@@ -123,7 +123,7 @@ def toward_model(model: Model, other: Model) -> Orientation:
     if model.rotation is None:
         mine = theirs = np.arange(min(likeness.shape))
     else:
-        theirs, mine = linear_sum_assignment(np.abs(likeness.T), maximize=True)
+        theirs, mine = scipy.optimize.linear_sum_assignment(np.abs(likeness.T), maximize=True)
     unmatched = np.setdiff1d(np.arange(model.k), mine)
     signs = np.r_[np.copysign(1.0, likeness[mine, theirs]), np.ones(len(unmatched))]
     return Orientation(np.r_[mine, unmatched], signs)

@@ -203,8 +203,6 @@ def outliers(model: Model, data: Any, level: float, fitted: bool, contributions:
 
 
 def _table(limits: Limits, variables: Any, names: list[str], values: Floats, index: Any) -> Any:
-    import pandas as pd  # which the command never needs
-
     columns = dict(zip(names, values.T, strict=True))
     checks = Checks(*(columns.pop(name) for name in Checks._fields))
     causes = np.fromiter([*variables, None], object)[checks.cause.astype(np.intp)]

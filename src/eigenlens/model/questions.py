@@ -1,10 +1,11 @@
 """Questions to a finished fit: how many components, how adequate, how reliable, how alike."""
 
+from __future__ import annotations
+
 from os import PathLike
 from typing import NamedTuple
 
-from pandas import DataFrame, Series
-
+from eigenlens import lazy_pandas as pd
 from eigenlens.model import storage
 from eigenlens.model.diagnostics import diagnose
 from eigenlens.model.orientation import congruence_between
@@ -15,7 +16,7 @@ from eigenlens.model.retention import counts
 from eigenlens.model.rows import NoRows
 
 
-def choose_components(fit: PCAResult) -> Series:
+def choose_components(fit: PCAResult) -> pd.Series:
     """How many components each rule would keep: a Series by rule, NA where one lacks its input.
 
     >>> import eigenlens as el
@@ -23,14 +24,14 @@ def choose_components(fit: PCAResult) -> Series:
     >>> el.choose_components(fit).to_dict()
     {'parallel': 1, 'kaiser': 4, 'broken-stick': 1, 'map': 2}
     """
-    return Series(counts(model_of(fit)), dtype="Int64", name="components")
+    return pd.Series(counts(model_of(fit)), dtype="Int64", name="components")
 
 
 class Adequacy(NamedTuple):
     """A statistic that does not apply is NaN, and `notes` says why."""
 
     kmo: float
-    kmo_by_variable: Series
+    kmo_by_variable: pd.Series
     bartlett_chi2: float
     bartlett_df: float
     bartlett_p: float
@@ -58,7 +59,7 @@ def adequacy(fit: PCAResult) -> Adequacy:
     )
 
 
-def reliability(fit: PCAResult) -> DataFrame:
+def reliability(fit: PCAResult) -> pd.DataFrame:
     """For each component: its `items`, those that load most on it, and their standardised `alpha`.
 
     An item that loads negatively is reversed first. Alpha is NaN for fewer than two items.
@@ -70,10 +71,10 @@ def reliability(fit: PCAResult) -> DataFrame:
     """
     model = model_of(fit)
     rows = [([model.variables[i] for i in items.tolist()], alpha) for items, alpha in scales(model)]
-    return DataFrame(rows, model.names, ["items", "alpha"])
+    return pd.DataFrame(rows, model.names, ["items", "alpha"])
 
 
-def congruence(fit: PCAResult, other: PCAResult) -> DataFrame:
+def congruence(fit: PCAResult, other: PCAResult) -> pd.DataFrame:
     """Tucker's coefficient (k, other's k) for each pair of components, over the common variables.
 
     From 0.95 two components count as the same, and from 0.85 as similar.
@@ -85,7 +86,7 @@ def congruence(fit: PCAResult, other: PCAResult) -> DataFrame:
     0.85
     """
     mine, theirs = model_of(fit), model_of(other)
-    return DataFrame(congruence_between(mine, theirs), mine.names, theirs.names)
+    return pd.DataFrame(congruence_between(mine, theirs), mine.names, theirs.names)
 
 
 REGISTRY.append(

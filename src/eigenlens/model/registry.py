@@ -1,13 +1,15 @@
 """The registry of a result's tables. JSON and the workbook hold whatever it lists."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.errors import UnavailableError
 from eigenlens.model.model import Model
 

@@ -1,5 +1,7 @@
 """PCAResult: the tables of a fit, and what it does to rows."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
 from operator import attrgetter
@@ -7,8 +9,8 @@ from os import PathLike
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
-from pandas import DataFrame, MultiIndex
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.outputs import map_like
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Block
@@ -42,11 +44,11 @@ class Supplementary(NamedTuple):
     the t test of each correlation and the F test of each η².
     """
 
-    correlations: DataFrame
-    centroids: DataFrame
-    v_test: DataFrame
-    eta2: DataFrame
-    p_values: DataFrame
+    correlations: pd.DataFrame
+    centroids: pd.DataFrame
+    v_test: pd.DataFrame
+    eta2: pd.DataFrame
+    p_values: pd.DataFrame
 
 
 REGISTRY.extend(
@@ -76,14 +78,14 @@ class PCAResult(Tables):
     [0.89, -2.06]
     """
 
-    plane: "PCAResult | None"  # the same fit with a second axis for maps, where it keeps one
+    plane: PCAResult | None  # the same fit with a second axis for maps, where it keeps one
 
     def __init__(
         self,
         model: Model,
         rows: Rows | LazyRows | NoRows,
         described: SupplementaryTables | None = None,
-        plane: "PCAResult | None" = None,
+        plane: PCAResult | None = None,
     ) -> None:
         vars(self).update(model=model, rows=rows, plane=plane)
         if described is not None:
@@ -167,12 +169,12 @@ class PCAResult(Tables):
                 "Fit a list of blocks.",
             )
         described = described or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
-        levels = MultiIndex.from_tuples(described.levels, names=["column", "level"])
+        levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
         numbers, groups = list(model.schema.numbers), described.groups
         return Supplementary(
             labelled(described.correlations, numbers, model.names).copy(),
-            DataFrame(described.centroids, levels, model.names, copy=True),
-            DataFrame(described.v_test, levels, model.names, copy=True),
+            pd.DataFrame(described.centroids, levels, model.names, copy=True),
+            pd.DataFrame(described.v_test, levels, model.names, copy=True),
             labelled(described.eta2, groups, model.names).copy(),
             labelled(described.p_values, numbers + groups, model.names).copy(),
         )
@@ -187,7 +189,7 @@ class PCAResult(Tables):
 
     # Names, signs and order
 
-    def rename(self, names: Mapping[str, str]) -> "PCAResult":
+    def rename(self, names: Mapping[str, str]) -> PCAResult:
         """A new result whose components have these names in every table, figure and file.
 
         >>> import eigenlens as el
@@ -202,7 +204,7 @@ class PCAResult(Tables):
         plane = self.plane and self.plane.rename({self.plane.model.names[0]: model.names[0]})
         return PCAResult(model, rows, self.supplementary_tables, plane)
 
-    def orient(self, targets: Mapping[str, Hashable]) -> "PCAResult":
+    def orient(self, targets: Mapping[str, Hashable]) -> PCAResult:
         """A new result in which each of these components rises with its target.
 
         A target is a variable, a supplementary number, or a level written as "column=level".
@@ -216,7 +218,7 @@ class PCAResult(Tables):
             return self
         return self._oriented(toward_columns(self.model, self.supplementary_tables, targets))
 
-    def align(self, other: "PCAResult") -> "PCAResult":
+    def align(self, other: PCAResult) -> PCAResult:
         """A new result with the signs, and once rotated the order, that best match another fit.
 
         >>> import eigenlens as el
@@ -226,7 +228,7 @@ class PCAResult(Tables):
         """
         return self._oriented(toward_model(self.model, model_of(other)))
 
-    def _oriented(self, orientation: Orientation) -> "PCAResult":
+    def _oriented(self, orientation: Orientation) -> PCAResult:
         model, rows, described = (
             orientation.of_model(self.model),
             self.rows,
@@ -279,7 +281,7 @@ class PCAResult(Tables):
 
     def outliers(
         self, data: Any, *, level: float = 0.99, fitted: bool = False, contributions: bool = False
-    ) -> DataFrame:
+    ) -> pd.DataFrame:
         """For each row, Hotelling's `t2` and the squared residual `q`, against their limits.
 
         A share `level` of clean rows stays under each limit. `fitted` says that these are the rows

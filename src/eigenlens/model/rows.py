@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.outputs import Collected, collect_several
 from eigenlens.data.row_labels import row_index, row_names
 from eigenlens.data.source import Block
@@ -149,8 +150,6 @@ class Rows:
         return f"number {place + 1:,} from the top"
 
     def table(self, formula: Formula, names: Sequence[str]) -> Any:
-        import pandas as pd
-
         values, shares = self.block.values, None
         if formula is contributions:
             weights = 1.0 if self.block.weights is None else self.block.weights[:, None]

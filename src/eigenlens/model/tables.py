@@ -4,13 +4,15 @@ A table is one entry here. `@table` makes it a member of the result, and lists i
 if it names a sheet, for the workbook. The sheets come in the order of their first tables.
 """
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Sequence
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from pandas import DataFrame, Series
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.errors import UnavailableError
 from eigenlens.model import rows as formulas
 from eigenlens.model.categories import column_names, level_scores, squared_loadings
@@ -69,7 +71,7 @@ class Tables:
     # Loadings
 
     @table(_LOADINGS)
-    def loadings(self) -> DataFrame:
+    def loadings(self) -> pd.DataFrame:
         """(p, k) L = V √λ, then rotated: the pattern, if the rotation is oblique.
 
         `column_weights` are divided out again, here and in h2 and u2, as in FactoMineR.
@@ -77,17 +79,17 @@ class Tables:
         return self._by_variable(self.model.loadings, self.model.names)
 
     @table(_LOADINGS)
-    def communalities(self) -> Series:
+    def communalities(self) -> pd.Series:
         """(p,) h2: the variance of each variable that the kept components hold."""
         return self._by_variable(self.model.communalities / self._column_weights, name="h2")
 
     @table(_LOADINGS)
-    def uniquenesses(self) -> Series:
+    def uniquenesses(self) -> pd.Series:
         """(p,) u2: the variance of each variable that they miss."""
         return self._by_variable(self.model.uniquenesses / self._column_weights, name="u2")
 
     @table(_LOADINGS)
-    def complexity(self) -> Series:
+    def complexity(self) -> pd.Series:
         """(p,) Hofmann's index: about how many components each variable loads on."""
         return self._by_variable(self.model.complexity, name="complexity")
 
@@ -98,12 +100,12 @@ class Tables:
             when=_has_categories,
         )
     )
-    def squared_loadings(self) -> DataFrame:
+    def squared_loadings(self) -> pd.DataFrame:
         """(columns, k) With each component: r² of a number, and η² of a categorical column."""
         return labelled(squared_loadings(self.model), column_names(self.model), self.model.names)
 
     @table(Sheet("Categories", "The mean scores of each fitted level"), when=_has_categories)
-    def categories(self) -> DataFrame:
+    def categories(self) -> pd.DataFrame:
         """(levels, k) The mean scores of each fitted level, labelled "column=level"."""
         labels = self.model.preparation.level_labels
         return labelled(level_scores(self.model), labels, self.model.names)
@@ -111,30 +113,30 @@ class Tables:
     # Variance
 
     @table(Sheet("Variance", "The variance of each kept component"))
-    def variance(self) -> DataFrame:
+    def variance(self) -> pd.DataFrame:
         """(k, 3) Each component's `variance` (SS loadings), `proportion` and `cumulative`."""
         columns = ["variance", "proportion", "cumulative"]
         return labelled(self.model.variance, self.model.names, columns)
 
     @table()
-    def eigenvalues(self) -> Series:
+    def eigenvalues(self) -> pd.Series:
         """(k,) The variance along each kept axis, largest first."""
         return labelled(self.model.eigenvalues, self.model.axis_names, name="eigenvalue")
 
     @table()
-    def singular_values(self) -> Series:
+    def singular_values(self) -> pd.Series:
         """(k,) Those of the standardised table: the roots of (n - ddof) λ."""
         return labelled(self.model.singular_values, self.model.axis_names, name="singular value")
 
     @table()
-    def spectrum(self) -> Series:
+    def spectrum(self) -> pd.Series:
         """All min(n - 1, p) eigenvalues. There at least where n or p is at most 1000."""
         spectrum = self.model.spectrum
         names = list(map(self.model.axis_name, range(len(spectrum))))
         return labelled(spectrum, names, name="eigenvalue")
 
     @table(Sheet("Q2", "The share of held-out variance that each count of components predicts"))
-    def q2(self) -> Series:
+    def q2(self) -> pd.Series:
         """Q² for each count of components from 0, where cross-validation chose the count."""
         if self.model.cross_validation is None:
             raise UnavailableError(
@@ -147,7 +149,7 @@ class Tables:
     # Variables and components
 
     @table(Sheet("Correlations", "Correlations of the variables with the components"))
-    def correlations(self) -> DataFrame:
+    def correlations(self) -> pd.DataFrame:
         """(p, k) Of the variables with the components: the structure."""
         return self._by_variable(self.model.correlations, self.model.names)
 
@@ -158,41 +160,41 @@ class Tables:
             when=attrgetter("oblique"),
         )
     )
-    def component_correlations(self) -> DataFrame:
+    def component_correlations(self) -> pd.DataFrame:
         """(k, k) Φ, which is the identity unless the rotation is oblique."""
         return labelled(self.model.component_correlations, self.model.names, self.model.names)
 
     @table(Sheet("Eigenvectors", "Unit axes, never rotated"))
-    def eigenvectors(self) -> DataFrame:
+    def eigenvectors(self) -> pd.DataFrame:
         """(p, k) The unit axes V, never rotated."""
         return self._by_variable(self.model.axes, self.model.axis_names)
 
     @table(Sheet("Contributions", "Each variable's percent of each axis"))
-    def contributions(self) -> DataFrame:
+    def contributions(self) -> pd.DataFrame:
         """(p, k) Each variable's percent of each axis."""
         return self._by_variable(self.model.contributions, self.model.axis_names)
 
     @table(Sheet("Cos2", "The share of each variable that each axis holds"))
-    def cos2(self) -> DataFrame:
+    def cos2(self) -> pd.DataFrame:
         """(p, k) The share of each variable that each axis holds."""
         return self._by_variable(self.model.cos2, self.model.axis_names)
 
     # From rows to scores
 
     @table(_WEIGHTS, when=_has_rows)
-    def means(self) -> Series:
+    def means(self) -> pd.Series:
         """(p,) What was taken off each variable."""
         need_rows(self.model, "means")
         return self._by_variable(self.model.scaling.means, name="mean")
 
     @table(_WEIGHTS)
-    def scales(self) -> Series:
+    def scales(self) -> pd.Series:
         """(p,) What each variable was then divided by."""
         scales = self.model.scaling.scales * np.sqrt(self._column_weights)
         return self._by_variable(scales, name="scale")
 
     @table(_WEIGHTS)
-    def score_weights(self) -> DataFrame:
+    def score_weights(self) -> pd.DataFrame:
         """(p, k) Standardised rows times these are `standard_scores`."""
         weights = self.model.score_weights * np.sqrt(self._column_weights).reshape(-1, 1)
         return self._by_variable(weights, self.model.names)
@@ -201,13 +203,13 @@ class Tables:
         Sheet("Coefficients", "Score = the intercept + the sum of coefficient * value"),
         when=_has_rows,
     )
-    def coefficients(self) -> DataFrame:
+    def coefficients(self) -> pd.DataFrame:
         """(p, k) `scores` are prepared rows, in their own units, times these plus `intercepts`."""
         need_rows(self.model, "coefficients")
         return self._by_variable(self.model.coefficients, self.model.names)
 
     @table(Sheet("Intercepts", "What is added to the sum of coefficient * value"), when=_has_rows)
-    def intercepts(self) -> Series:
+    def intercepts(self) -> pd.Series:
         """(k,) The scores of a prepared row of zeros."""
         need_rows(self.model, "intercepts")
         intercepts = np.negative(self.model.scaling.means @ self.model.coefficients)
@@ -216,12 +218,12 @@ class Tables:
     # The matrix
 
     @table(Sheet("Matrix", "The matrix analysed", when=_is_readable), when=_has_matrix)
-    def matrix(self) -> DataFrame:
+    def matrix(self) -> pd.DataFrame:
         """(p, p) The correlations or covariances C. There at least where p is at most 1000."""
         return self._by_variable(self.model.matrix, self.model.variables)
 
     @table(when=_has_matrix)
-    def reproduced(self) -> DataFrame:
+    def reproduced(self) -> pd.DataFrame:
         """(p, p) LΦL': the matrix that the kept components rebuild."""
         return self._by_variable(self.model.reproduced, self.model.variables)
 
@@ -229,28 +231,28 @@ class Tables:
         Sheet("Residuals", "What the kept components leave of the matrix", when=_is_readable),
         when=_has_matrix,
     )
-    def residuals(self) -> DataFrame:
+    def residuals(self) -> pd.DataFrame:
         """(p, p) `matrix` less `reproduced`."""
         return self._by_variable(self.model.residuals, self.model.variables)
 
     # Rows
 
     @table(listed=False)
-    def scores(self) -> DataFrame:
+    def scores(self) -> pd.DataFrame:
         """(n, k) The fitted rows, with the variances of `variance`. Lazy for Dask."""
         return self._of_rows(formulas.scores, self.model.names)
 
     @table(listed=False)
-    def standard_scores(self) -> DataFrame:
+    def standard_scores(self) -> pd.DataFrame:
         """(n, k) The fitted rows, with unit variance."""
         return self._of_rows(formulas.standard_scores, self.model.names)
 
     @table(listed=False)
-    def row_contributions(self) -> DataFrame:
+    def row_contributions(self) -> pd.DataFrame:
         """(n, k) Each row's percent of each axis."""
         return self._of_rows(formulas.contributions, self.model.axis_names)
 
     @table(listed=False)
-    def row_cos2(self) -> DataFrame:
+    def row_cos2(self) -> pd.DataFrame:
         """(n, k) The share of each row's squared distance from the mean that each axis holds."""
         return self._of_rows(formulas.cos2, self.model.axis_names)

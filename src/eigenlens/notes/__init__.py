@@ -60,14 +60,3 @@ def warn_of_changes(notes: Iterable[Note]) -> None:
             while frame and frame.f_code.co_filename.startswith(_PACKAGE):
                 level, frame = level + 1, frame.f_back
             warnings.warn(EigenlensWarning(note), stacklevel=level)
-
-
-class Change(str):
-    """TRANSITION: a finished sentence that is also a warning."""
-
-
-def as_note(note: Any) -> Note:
-    """TRANSITION: a finished sentence as a note."""
-    if isinstance(note, Note):
-        return note
-    return Note("changed" if isinstance(note, Change) else "sentence", text=str(note))

@@ -1,7 +1,6 @@
 """Notes on the matrix analysed, and on the components kept."""
 
 WARNINGS = {
-    "changed": "{text}",  # TRANSITION
     "matrix-repaired": (
         "The matrix was not valid (not positive semidefinite: an eigenvalue of {lowest:.3g}), as "
         "its rounding can explain. It was repaired to a nearby one that is."
