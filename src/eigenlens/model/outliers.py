@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens import lazy_pandas as pd
 from eigenlens.data.outputs import collect
 from eigenlens.data.row_labels import row_index
 from eigenlens.data.source import Block
