@@ -68,7 +68,7 @@ def small_tiles(monkeypatch):
     """Many tiles on threads, as a large table has."""
     monkeypatch.setattr("eigenlens.prepare.chain._TILE_CELLS", 1)
     monkeypatch.setattr("eigenlens.prepare.chain._SPARSE_TILE_CELLS", 1)
-    monkeypatch.setattr("eigenlens.prepare.chain._THREADED_TILES", 2)
+    monkeypatch.setattr("eigenlens.prepare.chain._THREADED_CELLS", 1)
 
 
 def test_every_step_is_checked_here():

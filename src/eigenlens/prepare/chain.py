@@ -26,8 +26,8 @@ from eigenlens.errors import InputError
 from eigenlens.prepare.step import Step, first_cell, stored
 
 _TILE_CELLS = 1 << 16
-_SPARSE_TILE_CELLS = 1 << 18  # stored ones; SciPy's matrices cost more to make than arrays
-_THREADED_TILES = 16  # for fewer, starting threads costs more than they save
+_SPARSE_TILE_CELLS = 1 << 20  # stored ones; SciPy's matrices cost more to make than arrays
+_THREADED_CELLS = 1 << 22  # a smaller block is a part of some pass, which has its own threads
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Chain:
             empty = type(values)(empty) if self._stays_sparse(values) else empty
             return replace(block, values=empty, variables=names)
         spans = self._spans(values)
-        each: Any = map if len(spans) < _THREADED_TILES else in_order
+        each: Any = in_order if stored_cells(values) > _THREADED_CELLS else map
         tiles = each(lambda rows: self._applied(block, rows).values, spans)
         if len(spans) == 1:
             (result,) = tiles
