@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from support import command, latent
 
 import eigenlens as el
-from eigenlens.fit import calibration
+from eigenlens.fit import sampling
 
 pytestmark = pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
 
@@ -150,7 +150,7 @@ def test_rows_that_follow_each_other_are_noted():
 @pytest.mark.parametrize("gaps", [0, 0.05])
 def test_a_stream_learns_from_a_bounded_sample_of_its_one_pass(gaps, monkeypatch):
     monkeypatch.setattr("eigenlens.data.stream.BLOCK_CELLS", 0)
-    monkeypatch.setattr(calibration, "MOST_ROWS", 4000)
+    monkeypatch.setattr(sampling, "MOST_ROWS", 4000)
     X = with_gaps(heavy(30_000), gaps)
     streamed = el.pca(iter(np.array_split(X, 60)), 2, scores=False, calibrate=True)
     assert 1500 < streamed.model.calibration.n_rows <= 4000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from eigenlens.data.threads import Results
 from eigenlens.names import quoted
 
 T = TypeVar("T")
+S = TypeVar("S")
 Locator = Callable[[int], str]
 Progress = Callable[[int, float | None], None]
 """Told the number of a pass over the rows, from 1, and the share of it done, if that is known."""
@@ -162,3 +163,34 @@ class Relay(Source):
         self.inner = inner
         for name in ("n_columns", "precision", "density", "rereadable", "uniform", "pass_cost"):
             setattr(self, name, getattr(inner, name))
+
+
+class SideFold(Relay, Generic[S]):
+    """Folds a second kernel during the first pass over a source, and so spares it a pass."""
+
+    def __init__(
+        self, inner: Source, kernel: Callable[[Block], S], merge: Callable[[S, S], S]
+    ) -> None:
+        super().__init__(inner)
+        self.n_rows, self._kernel, self._merge = inner.n_rows, kernel, merge
+        self.result: S | None = None  # until a pass has ended
+
+    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
+        if self.result is not None:
+            return self.inner.fold(kernel, merge, work)
+        kernels = partial(_both_results, kernel, self._kernel)
+        both = self.inner.fold(kernels, partial(_both_merged, merge, self._merge), work)
+        self.n_rows, self.result = self.inner.n_rows, both[1]
+        return both[0]
+
+
+def _both_results(
+    first: Callable[[Block], T], second: Callable[[Block], S], block: Block
+) -> tuple[T, S]:
+    return first(block), second(block)
+
+
+def _both_merged(
+    first: Callable[[T, T], T], second: Callable[[S, S], S], a: tuple[T, S], b: tuple[T, S]
+) -> tuple[T, S]:
+    return first(a[0], b[0]), second(a[1], b[1])

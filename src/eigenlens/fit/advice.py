@@ -5,11 +5,9 @@ The model's own numbers clear most tables. Only for the rest is a sample of the 
 
 import numpy as np
 
-from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, dense_copy
-from eigenlens.data.stream import joined
 from eigenlens.data.table import Table
-from eigenlens.fit.calibration import sample_of
+from eigenlens.fit.first_pass import FirstPass
 from eigenlens.model.model import Model
 from eigenlens.notes import Note
 
@@ -20,7 +18,7 @@ _FEWEST_COUNTED = 10  # rows, for consecutive numbers to be no accident
 _FEWEST_ROWS = 30  # to speak of skew
 
 
-def advice(model: Model, table: Table, first_pass: Source) -> tuple[Note, ...]:
+def advice(model: Model, table: Table, first_pass: FirstPass) -> tuple[Note, ...]:
     """Notes on what to prepare, and on what not to. `table` is the prepared one."""
     return (*_steps_to_try(model, table, first_pass), *_prepared_counters(model, table))
 
@@ -36,7 +34,7 @@ def _prepared_counters(model: Model, table: Table) -> tuple[Note, ...]:
     return (Note("consecutive-numbers", names=names),) if names else ()
 
 
-def _steps_to_try(model: Model, table: Table, first_pass: Source) -> tuple[Note, ...]:
+def _steps_to_try(model: Model, table: Table, first_pass: FirstPass) -> tuple[Note, ...]:
     options, (means, deviations, _) = model.options, model.scaling
     if means.min() < 0 or not options.center or options.correlation != "pearson":
         return ()
@@ -47,11 +45,8 @@ def _steps_to_try(model: Model, table: Table, first_pass: Source) -> tuple[Note,
     sized = model.p >= _FEWEST_COLUMNS and not normalised and axis.sum() > 0.8 * np.abs(axis).sum()
     # Values of zero or more have a long tail only if their deviation is near their mean, or above.
     spread = (model.n_rows or 0) >= _FEWEST_ROWS and axis**2 @ (deviations > 0.8 * means) > 0.5
-    if (
-        not (sized or spread)
-        or (rows := _sample(model, table, first_pass)) is None
-        or rows.min() < 0
-    ):
+    rows = _sample(model, table, first_pass) if sized or spread else None
+    if rows is None or rows.min() < 0:
         return ()
     scores = (rows - means) @ (axis * model.scaling.multipliers)
     texts = [step.text for step in steps]
@@ -61,14 +56,12 @@ def _steps_to_try(model: Model, table: Table, first_pass: Source) -> tuple[Note,
     return () if note is None else (note,)
 
 
-def _sample(model: Model, table: Table, first_pass: Source) -> Floats | None:
+def _sample(model: Model, table: Table, first_pass: FirstPass) -> Floats | None:
     """Complete rows from all over the table, or else from its top, without another pass."""
     if table.source.in_memory:
         block = table.source.block
-    elif (sample := sample_of(table, first_pass)) is not None and sample.pieces:
-        block = joined(
-            [Block(each.values, model.variables, each.weights) for each in sample.pieces]
-        )
+    elif (sample := first_pass.sample()) is not None:
+        block = sample.block(model.variables)
     elif table.top is not None:
         block = model.preparation.chain(table.top) if model.preparation.steps else table.top
     else:

@@ -1,10 +1,9 @@
 """Which estimator a table gets, by its options and by whether it has gaps."""
 
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
+from operator import add
 
-from eigenlens.data.source import Block, Relay, Source, T
+from eigenlens.data.source import Block, SideFold, Source
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.fit import checks
@@ -14,7 +13,7 @@ from eigenlens.fit.imputed import imputed
 from eigenlens.fit.ordinal import ordinal
 from eigenlens.fit.pairs import Pairs
 from eigenlens.fit.pairwise import pair_moments, pairwise, pairwise_matrix
-from eigenlens.fit.pearson import first_pass, pearson_from, plan_for
+from eigenlens.fit.pearson import pearson_from, plan_for, planned_moments
 from eigenlens.fit.robust import robust
 from eigenlens.linalg.complete_rows import without_gaps
 from eigenlens.linalg.plan import MAX_MATRIX
@@ -63,8 +62,8 @@ def _with_weights_counted(source: Source, spec: Specification) -> Estimate:
     if source.in_memory:
         estimate, counted = _estimate(source, spec), _weights_of(source.block)
     else:
-        counter = _WeightCounter(source)
-        estimate, counted = _estimate(counter, spec), counter.counted or Counter()
+        counter = SideFold(source, _weights_of, add)
+        estimate, counted = _estimate(counter, spec), counter.result or Counter()
     histogram = weight_histogram(counted)
     if histogram is None or estimate.estimation.weight_levels is not None:
         return estimate
@@ -90,7 +89,7 @@ def _estimate(source: Source, spec: Specification) -> Estimate:
     wide = source.in_memory and (source.n_rows or 0) < source.n_columns
     by_pairs = options.missing in ("pairwise", "em") or (options.missing == "auto" and not wide)
     plan = plan_for(source, spec)
-    moments = first_pass(source, plan, spec, by_pairs)
+    moments = planned_moments(source, plan, spec, by_pairs)
     if moments is not None and not moments.pairwise:
         return pearson_from(source, moments, plan, spec)
     if not by_pairs:
@@ -124,31 +123,5 @@ def _from_pairs(source: Source, pairs: Pairs, spec: Specification) -> Estimate:
     return pairwise(matrix, pairs, spec).noting(*notes, *thin)
 
 
-class _WeightCounter(Relay):
-    """Counts the rows' weights by size during the first pass, which may be the only one."""
-
-    def __init__(self, inner: Source) -> None:
-        super().__init__(inner)
-        self.n_rows = inner.n_rows
-        self.counted: Counter[int] | None = None
-
-    def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
-        if self.counted is not None:
-            return self.inner.fold(kernel, merge, work)
-        both = self.inner.fold(partial(_with_weights, kernel), partial(_merge_both, merge), work)
-        self.n_rows, self.counted = self.inner.n_rows, both[1]
-        return both[0]
-
-
 def _weights_of(block: Block) -> Counter[int]:
     return Counter(None if block.weights is None else count_weights(block.weights))
-
-
-def _with_weights(kernel: Callable[[Block], T], block: Block) -> tuple[T, Counter[int]]:
-    return kernel(block), _weights_of(block)
-
-
-def _merge_both(
-    merge: Callable[[T, T], T], a: tuple[T, Counter[int]], b: tuple[T, Counter[int]]
-) -> tuple[T, Counter[int]]:
-    return merge(a[0], b[0]), a[1] + b[1]

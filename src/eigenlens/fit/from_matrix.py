@@ -1,4 +1,4 @@
-"""pca_from_matrix: the pipeline from its third step, since the matrix is given."""
+"""pca_from_matrix: the pipeline from `solve` on, since the matrix is given."""
 
 from dataclasses import replace
 from typing import Any

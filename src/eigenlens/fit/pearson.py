@@ -55,7 +55,9 @@ def _forms_matrix(plan: Plan, p: int) -> bool:
     return not plan.wide and (plan.method != "lanczos" or (plan.keep_matrix and p <= MAX_MATRIX))
 
 
-def first_pass(source: Source, plan: Plan, spec: Specification, by_pairs: bool) -> Moments | None:
+def planned_moments(
+    source: Source, plan: Plan, spec: Specification, by_pairs: bool
+) -> Moments | None:
     """The moments that the plan needs, or None at the first gap that the pass cannot sum past.
 
     With `by_pairs`, a pass that forms the matrix gives each pair's moments where there are gaps.

@@ -1,19 +1,21 @@
-"""pca: open, estimate, solve, select, rotate and score."""
+"""pca: open, prepare, estimate, solve, select, rotate and score."""
 
 from dataclasses import replace
 from typing import Any
 
 from eigenlens.data.progress import reporting
-from eigenlens.data.table import open_table
+from eigenlens.data.table import Table, open_table
 from eigenlens.fit.advice import advice
 from eigenlens.fit.cross_validation import with_cross_validation
 from eigenlens.fit.estimate import Specification
 from eigenlens.fit.estimators import estimate_covariance, load_if_needed
+from eigenlens.fit.first_pass import FirstPass
 from eigenlens.fit.keywords import with_keywords_of
 from eigenlens.fit.matrices import refuse_matrix
 from eigenlens.fit.rotation import rotate
-from eigenlens.fit.scoring import first_pass_of, score
+from eigenlens.fit.scoring import score
 from eigenlens.fit.selection import select, solve
+from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.notes import warn_of_changes
 from eigenlens.options import Options
@@ -42,20 +44,18 @@ def pca(data: Any, options: Options) -> PCAResult:
     refuse_matrix(table)
     with reporting(table.source, options.progress):
         load_if_needed(table, options)
-        table, preparation, coding_notes = prepare(table, options)
-        spec = Specification.of(options, table.schema, preparation)
-        spec = with_cross_validation(table, spec)
-        source = first_pass_of(table, options)
-        estimate = estimate_covariance(source, spec)
-        solved = solve(estimate, spec)
-        notes = (
-            *advice(solved, table, source),
-            *table.notes,
-            *coding_notes,
-            *solved.notes,
-        )
-        weights = None if table.weights is None else table.weights.copy()
-        solved = replace(solved, notes=notes, weights=weights)
+        table, preparation = prepare(table, options)
+        spec = with_cross_validation(table, Specification.of(options, table.schema, preparation))
+        first_pass = FirstPass(table, options)
+        estimate = estimate_covariance(first_pass.source, spec)
+        solved = _with_notes_and_weights(solve(estimate, spec), table, first_pass)
         model = rotate(select(solved))
         warn_of_changes(model.notes)
-        return score(model, solved, table, source, options)
+        return score(model, solved, table, first_pass, options)
+
+
+def _with_notes_and_weights(model: Model, table: Table, first_pass: FirstPass) -> Model:
+    """A table's notes, and the order of its weights, are known only once it has been read."""
+    notes = (*advice(model, table, first_pass), *table.notes, *model.notes)
+    weights = None if table.weights is None else table.weights.copy()
+    return replace(model, notes=notes, weights=weights)

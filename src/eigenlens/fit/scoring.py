@@ -3,10 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-from eigenlens.data.source import Block, Source
+from eigenlens.data.source import Block
 from eigenlens.data.table import Table
-from eigenlens.fit.calibration import Sampling, calibrated
-from eigenlens.fit.group_sums import GroupSums
+from eigenlens.fit.calibration import calibrated
+from eigenlens.fit.first_pass import FirstPass, holds_scores
 from eigenlens.fit.level_means import with_level_means
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
@@ -15,21 +15,8 @@ from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTab
 from eigenlens.options import Options
 
 
-def first_pass_of(table: Table, options: Options) -> Source:
-    """The source for the first pass. On a stream it also does what would take a second."""
-    schema, source = table.schema, table.source
-    if source.in_memory:
-        return source
-    if options.scores or options.calibrate:
-        source = Sampling(source)
-    plain = options.correlation == "pearson" and options.center and not options.robust
-    linear = plain and options.missing in ("auto", "raise")
-    summed = linear and schema.groups and not schema.numbers and not _holds_scores(table, options)
-    return GroupSums(source, schema.groups) if summed else source
-
-
 def score(
-    model: Model, solved: Model, table: Table, first_pass: Source, options: Options
+    model: Model, solved: Model, table: Table, first_pass: FirstPass, options: Options
 ) -> PCAResult:
     """The result. If it keeps one component and `solved` has a second, maps are drawn on both."""
     plane = None
@@ -40,16 +27,12 @@ def score(
     model = with_level_means(model, table.source)
     rows = _rows(model, table)
     if options.scores or options.calibrate:
-        model = calibrated(model, table, rows if isinstance(rows, Rows) else None, first_pass)
+        model = calibrated(model, rows if isinstance(rows, Rows) else None, first_pass)
     return _result(model, rows, table, first_pass, plane)
 
 
-def _holds_scores(table: Table, options: Options) -> bool:
-    return options.scores and not table.one_shot and not table.source.lazy
-
-
 def _rows(model: Model, table: Table) -> Rows | LazyRows | NoRows:
-    if _holds_scores(table, model.options):
+    if holds_scores(table, model.options):
         return Rows(model, table)
     if table.one_shot:
         return NoRows.ITERATOR
@@ -60,17 +43,17 @@ def _result(
     model: Model,
     rows: Rows | LazyRows | NoRows,
     table: Table,
-    first_pass: Source,
+    first_pass: FirstPass,
     plane: PCAResult | None,
 ) -> PCAResult:
     described = None if isinstance(rows, Rows) else _described(model, table, first_pass)
     return PCAResult(model, rows, described, plane)
 
 
-def _described(model: Model, table: Table, first_pass: Source) -> SupplementaryTables | None:
+def _described(model: Model, table: Table, first_pass: FirstPass) -> SupplementaryTables | None:
     schema = table.schema
-    if isinstance(first_pass, GroupSums) and model.estimation.missing is None:
-        return first_pass.described(model)
+    if (tables := first_pass.group_tables(model)) is not None:
+        return tables
     if not ((schema.groups or schema.numbers) and table.source.rereadable):
         return None
     kernel = partial(

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,17 +31,11 @@ from eigenlens.prepare.steps import parse_step
 _LEARNING_WORK = 100  # operations a cell, roughly
 
 
-class Prepared(NamedTuple):
-    table: Table  # of the fitted variables
-    preparation: Preparation
-    notes: tuple[Note, ...] = ()
-
-
-def prepare(table: Table, options: Options) -> Prepared:
+def prepare(table: Table, options: Options) -> tuple[Table, Preparation]:
     """Learn the steps, the categories' levels and the weights, and apply them to the table."""
     schema = table.schema
     if not (options.prepare or schema.categories or options.column_weights is not None):
-        return Prepared(table, UNPREPARED)
+        return table, UNPREPARED
     steps = [parse_step(text) for text in options.prepare]
     _refuse_clashes(table, steps, options)
     given = options.column_weights
@@ -57,7 +50,7 @@ def prepare(table: Table, options: Options) -> Prepared:
     preparation = Preparation(chain, (), weights)
     stepped = preparation.applied(table)
     if not schema.categories:
-        return Prepared(stepped, preparation)
+        return stepped, preparation
 
     source = stepped.source
     if source.in_memory:
@@ -74,7 +67,8 @@ def prepare(table: Table, options: Options) -> Prepared:
         coded = preparation.coded_in_memory(stepped, codes)
     else:
         coded = preparation.applied(table, new_rows=False)
-    return Prepared(coded, preparation, _gap_notes(preparation.categories))
+    notes = (*coded.schema_notes, *_gap_notes(preparation.categories))
+    return replace(coded, schema_notes=notes), preparation
 
 
 def _refuse_clashes(table: Table, steps: Sequence[Step], options: Options) -> None:
