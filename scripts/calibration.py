@@ -153,13 +153,20 @@ def fitted(case, rng, factors, **more):
     return fit, frame, options, np.nan if count is None else count
 
 
+def has_structure(model):
+    """Whether noise itself has a component: once smoothed, or with a large mean left in."""
+    means = model.estimation.column_means
+    far_from_zero = means is not None and np.abs(means * model.scaling.multipliers).min() > 0.5
+    return far_from_zero or any(step.smooths for step in model.preparation.steps)
+
+
 def findings(case, rng):
     """Whether the rule, the stick or MAP, and Bartlett's test find structure in noise."""
     fit, _, _, count = fitted(case, rng, 0, scores=False)
     others = el.choose_components(fit)[["broken-stick", "map"]].max()
     p_value = el.adequacy(fit).bartlett_p
-    if any(step.smooths for step in fit.model.preparation.steps):
-        return np.nan, np.nan, np.nan  # smoothed noise has structure, and it is there to be found
+    if has_structure(fit.model):
+        return np.nan, np.nan, np.nan
     return np.sign(count), np.sign(others), np.nan if np.isnan(p_value) else p_value < 0.05
 
 
@@ -171,7 +178,7 @@ def recovery(case, rng):
     alarms = np.nan
     if "correlation" not in options:
         alarms = fit.outliers(case.table(rng, FACTORS, NEW_ROWS)[0])["flagged"].mean()
-    if any(step.smooths for step in fit.model.preparation.steps):
+    if has_structure(fit.model):
         count = np.nan
     return np.nan if np.isnan(count) else count == FACTORS, alarms
 
