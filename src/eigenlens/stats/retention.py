@@ -1,9 +1,9 @@
 """How many components to keep: parallel analysis, the broken stick and Velicer's MAP."""
 
 from functools import lru_cache
+from statistics import NormalDist
 
 import numpy as np
-import scipy
 
 _MOST_DRAWN_CELLS = 30 * 30  # beyond this, the limiting laws are about as accurate as 1000 draws
 _FEWEST_FOR_LIMITS = 12  # eigenvalues
@@ -79,7 +79,7 @@ def _limiting(df: float, p: int, count: int, level: float) -> np.ndarray:
     mean = x * (1 - 4 * cos / (df * radius))
     variance = np.log(density * radius * sin**2 / 3) + 3.15 - 2 * sin**2
     deviation = np.sqrt(np.maximum(variance, 0)) / (np.pi * density)
-    quantile = mean + scipy.special.ndtri(level) * deviation
+    quantile = mean + NormalDist().inv_cdf(level) * deviation
     return np.interp(np.arange(count) + 0.25, above, np.maximum(quantile, 0))
 
 
