@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from eigenlens.fit.cross_validation import cross_validate
     from eigenlens.fit.from_matrix import pca_from_matrix
     from eigenlens.fit.pipeline import pca
+    from eigenlens.model.api import adequacy, choose_components, congruence, load, reliability
     from eigenlens.model.monitoring import monitor
-    from eigenlens.model.questions import adequacy, choose_components, congruence, load, reliability
     from eigenlens.model.result import PCAResult
     from eigenlens.present.workbook import write_tables
     from eigenlens.report import write_report
@@ -47,14 +47,14 @@ __all__ = [
 # Each name is imported when first used, so that the command starts without NumPy.
 _HOMES = {
     "PCAResult": "model.result",
-    "adequacy": "model.questions",
+    "adequacy": "model.api",
     "bootstrap": "fit.bootstrap",
-    "choose_components": "model.questions",
-    "congruence": "model.questions",
+    "choose_components": "model.api",
+    "congruence": "model.api",
     "cross_validate": "fit.cross_validation",
-    "reliability": "model.questions",
+    "reliability": "model.api",
     "write_tables": "present.workbook",
-    "load": "model.questions",
+    "load": "model.api",
     "monitor": "model.monitoring",
     "pca": "fit.pipeline",
     "pca_from_matrix": "fit.from_matrix",

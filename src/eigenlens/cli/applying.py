@@ -17,9 +17,16 @@ from eigenlens.data.selectors import find
 from eigenlens.data.source import Block, Source, mapped
 from eigenlens.data.storage import materialised
 from eigenlens.io.writing import write_rows
+from eigenlens.model.api import load
 from eigenlens.model.model import Model
-from eigenlens.model.monitoring import MOST_LISTED, Gaps, Monitor, Monitoring, Tally, in_time_order
-from eigenlens.model.questions import load
+from eigenlens.model.monitoring import (
+    MOST_LISTED,
+    GapCounts,
+    Monitor,
+    Monitoring,
+    Tally,
+    in_time_order,
+)
 from eigenlens.model.scoring import need_rows
 from eigenlens.names import counted
 from eigenlens.notes import Note, warn_of_changes
@@ -29,7 +36,7 @@ from eigenlens.present.outliers import model_phrase, monitoring_sections
 from eigenlens.present.text import as_text
 from eigenlens.wording import Audience
 
-Summary = TypeVar("Summary", Tally, Gaps)
+Summary = TypeVar("Summary", Tally, GapCounts)
 Columns = dict[str, Any]
 
 
@@ -57,7 +64,7 @@ def run(path: Path, call: Invocation) -> None:
             )
             n_rows, remarks = found.n_rows, found.notes
         else:
-            gaps = _one_pass(model, table.source, outputs, _unchecked, Gaps.followed_by)
+            gaps = _one_pass(model, table.source, outputs, _unchecked, GapCounts.followed_by)
             n_rows = gaps.n_rows if gaps else 0
             remarks = (Note("not-checked"), *(gaps.notes(model.variables) if gaps else ()))
     remarks = (*table.notes, *remarks)
@@ -126,8 +133,8 @@ def _checked(steps: Monitor, with_columns: bool, block: Block) -> tuple[Tally, C
     }
 
 
-def _unchecked(block: Block) -> tuple[Gaps, Columns]:
-    return Gaps.of(block), {}
+def _unchecked(block: Block) -> tuple[GapCounts, Columns]:
+    return GapCounts.of(block), {}
 
 
 def _content(found: Monitoring) -> dict[str, Any]:

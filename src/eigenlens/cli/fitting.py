@@ -44,13 +44,13 @@ def run(call: Invocation) -> None:
             fit, rows = _fit_table(table, options, more, outputs), data
         fit = fit if reference is None else fit.align(reference)
         fit = fit.rename(more.name or {}).orient(more.orient or {})
-        sure = None
+        bootstrap = None
         if more.bootstrap is not None:
-            sure = el.bootstrap(fit, rows, draws=more.bootstrap, seed=options.seed)
+            bootstrap = el.bootstrap(fit, rows, draws=more.bootstrap, seed=options.seed)
         if outputs.scores:
             write_scores(fit, data, options, outputs, progress)
-    _write(fit, rows, sure, more, outputs, call)
-    _print(fit, sure, outputs)
+    _write(fit, rows, bootstrap, more, outputs, call)
+    _print(fit, bootstrap, outputs)
 
 
 def _opened(data: Files, options: Options, more: FitOptions, stack: ExitStack) -> Table:
@@ -104,7 +104,7 @@ def _fit_matrix(data: Files, options: Options, more: FitOptions, call: Invocatio
 def _write(
     fit: PCAResult,
     rows: Files | None,
-    sure: Bootstrap | None,
+    bootstrap: Bootstrap | None,
     more: FitOptions,
     outputs: Outputs,
     call: Invocation,
@@ -112,19 +112,21 @@ def _write(
     if more.save:
         fit.save(more.save)
     if more.tables:
-        el.write_tables(fit, more.tables, stability=sure)
+        el.write_tables(fit, more.tables, stability=bootstrap)
     if more.figures:
         el.plot.save_figures(
             fit, more.figures, format=more.format, data=rows, **outputs.map_options
         )
     if outputs.report:
-        shared.write_report(fit, rows, outputs, call, stability=sure, fitted=True)
+        shared.write_report(fit, rows, outputs, call, stability=bootstrap, fitted=True)
 
 
-def _print(fit: PCAResult, sure: Bootstrap | None, outputs: Outputs) -> None:
+def _print(fit: PCAResult, bootstrap: Bootstrap | None, outputs: Outputs) -> None:
     written = scores_written(outputs)
     if outputs.json:
-        print(as_json(fit_content(fit, sure) | ({"scores_written": written} if written else {})))
+        print(
+            as_json(fit_content(fit, bootstrap) | ({"scores_written": written} if written else {}))
+        )
     else:
-        sections = summary(fit, Audience.COMMAND, sure)
+        sections = summary(fit, Audience.COMMAND, bootstrap)
         print(as_text([*sections, Section(written, [])] if written else sections))

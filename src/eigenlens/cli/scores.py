@@ -74,7 +74,7 @@ def _locally_spelt(data: Files, schema: Schema) -> Iterator[str]:
     if isinstance(data.raw, ArrayFile):
         return
     head = data.raw[0].head.frame
-    for name in set(map(str, schema.numbers)).intersection(head.columns):
+    for name in set(map(str, schema.supplementary)).intersection(head.columns):
         cells = as_text(head[name]).str.strip_chars()
         if (bare_numbers(cells, ".").is_null() & ~gaps(cells)).any():
             yield name

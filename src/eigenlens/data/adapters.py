@@ -153,7 +153,7 @@ def _frame_block(frame: Frame, schema: Schema, locate: Locator) -> Block:
             j: n for j, n in zip(fitted, schema.variables, strict=True) if types[j] not in NUMERIC
         }
         if not (schema.new_rows or frame.from_file):
-            described = {schema.weights, *schema.numbers}
+            described = {schema.weights, *schema.supplementary}
             text |= {
                 j: names[j] for j in others if names[j] in described and types[j] not in NUMERIC
             }

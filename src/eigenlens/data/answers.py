@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.data.frames import Frame, label_of
-from eigenlens.data.schema import Scale
+from eigenlens.data.schema import AnswerScale
 from eigenlens.data.source import Locator
 from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
@@ -68,11 +68,11 @@ def answer_of(cell: Any) -> str:
     return _plain(label_of(cell) or "")
 
 
-def scale_of(levels: Iterable[Any]) -> Scale:
+def scale_of(levels: Iterable[Any]) -> AnswerScale:
     return {answer_of(level): score for score, level in enumerate(levels, 1)}
 
 
-def _covers(scale: Scale, answers: Counter[str], slips: float) -> bool:
+def _covers(scale: AnswerScale, answers: Counter[str], slips: float) -> bool:
     """Whether all but a share of `slips` of the answers are on the scale. Those are then errors.
 
     "never" among "former" and "current" is no scale of frequency, however often it comes.
@@ -86,9 +86,9 @@ def _covers(scale: Scale, answers: Counter[str], slips: float) -> bool:
 
 def find_scales(
     columns: Mapping[Hashable, Counter[Any]], levels: Sequence[Any]
-) -> dict[Hashable, Scale]:
+) -> dict[Hashable, AnswerScale]:
     """The scale of each column that has one, given the count of each of its cells."""
-    scales: dict[Hashable, Scale] = {}
+    scales: dict[Hashable, AnswerScale] = {}
     given = scale_of(levels)
     by_family: list[dict[Hashable, Counter[str]]] = [{} for _ in _FAMILIES]
     for name, cells in columns.items():
@@ -109,14 +109,14 @@ def find_scales(
 
 
 def _family_scales(
-    family: list[list[str]], steps: Scale, columns: Mapping[Hashable, Counter[str]]
-) -> dict[Hashable, Scale]:
+    family: list[list[str]], steps: AnswerScale, columns: Mapping[Hashable, Counter[str]]
+) -> dict[Hashable, AnswerScale]:
     """Few answers may miss a step by chance, so such a column takes the steps of all of them."""
     seen = {name: {steps[a] for a in answers if a in steps} for name, answers in columns.items()}
     pooled = set[int]().union(*seen.values())
     if len(pooled) < 2:
         return {}
-    scales: dict[Hashable, Scale] = {}
+    scales: dict[Hashable, AnswerScale] = {}
     for name, answers in columns.items():
         used = pooled
         if family is _AGREEMENT:
@@ -128,13 +128,13 @@ def _family_scales(
     return scales
 
 
-def steps_of(scale: Scale) -> list[str]:
+def steps_of(scale: AnswerScale) -> list[str]:
     """One answer for each score, in order."""
     first = {score: answer for answer, score in reversed(list(scale.items()))}
     return [first[score] for score in sorted(first)]
 
 
-def scale_notes(scales: Mapping[Hashable, Scale]) -> list[Note]:
+def scale_notes(scales: Mapping[Hashable, AnswerScale]) -> list[Note]:
     alike: dict[tuple[int, tuple[str, ...]], list[Hashable]] = {}
     for name, scale in scales.items():
         alike.setdefault((min(scale.values()), tuple(steps_of(scale))), []).append(name)
@@ -145,7 +145,7 @@ def scale_notes(scales: Mapping[Hashable, Scale]) -> list[Note]:
 
 
 def scored(
-    frame: Frame, column: int, scale: Scale, locate: Locator
+    frame: Frame, column: int, scale: AnswerScale, locate: Locator
 ) -> tuple[Floats, list[InputError]]:
     """A column's scores, with a gap for each cell off the scale, and the error for those."""
     codes, cells = frame.codes(column)
@@ -178,7 +178,7 @@ def scored(
     ]
 
 
-def _widened(scale: Scale, answers: list[str]) -> list[str] | None:
+def _widened(scale: AnswerScale, answers: list[str]) -> list[str] | None:
     """The scale with these answers in their places, if they are steps that it lacks."""
     for steps in _STEPS:
         if {*scale, *answers} <= steps.keys():

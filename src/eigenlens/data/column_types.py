@@ -290,8 +290,8 @@ def _plain(
     odd = odd.join(usual.select("column"), on="column", how="semi")
     spellings = odd.filter(~number & ~word, cell == cell.str.strip_chars())["cell"]
     gap = spellings.mode().sort()[0] if len(spellings) else None
-    dressed = odd.filter(cell.ne_missing(gap))["column"].unique()
-    return Plain(frozenset(usual["column"].to_list()) - set(dressed), decimal, gap)
+    formatted = odd.filter(cell.ne_missing(gap))["column"].unique()
+    return Plain(frozenset(usual["column"].to_list()) - set(formatted), decimal, gap)
 
 
 def _first_values(

@@ -34,12 +34,18 @@ from eigenlens.names import is_unnamed
 from eigenlens.notes import Note
 
 # The notes on what was taken off a number, by the pattern that shows it.
-_DRESS = {
+_FORMATTING = {
     "thousands-marks": r"[0-9]MARK[0-9]{3}|[0-9][\s'’][0-9]",
     "signs-dropped": SIGN,
     "brackets-negative": r"\(",
 }
-_COLUMN_NOTES = (*_DRESS, "numbers-as-text", "percent-and-fractions", "footnotes", "words-as-gaps")
+_COLUMN_NOTES = (
+    *_FORMATTING,
+    "numbers-as-text",
+    "percent-and-fractions",
+    "footnotes",
+    "words-as-gaps",
+)
 _NUMBER = r"^[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?$"
 
 
@@ -190,7 +196,7 @@ class Conversion:
             odd, own, other = odd.where(~is_word), own.filter(~is_word), other.filter(~is_word)
         if not how.optional:
             self._check_marks(odd, own, other, how)
-        self._note_dress(odd, own, other, values, decimal)
+        self._note_formatting(odd, own, other, values, decimal)
         return values.scatter(odd.at, own.fill_null(other))
 
     def _without_gaps(self, odd: _Stacked) -> _Stacked:
@@ -247,16 +253,16 @@ class Conversion:
             if among.any():
                 self.problems.marks.append(mistyped_mark(*unsure.where(among).first(), decimal))
 
-    def _note_dress(
+    def _note_formatting(
         self, odd: _Stacked, own: pl.Series, other: pl.Series, bare: pl.Series, decimal: str
     ) -> None:
         swapped = own.is_null() & other.is_not_null()
         for name, where, cells, _ in odd.where(swapped).by_column() if swapped.any() else ():
             value = numbers(pl.Series(cells[:1]), OTHER_MARK[decimal])[0]
             self._second_marks.setdefault(name, {"cell": cells[0], "value": value, "where": where})
-        for code, pattern in _DRESS.items():
-            dressed = odd.cells.str.contains(pattern.replace("MARK", f"[{OTHER_MARK[decimal]}]"))
-            self._noted[code].update(odd.where(dressed & own.is_not_null()).column_names())
+        for code, pattern in _FORMATTING.items():
+            formatted = odd.cells.str.contains(pattern.replace("MARK", f"[{OTHER_MARK[decimal]}]"))
+            self._noted[code].update(odd.where(formatted & own.is_not_null()).column_names())
         rows = odd.block.frame.height
         for column in odd.where(odd.cells.str.contains("%", literal=True)).columns.unique():
             sizes = bare[column * rows : (column + 1) * rows].drop_nulls().abs()

@@ -30,7 +30,7 @@ from eigenlens.data.source import (
 )
 from eigenlens.data.storage import Array, Precision, is_sparse, precision
 from eigenlens.data.threads import blas_held
-from eigenlens.data.type_hints import Request
+from eigenlens.data.type_hints import Purpose
 from eigenlens.errors import InputError, require
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.options import ReadOptions
@@ -61,8 +61,8 @@ class _FilePart:
     options: ReadOptions
     watch_codes: bool
 
-    def open(self, request: Request) -> FileTable:
-        file = Files(self.path, self.options).open(request, self.watch_codes)
+    def open(self, purpose: Purpose) -> FileTable:
+        file = Files(self.path, self.options).open(purpose, self.watch_codes)
         if isinstance(file, ArrayFile):
             raise InputError(
                 "array-on-workers",
@@ -128,7 +128,7 @@ class DaskSource(Source):
     pass_cost = _PASS_COST
     lazy = True
 
-    def __init__(self, data: Any, request: Request, options: Options | None, weights: Any) -> None:
+    def __init__(self, data: Any, purpose: Purpose, options: Options | None, weights: Any) -> None:
         """`options` are the fit's, also where its schema is known already."""
         self._dask = require("dask", "dask")
         self.notes: list[Note] = []
@@ -139,17 +139,17 @@ class DaskSource(Source):
             top = (
                 self._open_frame(data, options)
                 if self.is_frame
-                else self._open_files(data, request, options)
+                else self._open_files(data, purpose, options)
             )
             self._places = [_Place(number) for number in range(len(self._parts))]
-        self._join = MetadataJoin.of(top, options.metadata if options else None, request)
+        self._join = MetadataJoin.of(top, options.metadata if options else None, purpose)
         top = self._join(top) if self._join else top
-        if isinstance(request, Options):
-            found = infer_schema(top, request, locator(top), self._join.names if self._join else ())
+        if isinstance(purpose, Options):
+            found = infer_schema(top, purpose, locator(top), self._join.names if self._join else ())
             raise_problems(found.problems)
-            request = found.schema
+            purpose = found.schema
             self.notes += found.notes
-        self.schema = request
+        self.schema = purpose
         self._steps: tuple[BlockStep, ...] = ()
         self._describe(bind(top, self.schema.for_new_rows, row_number).between(0, 0))
         self._weights = self._split(weights)
@@ -206,11 +206,11 @@ class DaskSource(Source):
                     return PandasFrame(top.astype(data.dtypes[unseen].to_dict()))
         return PandasFrame(data._meta)
 
-    def _open_files(self, data: Files, request: Request, options: Options | None) -> Any:
+    def _open_files(self, data: Files, purpose: Purpose, options: Options | None) -> Any:
         watch_codes = options is not None and not options.as_is
         parts = [_FilePart(p.resolve(), data.options, watch_codes) for p in expand(data.paths)]
         self._parts = [self._dask.delayed(part, traverse=False) for part in parts]
-        first = parts[0].open(request)
+        first = parts[0].open(purpose)
         top = FileFrame(next(first.batches()).frame.head(SAMPLE_ROWS), first.row_names)
         self.notes += first.notes
         return top

@@ -112,7 +112,7 @@ class FileTable:
             for batch, read in self._read(source, types, self._cell_problems, notes):
                 batch, rows = self._tidied(batch), batch.frame.height
                 if self._watch_codes and rows and self._measured:
-                    _show(codes, batch.frame[self._measured].get_columns())
+                    _add_columns(codes, batch.frame[self._measured].get_columns())
                 for start in range(0, rows, step):
                     yield batch if rows <= step else batch.slice(start, start + step)
                 if progress:
@@ -175,24 +175,24 @@ class FileTable:
             partial(self._converted, source, types),
         )
         rows = blank = 0
-        gaps = _Gaps()
+        empty_rows = _EmptyRows()
         remarks: list[int] = []
         for block in source.blocks(convert.plain):
             blank += len(block.blank)
             remarks += block.remarks
             if self._options.keep_empty:
-                gaps.waiting += block.hollow
+                empty_rows.waiting += block.hollow
             if block.frame.height:
                 batch = convert(block) if self._options.matrix else totals(convert(block))
                 rows += batch.frame.height
-                yield gaps.put_back(batch), block.done
+                yield empty_rows.put_back(batch), block.done
         if not rows:
             raise no_rows(source.label)
         notes += [*source.notes, *convert.finish()]
         unit, file = source.head.place.rpartition(" ")[2], source.label
         if totals.found:
             notes.append(Note("totals-skipped", where=spanned(unit, totals.found), file=file))
-        if blank := blank - gaps.kept:
+        if blank := blank - empty_rows.kept:
             notes.append(Note("empty-rows", count=blank, unit=unit, file=file))
         if remarks:
             notes.append(Note("remarks-skipped", where=spanned(unit, remarks), file=file))
@@ -206,12 +206,12 @@ def _lows(columns: list[pl.Series]) -> Floats:
     return np.array([column.min() for column in columns], float)
 
 
-def _show(codes: GapCodes, columns: list[pl.Series]) -> None:
+def _add_columns(codes: GapCodes, columns: list[pl.Series]) -> None:
     high = np.array([column.max() for column in columns], float)
     codes.add(_lows(columns), high, lambda j: columns[j].to_numpy())
 
 
-class _Gaps:
+class _EmptyRows:
     """Rows of empty cells, which wait to be kept until a row of data follows them."""
 
     def __init__(self) -> None:

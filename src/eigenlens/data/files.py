@@ -9,7 +9,7 @@ from typing import Any
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.schema import Schema
 from eigenlens.data.transposing import transposed
-from eigenlens.data.type_hints import Request, TypeHints, hints_for
+from eigenlens.data.type_hints import Purpose, TypeHints, hints_for
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile, open_array
 from eigenlens.io.formats import ARRAYS, identify, open_raw
@@ -72,15 +72,15 @@ class Files:
         exclude = [each for each in options.exclude if str(each) not in applied]
         return replace(options, variables=variables, exclude=exclude)
 
-    def open(self, request: Request | None, watch_codes: bool = False) -> FileTable | ArrayFile:
+    def open(self, purpose: Purpose | None, watch_codes: bool = False) -> FileTable | ArrayFile:
         """The table, with its columns typed to suit a fit, a model, or neither."""
         raw = self.raw
         if isinstance(raw, ArrayFile):
             return raw
-        hints = TypeHints() if request is None else hints_for(request, [*raw[0].head.frame.columns])
+        hints = TypeHints() if purpose is None else hints_for(purpose, [*raw[0].head.frame.columns])
         options = self.options
-        if isinstance(request, Schema) and request.categories:  # their levels must be the fit's
-            fitted = set(map(str, request.categories))
+        if isinstance(purpose, Schema) and purpose.categories:  # their levels must be the fit's
+            fitted = set(map(str, purpose.categories))
             options = replace(options, text=tuple(n for n in options.text if n not in fitted))
         return FileTable(raw, options, hints, watch_codes)
 

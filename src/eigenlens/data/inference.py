@@ -22,15 +22,15 @@ from eigenlens.data.role_checks import (
     samples_in_columns,
 )
 from eigenlens.data.roles import (
-    Sample,
+    FirstCells,
     could_be_category,
     naming_column,
     role_of_numbers,
     role_of_text,
     schema_of,
-    settled,
+    with_options,
 )
-from eigenlens.data.schema import LABEL_REASONS, Column, Reading, Reason, Role, Scale, Schema
+from eigenlens.data.schema import LABEL_REASONS, AnswerScale, Column, Reading, Reason, Role, Schema
 from eigenlens.data.selectors import Choices, is_name, refuse_repeated
 from eigenlens.data.source import Locator
 from eigenlens.data.text_columns import could_be_numbers, typed_text
@@ -63,7 +63,7 @@ def infer_schema(
         return Inference(Schema(range(width), width), piece, [], [])
     choices = Choices(range(width), options)
     guesses = (Column(j, Role.VARIABLE, Reason.NUMBERS) for j in range(width))
-    columns = [settled(guess, True, choices, options) for guess in guesses]
+    columns = [with_options(guess, True, choices, options) for guess in guesses]
     schema = replace(schema_of(range(width), columns), width=width)
     problems = choices.problems or nothing_to_fit(schema, options)
     if options.levels:
@@ -98,7 +98,7 @@ class _FrameInference:
         self.joined, self.annotations = set(metadata), {*metadata, *frame.annotations()}
         self.notes: list[Note] = []
         self.problems: list[InputError] = []
-        self.samples: dict[Hashable, Sample] = {}
+        self.samples: dict[Hashable, FirstCells] = {}
 
     def result(self) -> Inference:
         unread = self.choices.given_to("exclude", "id")
@@ -108,7 +108,7 @@ class _FrameInference:
         commas = () if self.frame.from_file else self._read_text()
         scales = self._score_answers()
         guesses = [self._guess(name, name in scales) for name in self._not_plain_numbers()]
-        columns = self._with_row_names(list(map(self._settled, guesses)))
+        columns = self._with_row_names(list(map(self._with_options, guesses)))
         schema = schema_of(self.names, columns)
         index_name = getattr(self.frame.index(), "name", None)
         if schema.row_names is None and index_name not in self.place:
@@ -128,9 +128,11 @@ class _FrameInference:
         names |= {self.frame.row_names} & self.place.keys()
         return sorted(names, key=self.place.__getitem__)
 
-    def _settled(self, guess: Column) -> Column:
+    def _with_options(self, guess: Column) -> Column:
         numeric = self.types[self.place[guess.name]] in NUMERIC
-        return settled(guess, numeric, self.choices, self.options, guess.name in self.annotations)
+        return with_options(
+            guess, numeric, self.choices, self.options, guess.name in self.annotations
+        )
 
     def _take_samples(self, names: list[Hashable]) -> None:
         frame = self.frame
@@ -142,9 +144,9 @@ class _FrameInference:
                 later = (cell for cell in frame.cells(j) if cell is not None)
                 cells += islice(later, SAMPLE_ROWS)
             try:
-                self.samples[name] = Sample(cells)
+                self.samples[name] = FirstCells(cells)
             except TypeError:  # lists or dictionaries among pandas' objects
-                self.types[j], self.samples[name] = ColumnType.OTHER, Sample([])
+                self.types[j], self.samples[name] = ColumnType.OTHER, FirstCells([])
 
     def _read_text(self) -> tuple[Hashable, ...]:
         """Convert the text that holds numbers. Gives the columns that have decimal commas."""
@@ -172,7 +174,7 @@ class _FrameInference:
         self._take_samples(converted)
         return typed.decimal_commas
 
-    def _score_answers(self) -> dict[Hashable, Scale]:
+    def _score_answers(self) -> dict[Hashable, AnswerScale]:
         """Convert the words on an ordered scale, in the columns that could be variables."""
         options, choices = self.options, self.choices
         words = {}

@@ -17,7 +17,7 @@ from eigenlens.data.source import Block, Locator
 from eigenlens.data.storage import Array, dense_copy, is_sparse, row_range
 from eigenlens.data.stream import BLOCK_CELLS, SMALL_CELLS, joined
 from eigenlens.data.suspects import screen
-from eigenlens.data.table import as_input, begin
+from eigenlens.data.table import as_input, start_reading
 from eigenlens.data.text_columns import as_numbers
 from eigenlens.errors import InputError
 from eigenlens.notes import Note
@@ -78,13 +78,13 @@ def inspect_table(data: Any, options: Options | None = None) -> Inspection:
     reader = reader_of(data, options, watch_codes=not options.as_is)
     problems: list[InputError] = []
     try:
-        found, join, pieces = begin(reader, data, options, options)
+        found, join, pieces = start_reading(reader, data, options, options)
     except InputError as error:
         if options.metadata is None:
             raise
         problems.append(error)  # of the sample sheet, unless it comes again without one
         options, data = replace(options, metadata=None), None
-        found, join, pieces = begin(reader, data, options, options)
+        found, join, pieces = start_reading(reader, data, options, options)
     tally = _Tally(found, join, reader)
     try:
         for piece, locate in pieces:

@@ -13,7 +13,7 @@ from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame, Polar
 from eigenlens.data.inference import SAMPLE_ROWS, infer_schema
 from eigenlens.data.row_labels import Lookup, only_counts
 from eigenlens.data.schema import Names, Schema
-from eigenlens.data.type_hints import Request, TypeHints
+from eigenlens.data.type_hints import Purpose, TypeHints
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.options import ReadOptions
@@ -50,12 +50,12 @@ class MetadataJoin:
         return frame.with_columns(columns)
 
     @classmethod
-    def of(cls, top: Piece, metadata: Any, request: Request) -> "MetadataJoin | None":
+    def of(cls, top: Piece, metadata: Any, purpose: Purpose) -> "MetadataJoin | None":
         """The join that finds most of a table's first rows in the sheet, if there is a sheet."""
         if metadata is None:
             return None
         sheet = _open_sheet(metadata)
-        if not isinstance(top, Frame) or not (keys := _keys(top, sheet, request)):
+        if not isinstance(top, Frame) or not (keys := _keys(top, sheet, purpose)):
             raise InputError(
                 "metadata-needs-names",
                 "`metadata` is joined by the rows' names, and this table has none. Name the column "
@@ -104,13 +104,13 @@ def _labels(frame: Frame, column: int) -> list[Any]:
     return list(frame.index().tolist()) if column == _INDEX else frame.cells(column)
 
 
-def _keys(top: Frame, sheet: Frame, request: Request) -> list[int]:
+def _keys(top: Frame, sheet: Frame, purpose: Purpose) -> list[int]:
     """What the table could be joined by: its rows' names, or a label that the sheet has too."""
     names = top.names()
-    if isinstance(request, Schema):
-        schema = request
+    if isinstance(purpose, Schema):
+        schema = purpose
     else:
-        own_id = request.id if str(request.id) in map(str, names) else None
+        own_id = purpose.id if str(purpose.id) in map(str, names) else None
         schema = infer_schema(top, Options(id=own_id), locator(top)).schema
     keys = [names.index(schema.row_names)] if schema.row_names in names else []
     shared = set(map(str, sheet.names())) - set(map(str, schema.variables))

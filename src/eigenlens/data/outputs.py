@@ -67,7 +67,7 @@ def collect_several(
 def _described(values: Array, block: Block, schema: Schema) -> Collected:
     others = block.others
     if others is not None:
-        described = {schema.row_names, *schema.groups, *schema.numbers, *schema.categories}
+        described = {schema.row_names, *schema.groups, *schema.supplementary, *schema.categories}
         excluded = set(map(str, schema.having(Role.EXCLUDED)))
         kept = [
             j

@@ -16,7 +16,7 @@ from eigenlens.data.inference import SAMPLE_ROWS
 from eigenlens.data.source import Locator, row_number, shifted
 from eigenlens.data.storage import is_sparse, on_device
 from eigenlens.data.stream import SMALL_CELLS, emptying, locator_among
-from eigenlens.data.type_hints import Request
+from eigenlens.data.type_hints import Purpose
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.raw import batch_rows
@@ -184,11 +184,11 @@ def _check_alike(first: tuple[str, Any], piece: Piece, start: int) -> None:
         )
 
 
-def reader_of(data: Any, request: Request, watch_codes: bool) -> Reader:
+def reader_of(data: Any, purpose: Purpose, watch_codes: bool) -> Reader:
     """The reader of any input but Dask's, whose rows never come here."""
     if type(data) is not np.ndarray:
         if isinstance(data, Files):
-            file = data.open(request, watch_codes)
+            file = data.open(purpose, watch_codes)
             return _ArrayFileReader(file) if isinstance(file, ArrayFile) else _FileReader(file)
         if is_anndata(data) and data.isbacked and getattr(data.X, "format", "csr") == "csr":
             return _BackedReader(data)

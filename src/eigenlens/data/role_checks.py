@@ -7,7 +7,7 @@ from typing import Any
 
 from eigenlens.data.answers import answer_of, scale_of
 from eigenlens.data.frames import Frame
-from eigenlens.data.roles import Sample, could_be_category
+from eigenlens.data.roles import FirstCells, could_be_category
 from eigenlens.data.schema import LABEL_REASONS, Reason, Schema
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
@@ -81,7 +81,7 @@ def not_plain(name: Hashable) -> InputError:
 
 
 def samples_in_columns(
-    frame: Frame, schema: Schema, samples: Mapping[Hashable, Sample]
+    frame: Frame, schema: Schema, samples: Mapping[Hashable, FirstCells]
 ) -> list[Note]:
     """Rows that are wavelengths, or genes that outnumber the columns, are usually the variables."""
     first = frame.names()[:2]

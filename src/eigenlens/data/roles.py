@@ -29,7 +29,7 @@ _NAMING = (Reason.TEXT, Reason.IDENTIFIER, Reason.NUMBERING, Reason.CODE, Reason
 _NAMING_IF_ALONE = (Reason.DATE_PART, Reason.WAVELENGTH, Reason.INDEX)
 
 
-class Sample:
+class FirstCells:
     """A column's first cells."""
 
     def __init__(self, cells: Sequence[Any]) -> None:
@@ -62,7 +62,9 @@ class Sample:
         return np.array([cell for cell in self.cells if cell is not None], np.float64)
 
 
-def role_of_numbers(name: Hashable, sample: Sample, named_like_label: bool, corner: bool) -> Column:
+def role_of_numbers(
+    name: Hashable, sample: FirstCells, named_like_label: bool, corner: bool
+) -> Column:
     """`corner` says that it is the first column, where pandas and R save an index unnamed."""
     if is_identifier(name):
         return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, Reason.IDENTIFIER)
@@ -80,7 +82,7 @@ def role_of_numbers(name: Hashable, sample: Sample, named_like_label: bool, corn
     return Column(name, Role.SUPPLEMENTARY, reason)
 
 
-def role_of_text(name: Hashable, kind: ColumnType, sample: Sample) -> Column:
+def role_of_text(name: Hashable, kind: ColumnType, sample: FirstCells) -> Column:
     if sample.cells and not sample.present:
         return Column(name, Role.UNUSED, Reason.EMPTY)
     reason = Reason.TEXT
@@ -91,7 +93,7 @@ def role_of_text(name: Hashable, kind: ColumnType, sample: Sample) -> Column:
     return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, reason)
 
 
-def naming_column(guessed: Sequence[Column], samples: dict[Hashable, Sample]) -> Hashable:
+def naming_column(guessed: Sequence[Column], samples: dict[Hashable, FirstCells]) -> Hashable:
     """Of the columns that are neither fitted nor asked for, the best to name the rows, if any."""
     ranks = {reason: rank for rank, reason in enumerate((*_NAMING, *_NAMING_IF_ALONE))}
     able = [
@@ -110,7 +112,7 @@ def could_be_category(column: Column) -> bool:
     return column.role is Role.GROUP and column.reason in (Reason.TEXT, Reason.CODE)
 
 
-def settled(
+def with_options(
     guess: Column, numeric: bool, choices: Choices, options: Options, annotation: bool = False
 ) -> Column:
     """A column's role, once the options have overruled the guess."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 Names = tuple[Hashable, ...]
-Scale = Mapping[str, int]
+AnswerScale = Mapping[str, int]
 """The score of each answer, in lower case."""
 
 
@@ -92,7 +92,7 @@ class Column(NamedTuple):
 class Reading:
     """How cells of text became numbers in the fit, so that new rows are read alike."""
 
-    scales: Mapping[Hashable, Scale] = field(default_factory=dict)
+    scales: Mapping[Hashable, AnswerScale] = field(default_factory=dict)
     decimal_commas: Names = ()  # of a frame's columns; a file shows its own
     censored: str | None = None
     detection_limits: Mapping[Hashable, float] = field(default_factory=dict)
@@ -140,8 +140,8 @@ class Schema:
         return self.having(Role.GROUP)
 
     @cached_property
-    def numbers(self) -> Names:
-        """The supplementary numbers."""
+    def supplementary(self) -> Names:
+        """The columns of numbers that are described, and not fitted."""
         return self.having(Role.SUPPLEMENTARY)
 
     @cached_property
@@ -151,7 +151,7 @@ class Schema:
     @cached_property
     def described(self) -> frozenset[Hashable]:
         """The columns beside the variables that a fit reads."""
-        names = (self.row_names, self.weights, *self.numbers, *self.groups, *self.categories)
+        names = (self.row_names, self.weights, *self.supplementary, *self.groups, *self.categories)
         return frozenset(name for name in names if name is not None)
 
     @cached_property

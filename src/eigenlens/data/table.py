@@ -23,7 +23,7 @@ from eigenlens.data.source import Block, BlockStep, Source
 from eigenlens.data.storage import Floats, dense_copy
 from eigenlens.data.stream import StreamSource, first_rows, joined
 from eigenlens.data.suspects import gap_code_notes, screen, without_totals
-from eigenlens.data.type_hints import Request
+from eigenlens.data.type_hints import Purpose
 from eigenlens.data.weights import WeightVector
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
@@ -83,18 +83,18 @@ def _named(step: BlockStep, variables: Sequence[Any], block: Block) -> Block:
     return replace(step(block), variables=variables)
 
 
-def open_table(data: Any, request: Request) -> Table:
+def open_table(data: Any, purpose: Purpose) -> Table:
     """Open any kind of input, either to be fitted or with the schema of an earlier fit."""
     if isinstance(data, Table):
         return data
-    if isinstance(request, Schema):
-        return _open(as_input(data, exclude=request.having(Role.EXCLUDED)), request, None)
-    data = as_input(data, variables=request.variables, exclude=request.exclude)
+    if isinstance(purpose, Schema):
+        return _open(as_input(data, exclude=purpose.having(Role.EXCLUDED)), purpose, None)
+    data = as_input(data, variables=purpose.variables, exclude=purpose.exclude)
     if isinstance(data, Files) and not data.on_workers:
-        request = data.remaining(request)
-    table = _open(data, request, request)
+        purpose = data.remaining(purpose)
+    table = _open(data, purpose, purpose)
     if table.schema.reading.censored in ("half", "limit"):
-        return _with_detection_limits(table, data, request)
+        return _with_detection_limits(table, data, purpose)
     return table
 
 
@@ -103,21 +103,21 @@ def as_input(data: Any, **reading: Any) -> Any:
     return Files(data, ReadOptions(**reading)) if is_path(data) else data
 
 
-def _open(data: Any, request: Request, options: Options | None) -> Table:
+def _open(data: Any, purpose: Purpose, options: Options | None) -> Table:
     """`options` are those of the fit, if the rows are to be fitted, even with a known schema."""
     weights = None if options is None or is_name(options.weights) else options.weights
     if is_dask(data) or (isinstance(data, Files) and data.on_workers):
-        lazy = DaskSource(data, request, options, weights)
+        lazy = DaskSource(data, purpose, options, weights)
         return Table(lazy, lazy.schema, schema_notes=lazy.notes)
-    reader = reader_of(data, request, watch_codes=options is not None and not options.as_is)
-    found, join, pieces = begin(reader, data, request, options)
+    reader = reader_of(data, purpose, watch_codes=options is not None and not options.as_is)
+    found, join, pieces = start_reading(reader, data, purpose, options)
     if found.problems:
         if reader.from_file and reader.size < _SEARCHED_BYTES:
             deque(pieces, 0)
         raise_problems([*found.problems, *reader.problems()])
     vector = None if weights is None else WeightVector(weights)
     schema, notes, frame = found.schema, found.notes, None
-    fitting = request if isinstance(request, Options) else None
+    fitting = purpose if isinstance(purpose, Options) else None
 
     def blocks(pieces: Pieces) -> Iterator[Block]:
         return _bound(reader.checked(pieces), found.schema, join, vector)
@@ -147,19 +147,19 @@ def _open(data: Any, request: Request, options: Options | None) -> Table:
     )
 
 
-def begin(
-    reader: Reader, data: Any, request: Request, options: Options | None
+def start_reading(
+    reader: Reader, data: Any, purpose: Purpose, options: Options | None
 ) -> tuple[Inference, MetadataJoin | None, Pieces]:
     """The schema that a table's first rows show, the join of its metadata, and its first pass."""
     top, locate, pieces = first_pieces(reader.pieces())
     metadata = data.metadata if isinstance(data, Files) else None
     if options is not None and options.metadata is not None:
         metadata = options.metadata
-    join = MetadataJoin.of(top, metadata, request)
+    join = MetadataJoin.of(top, metadata, purpose)
     top = join(top) if join else top
-    if isinstance(request, Schema):
-        return Inference(request, top, [], []), join, pieces
-    return infer_schema(top, request, locate, join.names if join else ()), join, pieces
+    if isinstance(purpose, Schema):
+        return Inference(purpose, top, [], []), join, pieces
+    return infer_schema(top, purpose, locate, join.names if join else ()), join, pieces
 
 
 def _screened(

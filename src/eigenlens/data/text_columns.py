@@ -15,7 +15,7 @@ from eigenlens.data.cell_problems import CellProblems
 from eigenlens.data.column_types import infer_types
 from eigenlens.data.conversion import Conversion
 from eigenlens.data.frames import NUMERIC, Frame, PolarsFrame
-from eigenlens.data.schema import Names, Scale, Schema
+from eigenlens.data.schema import AnswerScale, Names, Schema
 from eigenlens.data.source import Locator, row_number
 from eigenlens.data.type_hints import TypeHints
 from eigenlens.errors import InputError
@@ -116,7 +116,7 @@ def _as_text(cell: Any) -> str | None:
     return repr(value) if value.is_integer() else typed_out(value)
 
 
-def _truth_scale(frame: Frame, column: int) -> Scale | None:
+def _truth_scale(frame: Frame, column: int) -> AnswerScale | None:
     """A file has the words True and False where the fitted frame had booleans."""
     words = (cell for cell in frame.rows(slice(1000)).cells(column) if isinstance(cell, str))
     return TRUTH if answer_of(next(words, None)) in TRUTH else None

@@ -8,7 +8,7 @@ from eigenlens.data.schema import Reason, Role, Schema
 from eigenlens.data.selectors import Choices
 from eigenlens.options import Options
 
-Request = Options | Schema
+Purpose = Options | Schema
 """A table is opened either to be fitted, or with the schema of an earlier fit."""
 
 
@@ -28,19 +28,19 @@ class TypeHints:
     for_fit: bool = False  # so columns can be excluded
 
 
-def hints_for(request: Request, names: Sequence[Hashable]) -> TypeHints:
-    if isinstance(request, Schema):
-        return _hints_of_schema(request, _texts(names))
-    choices = Choices(names, request)
+def hints_for(purpose: Purpose, names: Sequence[Hashable]) -> TypeHints:
+    if isinstance(purpose, Schema):
+        return _hints_of_schema(purpose, _texts(names))
+    choices = Choices(names, purpose)
     asked = _texts(choices.given_to("variables", "supplementary", "weights"))
-    unwanted = _texts(names) - asked if request.variables else frozenset()
+    unwanted = _texts(names) - asked if purpose.variables else frozenset()
     return TypeHints(
         numbers=_texts(choices.given_to("weights")),
         asked=asked - _texts(choices.categorical),
         verbatim=_texts(choices.given_to("exclude", "id")),
         optional=unwanted | _texts(choices.categorical),
-        answers=frozenset(scale_of(request.levels)),
-        censored=request.censored,
+        answers=frozenset(scale_of(purpose.levels)),
+        censored=purpose.censored,
         for_fit=True,
     )
 

@@ -30,10 +30,10 @@ from eigenlens.linalg.plan import MAX_MATRIX, matrix_plan
 from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.solve import Solution, solve_matrix
 from eigenlens.linalg.tiles import dense_tiles
+from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.model.retention import resolved
-from eigenlens.model.validation import CrossValidation
 from eigenlens.options import whole_number
 from eigenlens.stats.prediction import (
     Predictor,
@@ -50,7 +50,7 @@ _ROWS_WITH_GAPS = 400  # of a fold. Each takes a system of its own, so more are 
 _MOST_UNASKED_CELLS = 4_000_000  # of a table that is fitted once for each fold, under "auto"
 _NO_VARIANCE = 1e-12  # as a share of the total
 
-Fold = Callable[[int], Floats]
+PressOfFold = Callable[[int], Floats]
 """From a count K to the held-out rows' PRESS with 0 to K components, or as many as there are."""
 
 
@@ -147,7 +147,7 @@ def _check_predictable(spec: Specification) -> None:
 
 def _folds(
     table: Table, spec: Specification, folds: int, seed: int, most_cells: float
-) -> list[Fold]:
+) -> list[PressOfFold]:
     """From the folds' moments, in one pass, unless the table is wide or has gaps."""
     source, p = table.source, table.source.n_columns
     if source.in_memory:

@@ -13,8 +13,8 @@ from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.moments import Moments, ratio
 from eigenlens.linalg.scaling import Scaling, standardise
 from eigenlens.linalg.solve import Solution
+from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.estimation import Estimation
-from eigenlens.model.validation import CrossValidation
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import UNPREPARED, Preparation

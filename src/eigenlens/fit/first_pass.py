@@ -68,5 +68,5 @@ def _group_sums_suffice(table: Table, options: Options) -> bool:
     """Whether groups are all there is to describe, and nothing else would read the rows again."""
     plain = options.correlation == "pearson" and options.center and not options.robust
     linear = plain and options.missing in ("auto", "raise")
-    only_groups = bool(table.schema.groups) and not table.schema.numbers
+    only_groups = bool(table.schema.groups) and not table.schema.supplementary
     return linear and only_groups and not holds_scores(table, options)

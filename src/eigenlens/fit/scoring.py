@@ -54,7 +54,7 @@ def _described(model: Model, table: Table, first_pass: FirstPass) -> Supplementa
     schema = table.schema
     if (tables := first_pass.group_tables(model)) is not None:
         return tables
-    if not ((schema.groups or schema.numbers) and table.source.rereadable):
+    if not ((schema.groups or schema.supplementary) and table.source.rereadable):
         return None
     kernel = partial(
         _supplementary_moments, replace(model, r_factor=None, known_matrix=None, calibrator=None)

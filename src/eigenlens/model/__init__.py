@@ -1,1 +1,1 @@
-"""A fit: its numbers (`model`), what they do to rows, and how they are shown and stored."""
+"""A fit: its numbers (`model`), what they do to rows, their tables, and their file."""

@@ -22,9 +22,9 @@ from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.solve import residual_of
+from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
-from eigenlens.model.validation import CrossValidation
 from eigenlens.names import shortened
 from eigenlens.notes import Note
 from eigenlens.options import Options

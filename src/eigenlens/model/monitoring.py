@@ -56,7 +56,7 @@ class Monitoring(NamedTuple):
         return self.limits.by_chance(self.n_rows - self.n_empty)
 
 
-class Gaps(NamedTuple):
+class GapCounts(NamedTuple):
     """Counts of the missing values in some rows."""
 
     n_rows: int
@@ -65,7 +65,7 @@ class Gaps(NamedTuple):
     by_variable: Floats
 
     @classmethod
-    def of(cls, block: Block) -> "Gaps":
+    def of(cls, block: Block) -> "GapCounts":
         values, (m, p) = materialised(block.values), block.values.shape
         if is_sparse(values):
             cells = values.tocoo()
@@ -76,8 +76,8 @@ class Gaps(NamedTuple):
         incomplete, empty = int(np.sum(by_row > 0)), int(np.sum(by_row == p))
         return cls(m, incomplete, empty, np.bincount(columns, minlength=p))
 
-    def followed_by(self, other: "Gaps") -> "Gaps":
-        return Gaps._make(map(add, self, other))
+    def followed_by(self, other: "GapCounts") -> "GapCounts":
+        return GapCounts._make(map(add, self, other))
 
     def notes(self, variables: Sequence[Any]) -> Iterator[Note]:
         if self.incomplete:
@@ -97,7 +97,7 @@ class Gaps(NamedTuple):
 class Tally(NamedTuple):
     """What is known after some consecutive blocks."""
 
-    gaps: Gaps
+    gaps: GapCounts
     n_flagged: int
     flags: tuple[Flag, ...]
     trace: Trace
@@ -145,7 +145,7 @@ class Monitor:
             for at, row in enumerate(rows.tolist())
         )
         trace = Trace.of(self.scorer, block, checks, self.names)
-        return Tally(Gaps.of(block), len(flagged), tuple(flags), trace)
+        return Tally(GapCounts.of(block), len(flagged), tuple(flags), trace)
 
     def merged(self, first: Tally, second: Tally) -> Tally:
         full = len(first.flags) == self.most

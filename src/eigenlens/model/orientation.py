@@ -113,7 +113,7 @@ def _slopes(model: Model, described: SupplementaryTables | None) -> dict[str, Fl
     if described is not None:
         levels = (f"{column}={level}" for column, level in described.levels)
         slopes |= zip(levels, described.v_test, strict=True)
-        slopes |= zip(map(str, model.schema.numbers), described.correlations, strict=True)
+        slopes |= zip(map(str, model.schema.supplementary), described.correlations, strict=True)
     return dict(zip(map(str, model.variables), model.correlations, strict=True)) | slopes
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from eigenlens.data.schema import Schema
 from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.linalg.scaling import Scaling
+from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.supplementary import SupplementaryTables
-from eigenlens.model.validation import CrossValidation
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import Preparation

@@ -22,10 +22,10 @@ from eigenlens.model.categories import rare_level_notes
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.imputing import imputed
 from eigenlens.model.model import Model, Solver
-from eigenlens.model.observations import observations
 from eigenlens.model.orientation import Orientation, renamed, toward_columns, toward_model
 from eigenlens.model.outliers import outliers
 from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled
+from eigenlens.model.remarks import remarks_on
 from eigenlens.model.rows import LazyRows, NoRows, Rows
 from eigenlens.model.scoring import Projector, Reconstructor, need_rows
 from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables, describe
@@ -134,7 +134,7 @@ class PCAResult(Tables):
     def remarks(self) -> tuple[Note, ...]:
         """The notes as codes with fields."""
         rows = self.rows if isinstance(self.rows, Rows) else None
-        return (*self.model.notes, *rare_level_notes(self.model), *observations(self.model, rows))
+        return (*self.model.notes, *rare_level_notes(self.model), *remarks_on(self.model, rows))
 
     @property
     def solver(self) -> Solver:
@@ -162,7 +162,7 @@ class PCAResult(Tables):
     def supplementary(self) -> Supplementary:
         """How the columns that were not fitted go with the components."""
         model, described = self.model, self.supplementary_tables
-        if described is None and (model.schema.groups or model.schema.numbers):
+        if described is None and (model.schema.groups or model.schema.supplementary):
             raise UnavailableError(
                 "supplementary-needs-pass",
                 "Describing these columns takes a second pass, which an iterator cannot give. "
@@ -170,7 +170,7 @@ class PCAResult(Tables):
             )
         described = described or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
         levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
-        numbers, groups = list(model.schema.numbers), described.groups
+        numbers, groups = list(model.schema.supplementary), described.groups
         return Supplementary(
             labelled(described.correlations, numbers, model.names).copy(),
             pd.DataFrame(described.centroids, levels, model.names, copy=True),
@@ -183,7 +183,7 @@ class PCAResult(Tables):
     def supplementary_tables(self) -> SupplementaryTables | None:
         """The arrays behind `supplementary`."""
         schema, rows = self.model.schema, self.rows
-        if not isinstance(rows, Rows) or not (schema.groups or schema.numbers):
+        if not isinstance(rows, Rows) or not (schema.groups or schema.supplementary):
             return None
         return SupplementaryMoments.of(rows.scores, rows.block, schema).described()
 
@@ -274,7 +274,7 @@ class PCAResult(Tables):
             warn_of_changes([Note("prepared-units", what="These rows", steps=lasting)])
         return map_like(
             scores,
-            partial(open_table, request=Schema(model.names, model.k)),
+            partial(open_table, purpose=Schema(model.names, model.k)),
             partial(_restored, restorer, model.preparation),
             model.variables,
         )

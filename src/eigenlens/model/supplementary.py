@@ -85,9 +85,9 @@ class SupplementaryMoments(NamedTuple):
             scores, weights = np.nan_to_num(scores), ~absent * weights
         scored = Block(scores, range(scores.shape[1]), weights, block.others)
         numbers = None
-        if schema.numbers:
-            values = other_numbers(block, schema.numbers)
-            refuse_infinity(Block(values, schema.numbers, None, None, block.locate))
+        if schema.supplementary:
+            values = other_numbers(block, schema.supplementary)
+            refuse_infinity(Block(values, schema.supplementary, None, None, block.locate))
             numbers = NumberMoments.of(values, scores, weights)
         moments = measure(scored, np.float64, cross=False, pairwise=False)
         return cls(moments, numbers, level_sums(scored, schema.groups))

@@ -12,7 +12,7 @@ from eigenlens.plot.fits import Fit, result_of
 from eigenlens.plot.grouping import variables_for
 from eigenlens.plot.options import MapOptions, Palette, Selection
 from eigenlens.plot.plane import Plane, place_of
-from eigenlens.plot.row_map import Rows
+from eigenlens.plot.row_map import MapRows
 from eigenlens.plot.row_sample import gather
 from eigenlens.plot.symbols import Symbols
 
@@ -115,13 +115,13 @@ def scores(
 
 def _map_of_rows(
     fit: PCAResult, components: Components, options: MapOptions, data: Any, extra: Any
-) -> tuple[Plane, Rows]:
+) -> tuple[Plane, MapRows]:
     plane, model = Plane.of(fit, components), fit.model
     count, every_row = max(plane.pair) + 1, options.need_every_row
     wanted = variables_for(model, options.color, options.shape)
     sample = gather(fit, data, components=count, variables=wanted, every_row=every_row)
     more = None if extra is None else gather(fit, extra, components=count, every_row=every_row)
-    return plane, Rows(sample, Symbols.of(model, sample, options), options, more)
+    return plane, MapRows(sample, Symbols.of(model, sample, options), options, more)
 
 
 def circle(

@@ -13,7 +13,7 @@ from eigenlens.model.model import Model
 from eigenlens.plot.canvas import NAME_WIDTH, Key, is_narrow, room
 from eigenlens.plot.indices import Indices, largest
 from eigenlens.plot.labels import Labels, Need
-from eigenlens.plot.options import Selection, check_count, count_asked, places_of
+from eigenlens.plot.options import Selection, check_label_count, count_asked, places_of
 from eigenlens.plot.style import DASHES, Theme
 from eigenlens.present.variable_order import curve_positions
 
@@ -45,7 +45,7 @@ def choose(model: Model, fitted: Floats, others: Floats, asked: Selection, usual
     else:
         count = count_asked(asked, p)
         other_count = len(others) if asked is True else min(count, USUAL_COUNT)
-        check_count("arrows", count + min(other_count, len(others)))
+        check_label_count("arrows", count + min(other_count, len(others)))
     own = largest(lengths, count)
     which = f", for the {count} strongest of {p:,} variables" if count < p else ""
     redundant = p > _REDUNDANT or curve_positions(model) is not None
@@ -57,11 +57,11 @@ def choose(model: Model, fitted: Floats, others: Floats, asked: Selection, usual
 
 def places_by_name(model: Model, asked: list[str]) -> Indices:
     """Among the variables, then the supplementary numbers. A column stands for all its levels."""
-    names = [str(name) for name in (*model.variables, *model.schema.numbers)]
+    names = [str(name) for name in (*model.variables, *model.schema.supplementary)]
     levels = {str(each.name): each.labels for each in model.preparation.categories}
     wanted = [name for each in asked for name in levels.get(each, [each])]
     found = np.array(places_of("arrows", wanted, names, "variable"), np.intp)
-    check_count("arrows", len(found))
+    check_label_count("arrows", len(found))
     return found
 
 

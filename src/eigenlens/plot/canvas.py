@@ -25,11 +25,11 @@ from eigenlens.plot.style import Theme, is_set, setting, verbatim
 
 NAME_WIDTH = 32  # letters
 _NARROW = 36  # ems, under which there is no room for a legend beside the axes
-# Inches left of, under, right of and over a sheet's axes. Lines beyond these would be cut off.
+# Inches left of, under, right of and over a FileFigure's axes. Lines beyond these would be cut off.
 _MARGINS = (0.5, 3.5, 1.5, 0.7)
 
 
-class Sheet(Figure):
+class FileFigure(Figure):
     """A figure for a file. Its axes have a set size, and it is cut to what lies around them.
 
     That spares the two further passes which a layout engine takes.
@@ -61,7 +61,7 @@ def room(ax: Axes | None) -> float:
             "ax must be Matplotlib axes, not {given:quoted}. Give options by name.",
             given=str(ax) if isinstance(ax, str) else type(ax).__name__,
         )
-    if isinstance(ax.figure, Sheet):
+    if isinstance(ax.figure, FileFigure):
         return ax.figure.wanted_width
     spec, across = ax.get_subplotspec(), ax.figure.bbox.width / ax.figure.dpi
     if spec is None:
@@ -96,7 +96,7 @@ def axes(
         across = available if np.isfinite(available) else width + (left + 6.5) * em
         below += 7.5 if is_narrow(ax) else 6.5  # for the axis and the caption
         ax = plt.figure(figsize=(across, height + below * em), layout="compressed").add_subplot()
-    elif isinstance(ax.figure, Sheet):
+    elif isinstance(ax.figure, FileFigure):
         ax.figure.set_axes_size(width, height)
         ax.set_title("", y=1)  # a title with a set place is not laid out at each draw
     restyle(ax)
@@ -233,7 +233,7 @@ class Key(NamedTuple):
 def legend(ax: Axes, *keys: Key, below: float = 0) -> Legend:
     """At the right of the axes, or in rows under them: so many ems `below`, or for lack of room.
 
-    On a sheet, where no user will add a title, a short one takes the free row above.
+    In a file, where no user will add a title, a short one takes the free row above.
     """
     theme = Theme.current()
     if not below and (is_narrow(ax) or ax.child_axes):
@@ -248,7 +248,7 @@ def legend(ax: Axes, *keys: Key, below: float = 0) -> Legend:
         place["ncols"] = min(columns, len(names))
         if headings:
             place["ncols"] = len(keys) if columns >= len(keys) else 1
-    elif isinstance(ax.figure, Sheet) and not headings and fits_in_a_row:
+    elif isinstance(ax.figure, FileFigure) and not headings and fits_in_a_row:
         place = {"loc": "lower left", "bbox_to_anchor": (0, 1.01), "ncols": len(names)}
     drawn = ax.legend(
         handles,

@@ -114,7 +114,7 @@ def _names(plane: Plane, chosen: Chosen, ax: Axes | None) -> tuple[list[str], li
 
     def at_most(width: int) -> tuple[list[str], list[str]]:
         fitted = labels_for(plane.model.variables, chosen.fitted, width)
-        return fitted, labels_for(plane.model.schema.numbers, chosen.supplementary, width)
+        return fitted, labels_for(plane.model.schema.supplementary, chosen.supplementary, width)
 
     fitted, others = at_most(name_length(ax))
     letters = sum(len(name) + 2 for name in fitted + others)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 
 from eigenlens.data.storage import Floats
-from eigenlens.plot.canvas import Sheet, ShrinkToFit, axes, is_narrow, on_two_lines, room
+from eigenlens.plot.canvas import FileFigure, ShrinkToFit, axes, is_narrow, on_two_lines, room
 from eigenlens.plot.indices import Indices, labels_for
 from eigenlens.plot.style import DIVERGING, Theme, verbatim
 
@@ -29,7 +29,7 @@ def _row_labels(
     em = Theme.current().em
     letters = int(np.clip((room(ax) / em - ems - 1) / _LETTER, _SHORTEST, _LONGEST))
     labels = labels_for(names, chosen, letters)
-    if ax is not None and not isinstance(ax.figure, Sheet):
+    if ax is not None and not isinstance(ax.figure, FileFigure):
         has_height = ax.bbox.height / ax.figure.dpi > _TWO_LINES * em * len(chosen)
     else:
         has_height = True

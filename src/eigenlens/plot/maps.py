@@ -20,7 +20,7 @@ from eigenlens.plot.canvas import Caption, is_narrow, room
 from eigenlens.plot.indices import labels_for
 from eigenlens.plot.options import Selection
 from eigenlens.plot.plane import WIDTH, Plane
-from eigenlens.plot.row_map import RowMap, Rows
+from eigenlens.plot.row_map import MapRows, RowMap
 from eigenlens.plot.style import Theme
 from eigenlens.present.variable_order import curve_positions
 
@@ -28,7 +28,7 @@ _NAMED = 10  # of many rows
 _NAMED_AMONG_ARROWS = 5
 
 
-def scores(ax: Axes | None, plane: Plane, rows: Rows) -> Axes:
+def scores(ax: Axes | None, plane: Plane, rows: MapRows) -> Axes:
     row_map = RowMap.of(plane, rows, _NAMED // 2 if is_narrow(ax) else _NAMED)
     if plane.is_on(ax):
         row_map = row_map.over_earlier()
@@ -37,7 +37,7 @@ def scores(ax: Axes | None, plane: Plane, rows: Rows) -> Axes:
     return labels.ax
 
 
-def biplot(ax: Axes | None, plane: Plane, rows: Rows) -> Axes:
+def biplot(ax: Axes | None, plane: Plane, rows: MapRows) -> Axes:
     model, rotated = plane.model, plane.model.rotation is not None
     row_map = RowMap.of(plane, rows, _NAMED_AMONG_ARROWS if rows.sample.named else 0, rotated)
     if plane.is_on(ax):
@@ -94,7 +94,7 @@ def _variables(ax: Axes | None, plane: Plane, asked: Selection, reach: float) ->
 
     fitted = arrows(labels_for(model.variables, numbers, width), loadings[numbers] * scale, 0)
     dashed = arrows(
-        labels_for(model.schema.numbers, chosen.supplementary, width),
+        labels_for(model.schema.supplementary, chosen.supplementary, width),
         others[chosen.supplementary] * other_scale,
         len(numbers),
     )

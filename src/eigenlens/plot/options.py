@@ -99,7 +99,7 @@ def places_of(option: str, wanted: Iterable[str], names: Sequence[str], kind: st
     return places
 
 
-def check_count(option: str, count: int) -> None:
+def check_label_count(option: str, count: int) -> None:
     if count > MOST_LABELS:
         raise InputError(
             "too-many-labels",

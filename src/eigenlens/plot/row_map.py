@@ -14,7 +14,7 @@ from eigenlens.plot.ellipses import Ellipses
 from eigenlens.plot.grouping import Groups
 from eigenlens.plot.indices import Indices, outermost
 from eigenlens.plot.labels import Labels, Need
-from eigenlens.plot.options import MapOptions, check_count, count_asked, places_of
+from eigenlens.plot.options import MapOptions, check_label_count, count_asked, places_of
 from eigenlens.plot.plane import Plane
 from eigenlens.plot.points import Points, mark_style
 from eigenlens.plot.row_sample import RowSample
@@ -28,7 +28,7 @@ _NAME_WIDTH = 24
 _EXTRA = Marker("D", 0.9)
 
 
-class Rows(NamedTuple):
+class MapRows(NamedTuple):
     """The rows that a user asks a map for, and how."""
 
     sample: RowSample
@@ -48,14 +48,14 @@ class _Labelled(NamedTuple):
 
 @dataclass(frozen=True)
 class RowMap:
-    rows: Rows
+    rows: MapRows
     points: Points
     extra_places: Floats  # (e, 2)
     ellipses: Ellipses
     labelled: _Labelled
 
     @classmethod
-    def of(cls, plane: Plane, rows: Rows, named: int, standardise: bool = False) -> "RowMap":
+    def of(cls, plane: Plane, rows: MapRows, named: int, standardise: bool = False) -> "RowMap":
         """Of many rows, the `named` outermost get labels unless the options say otherwise."""
         deviations = np.sqrt(plane.model.variances[plane.pair])
         units = deviations if standardise else np.ones_like(deviations)
@@ -135,7 +135,7 @@ def _with_extra(keys: list[Key]) -> list[Key]:
     return [*keys[:-1], Key([*last.handles, mark], [*last.names, "Extra rows"], last.title)]
 
 
-def _ellipses(plane: Plane, rows: Rows, points: Points, units: Floats) -> Ellipses:
+def _ellipses(plane: Plane, rows: MapRows, points: Points, units: Floats) -> Ellipses:
     kind, groups, model = rows.options.ellipses, rows.symbols.color_by, plane.model
     if not kind or plane.flat:
         return Ellipses.none()
@@ -148,7 +148,7 @@ def _ellipses(plane: Plane, rows: Rows, points: Points, units: Floats) -> Ellips
     return Ellipses.of_groups(kind, points.places, groups, colors, random)
 
 
-def _to_label(rows: Rows, points: Points, extra_places: Floats, count: int) -> _Labelled:
+def _to_label(rows: MapRows, points: Points, extra_places: Floats, count: int) -> _Labelled:
     sample, extra, asked = rows.sample, rows.extra, rows.options.labels
     if isinstance(asked, list):
         return _by_name(asked, sample, extra)
@@ -161,7 +161,7 @@ def _to_label(rows: Rows, points: Points, extra_places: Floats, count: int) -> _
             count = sample.n
     else:
         count, extra_count = count_asked(asked, sample.n), count_asked(asked, n_extra)
-        check_count("labels", count + extra_count)
+        check_label_count("labels", count + extra_count)
     remark = ""
     if count and not sample.named:
         remark = "Labels are row numbers."
@@ -176,6 +176,6 @@ def _by_name(asked: list[str], sample: RowSample, extra: RowSample | None) -> _L
     """Every row that bears one of the names, among both the fitted and the extra ones."""
     names = sample.all_names() + ([] if extra is None else extra.all_names())
     found = np.array(places_of("labels", asked, names, "row"), np.intp)
-    check_count("labels", len(found))
+    check_label_count("labels", len(found))
     count = len(sample.scores)
     return _Labelled(found[found < count], found[found >= count] - count, True)

@@ -16,17 +16,17 @@ from matplotlib.transforms import Bbox
 
 from eigenlens.errors import InputError
 from eigenlens.io.paths import PathLike, atomic, check_output
-from eigenlens.model import rows as fitted_rows
 from eigenlens.model.monitoring import in_time_order
 from eigenlens.model.result import PCAResult
+from eigenlens.model.rows import Rows
 from eigenlens.notes import Note, warn_of_changes
 from eigenlens.plot import control_chart, correlation_circle, maps, outlier_map, spectrum, variables
-from eigenlens.plot.canvas import Sheet, preferred_width
+from eigenlens.plot.canvas import FileFigure, preferred_width
 from eigenlens.plot.fits import Fit, result_of
 from eigenlens.plot.grouping import variables_for
 from eigenlens.plot.options import MapOptions, Selection
 from eigenlens.plot.plane import Plane
-from eigenlens.plot.row_map import Rows
+from eigenlens.plot.row_map import MapRows
 from eigenlens.plot.row_sample import RowSample, gather
 from eigenlens.plot.style import setting
 from eigenlens.plot.symbols import Symbols
@@ -60,7 +60,7 @@ def rows_of(
     options: MapOptions = _DEFAULTS,
 ) -> RowSample | None:
     """The rows to draw, checked against the fit's limits if it has any, or None if it has none."""
-    if data is None and not isinstance(fit.rows, fitted_rows.Rows):
+    if data is None and not isinstance(fit.rows, Rows):
         return None
     return gather(
         fit,
@@ -101,25 +101,25 @@ def drawings(
 
 
 def _map_of_rows(
-    draw: Callable[[Axes, Plane, Rows], Axes],
+    draw: Callable[[Axes, Plane, MapRows], Axes],
     plane: Plane,
     sample: RowSample,
     options: MapOptions,
     ax: Axes,
 ) -> Axes:
     """Colours are chosen only now, under the style in force when the map is drawn."""
-    return draw(ax, plane, Rows(sample, Symbols.of(plane.model, sample, options), options))
+    return draw(ax, plane, MapRows(sample, Symbols.of(plane.model, sample, options), options))
 
 
-def sheet(drawing: Drawing, width: float = np.inf) -> Sheet:
+def file_figure(drawing: Drawing, width: float = np.inf) -> FileFigure:
     """A drawing on a figure of its own, at most about so many inches wide."""
-    figure = Sheet(layout="none")  # type: ignore[arg-type]
+    figure = FileFigure(layout="none")  # type: ignore[arg-type]
     figure.wanted_width = width
     drawing(figure.add_subplot())
     return figure
 
 
-def write(figure: Sheet, path: Path, format: str) -> None:
+def write(figure: FileFigure, path: Path, format: str) -> None:
     figure.dpi = setting("savefig.dpi", 200)  # at which texts are then measured
     # Given the bounds, Matplotlib draws once; asked to find them, it draws twice.
     bounds = figure.get_tightbbox().padded(_PADDING)
@@ -135,7 +135,7 @@ def write(figure: Sheet, path: Path, format: str) -> None:
         )
 
 
-def _fitted_to_width(figure: Sheet, bounds: Bbox) -> Bbox:
+def _fitted_to_width(figure: FileFigure, bounds: Bbox) -> Bbox:
     """Shrink the axes by what their labels overran the estimate, and centre what is spare."""
     if (over := bounds.width - figure.wanted_width) > 0:
         width, height = figure.axes_size
@@ -148,13 +148,13 @@ def _fitted_to_width(figure: Sheet, bounds: Bbox) -> Bbox:
 def inline_svg(drawing: Drawing, name: str, width: float | None = None) -> str:
     """An <svg> element for a page, in points and in the default style. Its letters stay text.
 
-    `name` keeps its ids apart from those of other figures, and `width` is that of `sheet`.
+    `name` keeps its ids apart from those of other figures, and `width` is that of `file_figure`.
     """
     settings: Any = ["default", {"svg.hashsalt": name, "svg.fonttype": "none"}]
     boxes: list[Bbox] = []
     with style.context(settings), warnings.catch_warnings(), StringIO() as file:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a browser has fonts of its own
-        figure = sheet(drawing, width or np.inf)
+        figure = file_figure(drawing, width or np.inf)
         # Bounds that are read off as it is drawn spare a pass of layout.
         figure.canvas.mpl_connect(
             "draw_event", lambda event: boxes.append(figure.get_tightbbox(event.renderer).frozen())
@@ -211,7 +211,7 @@ def save_figures(
     result, options = result_of(fit), MapOptions(color, shape, labels, arrows)
     wanted = drawings(result, rows_of(result, data, options=options), options)
     # All are made before any is written, so that a bad option leaves nothing behind.
-    figures = {name: sheet(drawing, preferred_width()) for name, drawing in wanted.items()}
+    figures = {name: file_figure(drawing, preferred_width()) for name, drawing in wanted.items()}
     folder = Path(folder).expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ class Codes(NamedTuple):
     levels: list[str]
 
 
-class Tally(NamedTuple):
+class LevelCounts(NamedTuple):
     """Of a categorical column in some rows."""
 
     name: Hashable
@@ -47,26 +47,26 @@ class Category:
     gaps: int
 
     @classmethod
-    def of(cls, tally: Tally) -> "Category":
-        weights = tally.weights
+    def of(cls, found: LevelCounts) -> "Category":
+        weights = found.weights
         if not weights:
             raise InputError(
                 "no-levels",
                 "Column {name:quoted} has no value in any row that is fitted. "
                 "Leave it out with `exclude={names}`.",
-                name=tally.name,
-                names=[tally.name],
-                remedy={"exclude": [tally.name]},
+                name=found.name,
+                names=[found.name],
+                remedy={"exclude": [found.name]},
             )
-        if len(weights) > max(_FEW_LEVELS, (tally.rows - tally.gaps) / 2):
-            raise _too_many_levels(tally.name, len(weights), "half as many as it has rows")
+        if len(weights) > max(_FEW_LEVELS, (found.rows - found.gaps) / 2):
+            raise _too_many_levels(found.name, len(weights), "half as many as it has rows")
         levels = sorted(weights)
         with suppress(ValueError):
             levels = sorted(levels, key=float)
         total = sum(weights.values())
         shares = np.array([weights[level] for level in levels]) / total
         return cls(
-            tally.name, tuple(levels), shares, total / (total + tally.gap_weight), tally.gaps
+            found.name, tuple(levels), shares, total / (total + found.gap_weight), found.gaps
         )
 
     @property
@@ -78,30 +78,30 @@ def codes_of(block: Block, names: Sequence[Hashable]) -> list[Codes]:
     return [Codes(name, *category_codes(block, name)) for name in names]
 
 
-def tally_of(column: Codes, weights: Floats | None) -> Tally:
+def count_levels(column: Codes, weights: Floats | None) -> LevelCounts:
     """Rows of no weight are not fitted, and are not counted."""
     codes, size = column.codes + 1, len(column.levels) + 1
     sums = np.bincount(codes, weights, size).tolist()
     counts = sums if weights is None else np.bincount(codes[weights > 0], minlength=size).tolist()
     by_level = {level: w for level, w in zip(column.levels, sums[1:], strict=True) if w}
-    return _checked(Tally(column.name, by_level, sum(counts), counts[0], sums[0]))
+    return _checked(LevelCounts(column.name, by_level, sum(counts), counts[0], sums[0]))
 
 
-def merge_tallies(first: list[Tally], second: list[Tally]) -> list[Tally]:
+def merge_counts(first: list[LevelCounts], second: list[LevelCounts]) -> list[LevelCounts]:
     merged = []
     for a, b in zip(first, second, strict=True):
         weights = a.weights | {level: a.weights.get(level, 0) + w for level, w in b.weights.items()}
-        tally = Tally(
+        found = LevelCounts(
             a.name, weights, a.rows + b.rows, a.gaps + b.gaps, a.gap_weight + b.gap_weight
         )
-        merged.append(_checked(tally))
+        merged.append(_checked(found))
     return merged
 
 
-def _checked(tally: Tally) -> Tally:
-    if len(tally.weights) > MOST_LEVELS:
-        raise _too_many_levels(tally.name, len(tally.weights), str(MOST_LEVELS))
-    return tally
+def _checked(found: LevelCounts) -> LevelCounts:
+    if len(found.weights) > MOST_LEVELS:
+        raise _too_many_levels(found.name, len(found.weights), str(MOST_LEVELS))
+    return found
 
 
 def _too_many_levels(name: Hashable, count: int, limit: str) -> InputError:
@@ -117,7 +117,7 @@ def _too_many_levels(name: Hashable, count: int, limit: str) -> InputError:
     )
 
 
-def surprises(categories: Sequence[Category], columns: Sequence[Codes]) -> list[Note]:
+def unseen_level_notes(categories: Sequence[Category], columns: Sequence[Codes]) -> list[Note]:
     """Notes of what new rows have and the fitted ones did not: other levels, and gaps."""
     notes = []
     for category, column in zip(categories, columns, strict=True):

@@ -17,10 +17,10 @@ from eigenlens.options import Options, refuse_with_categories
 from eigenlens.prepare.categories import (
     Category,
     Codes,
-    Tally,
+    LevelCounts,
     codes_of,
-    merge_tallies,
-    tally_of,
+    count_levels,
+    merge_counts,
 )
 from eigenlens.prepare.chain import Chain
 from eigenlens.prepare.column_weights import column_weights_of
@@ -55,13 +55,13 @@ def prepare(table: Table, options: Options) -> tuple[Table, Preparation]:
     source = stepped.source
     if source.in_memory:
         codes = codes_of(source.block, schema.categories)
-        tallies = _tallies_of(codes, source.block, options.missing)
+        counts = _counts_of(codes, source.block, options.missing)
     else:
-        kernel = partial(_tallies, schema.categories, options.missing)
-        tallies = source.fold(kernel, merge_tallies, _LEARNING_WORK)
-    if not tallies[0].rows:
+        kernel = partial(_counts, schema.categories, options.missing)
+        counts = source.fold(kernel, merge_counts, _LEARNING_WORK)
+    if not counts[0].rows:
         raise _no_rows()
-    preparation = replace(preparation, categories=tuple(map(Category.of, tallies)))
+    preparation = replace(preparation, categories=tuple(map(Category.of, counts)))
     _refuse_repeated_names(preparation.variables)
     if source.in_memory:
         coded = preparation.coded_in_memory(stepped, codes)
@@ -152,11 +152,11 @@ def _is_complete(block: Block, columns: Sequence[Codes]) -> NDArray[np.bool]:
     return complete
 
 
-def _tallies(names: Sequence[Hashable], missing: str, block: Block) -> list[Tally]:
-    return _tallies_of(codes_of(block, names), block, missing)
+def _counts(names: Sequence[Hashable], missing: str, block: Block) -> list[LevelCounts]:
+    return _counts_of(codes_of(block, names), block, missing)
 
 
-def _tallies_of(columns: Sequence[Codes], block: Block, missing: str) -> list[Tally]:
+def _counts_of(columns: Sequence[Codes], block: Block, missing: str) -> list[LevelCounts]:
     weights = block.weights
     if missing == "drop":
         weights = _is_complete(block, columns) * (1.0 if weights is None else weights)
@@ -169,7 +169,7 @@ def _tallies_of(columns: Sequence[Codes], block: Block, missing: str) -> list[Ta
                 row=block.locate(int(gaps[0])),
                 name=column.name,
             )
-    return [tally_of(column, weights) for column in columns]
+    return [count_levels(column, weights) for column in columns]
 
 
 def _gap_notes(categories: Sequence[Category]) -> tuple[Note, ...]:

@@ -15,7 +15,13 @@ from eigenlens.data.storage import Floats, Lazy, materialised
 from eigenlens.data.table import Table
 from eigenlens.names import counted
 from eigenlens.notes import warn_of_changes
-from eigenlens.prepare.categories import Category, Codes, codes_of, surprises, with_indicators
+from eigenlens.prepare.categories import (
+    Category,
+    Codes,
+    codes_of,
+    unseen_level_notes,
+    with_indicators,
+)
 from eigenlens.prepare.chain import Chain
 from eigenlens.prepare.step import Step
 from eigenlens.prepare.steps import step_from_record
@@ -118,7 +124,7 @@ class Preparation:
     def _codes(self, block: Block, new_rows: bool) -> list[Codes]:
         codes = codes_of(block, [category.name for category in self.categories])
         if new_rows:
-            warn_of_changes(surprises(self.categories, codes))
+            warn_of_changes(unseen_level_notes(self.categories, codes))
         return codes
 
     # Back to the user's units

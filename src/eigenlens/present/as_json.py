@@ -15,7 +15,7 @@ from eigenlens.present.summary import note_texts
 from eigenlens.wording import Audience
 
 
-def fit_content(fit: PCAResult, sure: Bootstrap | None) -> dict[str, Any]:
+def fit_content(fit: PCAResult, bootstrap: Bootstrap | None) -> dict[str, Any]:
     model, described = fit.model, fit.supplementary_tables
     content = {
         "n_rows": model.n_rows,
@@ -37,9 +37,9 @@ def fit_content(fit: PCAResult, sure: Bootstrap | None) -> dict[str, Any]:
         content |= {"rmsr": fit.rmsr, "off_diagonal_fit": fit.off_diagonal_fit}
         content["adequacy"] = diagnose(model)._asdict()
     if described is not None:
-        content["supplementary"] = {"numbers": model.schema.numbers, **described.to_record()}
-    if sure is not None:
-        content["bootstrap"] = sure._asdict()
+        content["supplementary"] = {"numbers": model.schema.supplementary, **described.to_record()}
+    if bootstrap is not None:
+        content["bootstrap"] = bootstrap._asdict()
     return content
 
 

@@ -67,7 +67,7 @@ def columns_grid(
     note = sentences(
         "SD is the standard deviation." if "SD" in facts else None,
         "A supplementary column is compared with the components, and does not shape them."
-        if model.schema.numbers
+        if model.schema.supplementary
         else None,
         "Means and SDs are those of the prepared values." if preparation.steps else None,
         "A level's mean is its share of the rows." if preparation.categories else None,

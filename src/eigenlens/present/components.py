@@ -58,7 +58,7 @@ def meaning(
 
 def _related_columns(model: Model, j: int, described: SupplementaryTables, width: int) -> list[str]:
     """The supplementary columns that are tied to a component both strongly and beyond chance."""
-    numbers = model.schema.numbers
+    numbers = model.schema.supplementary
     names = [*numbers, *described.groups]
     shares = np.r_[described.correlations[:, j] ** 2, described.eta2[:, j]]
     # Bonferroni's correction, for every column tried against every component.

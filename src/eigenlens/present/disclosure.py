@@ -51,7 +51,7 @@ def disclosure(held: RowsHeld | None) -> str:
     )
 
 
-def note_texts(notes: Sequence[Note], shows_rows: bool) -> list[str]:
+def notes_for_reader(notes: Sequence[Note], shows_rows: bool) -> list[str]:
     """For a reader. A note that points to a row is only counted, unless rows are shown."""
     kept = [note for note in notes if shows_rows or not _points_to_a_row(note)]
     texts = [_without_folders(note).text(Audience.READER) for note in kept]

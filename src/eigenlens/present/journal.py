@@ -3,10 +3,10 @@
 from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.model.categories import level_scores
 from eigenlens.model.model import Model
-from eigenlens.present.categories import squared_loadings_section
 from eigenlens.present.document import Grid, Part, Section, number, sentences
 from eigenlens.present.loadings import loadings_section
 from eigenlens.present.retention import variance_grid
+from eigenlens.present.squared_loadings import squared_loadings_section
 from eigenlens.present.stability import stability_grid
 
 LOADINGS_KEY = (
@@ -77,10 +77,10 @@ def variance(model: Model) -> Grid:
     return _headed(grid, "Component")._replace(title=title, note=note)
 
 
-def stability(model: Model, sure: Bootstrap | None, components: int) -> Part:
-    if sure is None:
+def stability(model: Model, bootstrap: Bootstrap | None, components: int) -> Part:
+    if bootstrap is None:
         return "How much they would change with another sample of rows was not measured."
-    grid = stability_grid(model, sure, components)
-    interval = f"Low and High bound the eigenvalue's {100 * sure.level:g}% interval."
+    grid = stability_grid(model, bootstrap, components)
+    interval = f"Low and High bound the eigenvalue's {100 * bootstrap.level:g}% interval."
     note = sentences(grid.note, interval if model.rotation is None else None)
     return _headed(grid, "Component")._replace(title="Stability of the components", note=note)

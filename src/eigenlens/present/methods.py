@@ -18,7 +18,7 @@ def methods(
     model: Model,
     found: Diagnostics | None,
     missing_values: str,
-    sure: Bootstrap | None,
+    bootstrap: Bootstrap | None,
     limits: Limits | None,
 ) -> str:
     """`missing_values` is the sentence on those, and `limits` what rows were checked against."""
@@ -33,7 +33,7 @@ def methods(
         *_adequacy(found),
         f"{choice(model)}: {counted(model.k, 'component')}, with {share:.1%} of the variance.",
         _rotation(model),
-        _stability(sure),
+        _stability(bootstrap),
         _screening(limits),
     )
 
@@ -69,12 +69,12 @@ def _rotation(model: Model) -> str | None:
     )
 
 
-def _stability(sure: Bootstrap | None) -> str | None:
-    if sure is None:
+def _stability(bootstrap: Bootstrap | None) -> str | None:
+    if bootstrap is None:
         return None
     return (
-        f"Stability was measured by Tucker's congruence over {sure.draws:,} bootstrap samples of "
-        "the rows."
+        f"Stability was measured by Tucker's congruence over {bootstrap.draws:,} bootstrap "
+        "samples of the rows."
     )
 
 

@@ -4,19 +4,21 @@ from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import Rows
 from eigenlens.notes.preparation import ADVICE
-from eigenlens.present.categories import squared_loadings_section
 from eigenlens.present.components import meaning
 from eigenlens.present.document import Items, Section
 from eigenlens.present.loadings import loadings_section
 from eigenlens.present.overview import headline, unfitted
 from eigenlens.present.retention import retention_section
+from eigenlens.present.squared_loadings import squared_loadings_section
 from eigenlens.present.stability import stability_section
 from eigenlens.wording import Audience
 
 _MOST_COMPONENTS, _MOST_VARIABLES = 6, 30
 
 
-def summary(fit: PCAResult, audience: Audience, sure: Bootstrap | None = None) -> list[Section]:
+def summary(
+    fit: PCAResult, audience: Audience, bootstrap: Bootstrap | None = None
+) -> list[Section]:
     model = fit.model
     # Loadings in their own units take more room than correlations.
     shown = min(model.k, _MOST_COMPONENTS if model.options.scale is True else _MOST_COMPONENTS - 2)
@@ -35,8 +37,8 @@ def summary(fit: PCAResult, audience: Audience, sure: Bootstrap | None = None) -
     ]
     if fit.remarks:
         sections.append(Section("Notes", [Items([note.text(audience) for note in fit.remarks])]))
-    if sure is not None:
-        sections.append(stability_section(model, sure, shown, _MOST_VARIABLES))
+    if bootstrap is not None:
+        sections.append(stability_section(model, bootstrap, shown, _MOST_VARIABLES))
     return sections
 
 

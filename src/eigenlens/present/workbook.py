@@ -9,7 +9,7 @@ import pandas as pd
 from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.io.paths import PathLike
 from eigenlens.io.spreadsheet import write_workbook
-from eigenlens.model.questions import adequacy, choose_components
+from eigenlens.model.api import adequacy, choose_components
 from eigenlens.model.registry import Sheet, tables_of
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.present.components import meaning
@@ -85,13 +85,14 @@ def _tests(fit: PCAResult) -> Iterator[tuple[Sheet, Any]]:
         yield Sheet("KMO", "Sampling adequacy of each variable"), by_variable
 
 
-def _intervals(sure: Bootstrap | None) -> Iterator[tuple[Sheet, Any]]:
-    if sure is None:
+def _intervals(bootstrap: Bootstrap | None) -> Iterator[tuple[Sheet, Any]]:
+    if bootstrap is None:
         return
     ends = pd.concat(
-        [sure.loadings_low.add_suffix(" low"), sure.loadings_high.add_suffix(" high")], axis=1
+        [bootstrap.loadings_low.add_suffix(" low"), bootstrap.loadings_high.add_suffix(" high")],
+        axis=1,
     )
     in_pairs = np.arange(ends.shape[1]).reshape(2, -1).T.ravel()
-    caption = f"{100 * sure.level:g}% bootstrap intervals of the loadings"
+    caption = f"{100 * bootstrap.level:g}% bootstrap intervals of the loadings"
     yield Sheet("Intervals", caption), ends.iloc[:, in_pairs]
-    yield Sheet("Stability", "Median congruence with the bootstrap's draws"), sure.stability
+    yield Sheet("Stability", "Median congruence with the bootstrap's draws"), bootstrap.stability

@@ -41,7 +41,7 @@ _WORST_SHOWN, _WORST_LISTED = 15, 2000  # flagged rows: at once, and in a list t
 class Chapters:
     fit: PCAResult
     sample: RowSample | None
-    sure: Bootstrap | None
+    bootstrap: Bootstrap | None
     shows_rows: bool  # whether anything may be said of a single row
     counted_gaps: bool  # whether the sample came from a table, whose missing values were counted
 
@@ -64,7 +64,7 @@ class Chapters:
 
     @cached_property
     def notes(self) -> Items:
-        return Items(disclosure.note_texts(self.fit.remarks, self.shows_rows))
+        return Items(disclosure.notes_for_reader(self.fit.remarks, self.shows_rows))
 
     @property
     def data(self) -> list[str]:
@@ -97,7 +97,7 @@ class Chapters:
         return [
             Items(items),
             f"These are the first {self._shown} of {model.k:,}." if self._shown < model.k else "",
-            journal.stability(model, self.sure, self._shown),
+            journal.stability(model, self.bootstrap, self._shown),
         ]
 
     loadings_key = journal.LOADINGS_KEY
@@ -108,9 +108,9 @@ class Chapters:
 
     @cached_property
     def intervals(self) -> Grid | None:
-        if self.sure is None or self.model.p > _MOST_VARIABLES:
+        if self.bootstrap is None or self.model.p > _MOST_VARIABLES:
             return None
-        return stability.all_intervals(self.model, self.sure, self._shown)
+        return stability.all_intervals(self.model, self.bootstrap, self._shown)
 
     @cached_property
     def shift(self) -> list[str]:
@@ -158,7 +158,7 @@ class Chapters:
     def methods(self) -> str:
         limits = None if self.sample is None else self.sample.limits
         return methods.methods(
-            self.model, self._diagnostics, self._missing_values, self.sure, limits
+            self.model, self._diagnostics, self._missing_values, self.bootstrap, limits
         )
 
     def _flagged_grid(self, rows: Indices) -> Grid:

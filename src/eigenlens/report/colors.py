@@ -42,7 +42,7 @@ def offered(model: Model, sample: RowSample, drawn: Indices) -> Iterator[Color]:
     columns: list[Groups | Numbers] = []
     if (others := sample.others) is not None:
         # Any other column is an identifier, free text, or one that the user left out.
-        described = {*model.schema.groups, *model.schema.numbers} - {sample.row_names}
+        described = {*model.schema.groups, *model.schema.supplementary} - {sample.row_names}
         places = [j for j, name in enumerate(others.names()) if name in described]
         for j in places[:MOST_COLUMNS]:
             with suppress(InputError):  # too many different values to colour by

@@ -42,7 +42,9 @@ class Explorer:
         """Every row or, of many, a random sample and the most extreme."""
         sample = self.sample
         schema = self.fit.model.schema
-        columns = len(sample.variables) + min(len(schema.groups + schema.numbers), MOST_COLUMNS)
+        columns = len(sample.variables) + min(
+            len(schema.groups + schema.supplementary), MOST_COLUMNS
+        )
         rows = sample.random_rows(min(_MOST_DRAWN, _MOST_CELLS // max(columns, 1)))
         if len(rows) == sample.n:
             return rows

@@ -1,4 +1,4 @@
-"""Questions to a finished fit: how many components, how adequate, how reliable, how alike."""
+"""The public functions of a finished fit: retention, adequacy, alpha, congruence, and `load`."""
 
 from __future__ import annotations
 

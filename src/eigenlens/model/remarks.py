@@ -13,8 +13,8 @@ from eigenlens.notes import Note
 _MOST_NAMED = 3
 
 
-def observations(model: Model, rows: Rows | None) -> tuple[Note, ...]:
-    checks = (_dominance, _counters, _duplicates, _choice, _closeness, _few_rows)
+def remarks_on(model: Model, rows: Rows | None) -> tuple[Note, ...]:
+    checks = (_dominance, _counters, _duplicates, _retention, _closeness, _few_rows)
     return (*_lone_row(model, rows), *(note for check in checks for note in check(model)))
 
 
@@ -69,7 +69,7 @@ def _duplicates(model: Model) -> Iterator[Note]:
         yield Note("duplicate-columns", pairs=shown)
 
 
-def _choice(model: Model) -> Iterator[Note]:
+def _retention(model: Model) -> Iterator[Note]:
     rule = chosen_rule(model)
     if not isinstance(rule, str):
         return
