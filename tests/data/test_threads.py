@@ -93,7 +93,7 @@ def test_a_child_forked_during_a_fit_has_the_users_limit():
 @pytest.mark.parametrize(("asked", "count"), [("3", 3), ("2,1", 2), ("64", 8), ("", 8), ("x", 8)])
 def test_without_a_blas_to_ask_the_environment_and_the_cores_decide(asked, count, monkeypatch):
     monkeypatch.setattr(threads, "blas_libraries", list)
-    monkeypatch.setattr(threads, "_cores", lambda: 8)
+    monkeypatch.setattr(threads, "core_limit", lambda: 8)
     monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     assert thread_count() == count

@@ -5,31 +5,45 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 from support import exact, latent
 
 import eigenlens as el
+from eigenlens.data.machine import core_limit, memory_limit
 from eigenlens.errors import InputError
-from eigenlens.linalg.machine import cgroup_limits
 
 
 @pytest.mark.parametrize(
-    ("membership", "files", "limits"),
+    ("membership", "files", "memory", "cores"),
     [
-        ("0::/", {"memory.max": "2000"}, [2000]),
-        ("0::/jobs/7", {"jobs/7/memory.max": "max", "jobs/memory.max": "3000"}, [3000]),
-        ("5:cpu:/a\n4:memory:/docker/a", {"memory/memory.limit_in_bytes": "4000"}, [4000]),
-        (None, {}, []),
+        ("0::/", {"memory.max": "2000", "cpu.max": "150000 100000"}, 2000, 2),
+        ("0::/a/7", {"a/7/memory.max": "max", "a/memory.max": "30", "cpu.max": "max 100"}, 30, 64),
+        (
+            "5:cpu,cpuacct:/a\n4:memory:/docker/a",
+            {
+                "memory/memory.limit_in_bytes": "4000",
+                "cpu,cpuacct/a/cpu.cfs_quota_us": "300",
+                "cpu,cpuacct/a/cpu.cfs_period_us": "100",
+                "cpu,cpuacct/cpu.cfs_quota_us": "-1",
+                "cpu,cpuacct/cpu.cfs_period_us": "100",
+            },
+            4000,
+            3,
+        ),
+        (None, {}, psutil.virtual_memory().total, 64),
     ],
+    ids=["version 2", "nested", "version 1", "none"],
 )
-def test_the_memory_limit_of_a_container_is_found(membership, files, limits, tmp_path):
+def test_a_containers_limits_are_found(membership, files, memory, cores, tmp_path, monkeypatch):
+    monkeypatch.setattr(psutil, "cpu_count", lambda: 64)
     files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
     if membership:
         files["proc/self/cgroup"] = membership
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert list(cgroup_limits(tmp_path)) == limits
+    assert (memory_limit(tmp_path), core_limit(tmp_path)) == (memory, cores)
 
 
 @pytest.mark.parametrize("fault", ["disabled", "unimportable"])

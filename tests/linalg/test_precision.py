@@ -164,3 +164,16 @@ def test_adequacy_sees_a_dependence_through_the_rounding_of_float32(seed, widths
     fit = el.pca(np.c_[X, X.sum(axis=1)].astype(np.float32), 2)
     assert fit.solver.precision == "float32"
     assert np.isnan(el.adequacy(fit).kmo)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("k", [12, None])
+def test_a_networks_dead_units_do_not_force_float64(scale, k, widths):
+    X = latent(4000, 60, mean=0.5)
+    X[:, [7, 30]] *= [1e-33, 1e-9]
+    X = X.astype(np.float32)
+    fit, (values, _, Z) = el.pca(X, k, scale=scale), exact(X, scale)
+    assert fit.solver.precision == "float32"
+    assert_allclose(fit.eigenvalues[:59], values[: k or 59], rtol=1e-4)
+    assert_allclose(fit.scores, Z @ fit.eigenvectors, atol=1e-4)
+    assert_allclose(fit.model.scaling.deviations, X.std(axis=0, ddof=1, dtype=float), rtol=1e-5)

@@ -14,8 +14,9 @@ from contextlib import closing, contextmanager
 from functools import cache, reduce
 from typing import TypeVar
 
-from joblib import cpu_count
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
+
+from eigenlens.data.machine import core_limit
 
 A = TypeVar("A")
 T = TypeVar("T")
@@ -112,12 +113,6 @@ def blas_held() -> Iterator[None]:
         _hold.release()
 
 
-@cache
-def _cores() -> int:
-    """Those that the process may use, by its affinity and its container's quota."""
-    return int(cpu_count())
-
-
 def thread_count() -> int:
     """As many threads as the user allows BLAS, and at most one for each core."""
     with _hold.lock:
@@ -128,7 +123,7 @@ def thread_count() -> int:
         asked = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
         outermost = (text.partition(",")[0].strip() for text in asked)
         limits = [int(text) for text in outermost if text.isdecimal() and int(text)]
-    return min([*limits, _cores()])
+    return min([*limits, core_limit()])
 
 
 def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:

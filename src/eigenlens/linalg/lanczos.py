@@ -49,7 +49,7 @@ def lanczos(
     """The leading eigenpairs, each with a residual of at most `tol` λ.
 
     Eigenvalues too far below the first to be seen beside it are found in further rounds, with the
-    earlier ones taken out. In float32 there is one round, and the caller checks its rounding.
+    earlier ones deflated. In float32 there is one round, and the caller checks its rounding.
     """
     rng = request.generator()
     known, found, residual = np.empty(0), np.empty((operator.size, 0)), 0.0

@@ -66,11 +66,15 @@ def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Mome
         if cross and dtype is np.float64 and (exact := whole_number_moments(block)):
             return exact
         max_offset = _MAX_OFFSET_OF_PRODUCTS[dtype] if cross else _MAX_OFFSET_OF_SQUARES[dtype]
-        shift = _pilot_shift(block.values, dtype, max_offset)
+        sample = to_host(sample_rows(block.values))
+        shift = _pilot_shift(block.values, sample, dtype, max_offset)
         if isfinite(shift @ shift):
-            moments = _moments_about(block, shift, dtype, cross)
+            unit = _units_against_underflow(sample) if dtype is np.float32 else None
+            moments = _moments_about(block, shift, dtype, cross, unit)
             if _is_accurate(moments, max_offset + _PILOT_ERROR, _SAFE[dtype]):
-                return moments
+                if unit is None:
+                    return moments
+                return replace(moments.in_units(np.ones_like(unit)), unit=None)
         return _measure_in_float64(block, cross, pairwise)
 
 
@@ -91,9 +95,15 @@ def _two_pass(block: Block) -> Moments:
     return Moments(totals, n, n, n, shift, offset, cross.diagonal().copy(), cross)
 
 
-def _pilot_shift(values: Array, dtype: Precision, max_offset: float) -> Floats:
+def _units_against_underflow(sample: Floats) -> Floats | None:
+    """Powers of two that keep squares within float32. A network's dead units can be 1e-30."""
+    sizes = np.abs(sample).max(axis=0).astype(np.float64)
+    tiny = (sizes > 0) & (sizes < 100 / _SAFE[np.float32])
+    return np.where(tiny, power_of_two(sizes), 1) if tiny.any() else None
+
+
+def _pilot_shift(values: Array, sample: Floats, dtype: Precision, max_offset: float) -> Floats:
     """A shift near the mean of a few rows, or zero where that will do, which spares a copy."""
-    sample = to_host(sample_rows(values))
     steps = np.subtract(sample, sample[0], dtype=np.float64)
     mean_step = np.add.reduce(steps) / len(steps)
     mean = sample[0] + mean_step  # which is exact for a constant column
@@ -112,8 +122,10 @@ def _pilot_shift(values: Array, dtype: Precision, max_offset: float) -> Floats:
     return np.asarray(mean, np.float64)
 
 
-def _sums(block: Block, shift: Floats, dtype: Precision, cross: bool) -> tuple[Floats, Floats]:
-    """Σw(x - shift), and its weighted squares or all its products."""
+def _sums(
+    block: Block, shift: Floats, dtype: Precision, cross: bool, unit: Floats | None
+) -> tuple[Floats, Floats]:
+    """Σw(x - shift) / unit, and its weighted squares or all its products."""
     p = len(shift)
     sums = squares = None
     roots = None if block.weights is None else np.sqrt(block.weights)
@@ -121,15 +133,17 @@ def _sums(block: Block, shift: Floats, dtype: Precision, cross: bool) -> tuple[F
         block.values, shift if np.count_nonzero(shift) else None, dtype, p if cross else 1
     ):
         weights = None if roots is None else roots[rows]
-        tile = tile if weights is None else rescaled(tile, rows=weights)
+        tile = rescaled(tile, weights, None if unit is None else 1 / unit)
         sums = accumulate(sums, column_sums(tile, weights))
         squares = accumulate(squares, cross_product(tile) if cross else column_squares(tile))
     assert sums is not None
     return sums, to_host(squares)
 
 
-def _moments_about(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
-    sums, squares = _sums(block, shift, dtype, cross)
+def _moments_about(
+    block: Block, shift: Floats, dtype: Precision, cross: bool, unit: Floats | None = None
+) -> Moments:
+    sums, squares = _sums(block, shift, dtype, cross, unit)
     totals = totals_of(block)
     offset = sums / (totals.weight or 1)
     matrix = None
@@ -140,7 +154,8 @@ def _moments_about(block: Block, shift: Floats, dtype: Precision, cross: bool) -
         squares = matrix.diagonal().copy()
     else:
         squares -= sums * offset
-    return Moments(totals, *totals[1:], shift, offset, squares, matrix)
+    shift = shift if unit is None else shift / unit
+    return Moments(totals, *totals[1:], shift, offset, squares, matrix, unit=unit)
 
 
 def _is_accurate(moments: Moments, limit: float, safe: float) -> bool:
@@ -196,7 +211,10 @@ def _measure_in_float64(block: Block, cross: bool, pairwise: bool) -> Moments:
             cell=block.cell(*gap),
         )
     about = about_pairs if gap else _moments_about
-    shift = gappy_pilot(block) if gap else _pilot_shift(block.values, np.float64, 0.0)
+    if gap:
+        shift = gappy_pilot(block)
+    else:
+        shift = _pilot_shift(block.values, to_host(sample_rows(block.values)), np.float64, 0.0)
     moments = about(block, np.nan_to_num(shift, posinf=0, neginf=0), np.float64, cross)
     for _ in range(8):
         own = moments.by_column()

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.data.machine import memory_limit
 from eigenlens.data.source import Source
 from eigenlens.data.storage import Precision
 from eigenlens.errors import InputError
 from eigenlens.linalg import eigen, fused, strips
 from eigenlens.linalg.lanczos import FIRST_GOAL, Budget, capacity, min_passes, unlimited
-from eigenlens.linalg.machine import memory_limit
 from eigenlens.linalg.tiles import DENSE_ENOUGH
 
 MAX_MATRIX = 1000  # up to this size, the whole spectrum and the matrix are part of the result

@@ -31,9 +31,12 @@ class Scaling(NamedTuple):
         return (blur * self.multipliers) ** 2
 
     def suits_float32(self) -> bool:
-        """Whether squares and their sums stay within its range."""
+        """Whether the squares that matter, and their sums, stay within its range."""
         sizes = np.abs(self.means) + self.deviations
-        return bool(sizes.max() < 1e10 and not np.any((sizes < 1e-10) & (sizes > 0)))
+        tiny = (sizes < 1e-10) & (sizes > 0)
+        # Beside larger columns, tiny ones may underflow unless they are scaled up.
+        negligible = (self.multipliers <= 1) & (self.deviations.max() > 1e-5)
+        return bool(sizes.max() < 1e10 and not np.any(tiny & ~negligible))
 
     def centring(
         self, max_offset: float, sparse: bool, single: bool

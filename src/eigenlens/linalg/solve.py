@@ -100,8 +100,8 @@ def solve_rows(
     covariance = CovarianceOperator(source, scaling, divisor, options, plan.compiled)
     if moments.cross is not None:
         covariance.adopt(matrix_of(moments, scaling, options), plan.dtype, moments.cancellation)
-    if plan.dtype is np.float32 and not scaling.suits_float32():
-        plan = plan.in_float64()  # the squares would leave the range of float32
+    elif plan.forming_dtype is np.float32 and not scaling.suits_float32():
+        plan = plan.in_float64()
     if plan.wide:
         gram = GramOperator(_without_weightless(source), scaling, divisor, options.center)
         solution = _solve_gram(gram, plan, request)

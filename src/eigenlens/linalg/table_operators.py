@@ -73,8 +73,11 @@ class _TableOperator(SymmetricOperator):
         return self._product(vectors, dtype, projected=False)[0]
 
     def rayleigh_ritz(self, vectors: Floats, dtype: Precision) -> tuple[Floats, Floats]:
-        image, projected = self._product(vectors, dtype, projected=True)
+        image, projected = self._product(vectors, self._in_range(dtype), projected=True)
         return image, projected
+
+    def _in_range(self, dtype: Precision) -> Precision:
+        return dtype if self.scaling.suits_float32() else np.float64
 
     def _centring(self, dtype: Precision, max_offset: float) -> tuple[Floats | None, Floats]:
         single = dtype is np.float32 and self.source.precision is np.float32
@@ -152,7 +155,7 @@ class CovarianceOperator(_TableOperator):
 
     def variance_outside(self, axes: Floats, dtype: Precision) -> float:
         """From each row's own residual from orthonormal axes, in which nothing cancels."""
-        factors = self.factors[:, None]
+        factors, dtype = self.factors[:, None], self._in_range(dtype)
         kernel = partial(
             _residual_squares, self.scaling.means, axes * factors, ratio(axes, factors).T, dtype
         )

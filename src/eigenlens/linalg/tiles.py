@@ -42,7 +42,7 @@ DENSE_ENOUGH = 0.06  # above this share of cells, a dense cross-product beats a 
 
 
 def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
-    """Rows to a tile: a cacheful, or more where a tile costs `results` numbers for each column."""
+    """Rows to a tile: what fits in cache, or more to repay adding `results` sums a column."""
     n, p = values.shape[axis], values.shape[1 - axis]
     if n * p <= FEW_CELLS:
         return int(n)
@@ -143,7 +143,7 @@ def _sparse_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
 
 
 def _require_float64(values: Array) -> None:
-    """Sums are kept in float64 on the device, which some lack, and JAX by default only feigns."""
+    """Sums are kept in float64 on the device, which some lack, as JAX does by default."""
     library = namespace(values).__array_namespace_info__()
     if "float64" not in library.dtypes(device=values.device, kind="real floating"):
         raise InputError(
@@ -243,7 +243,7 @@ def column_sums(tile: Array, weights: Floats | None = None) -> Floats:
         (runs, rest), ones = _in_runs(tile), np.ones(_SUMMED_ROWS, tile.dtype)
         return np.asarray(np.add.reduce(ones @ runs, dtype=np.float64) + ones[: len(rest)] @ rest)
     weights = np.ones((tile.shape[0], 1)) if weights is None else weights[:, None]
-    # A sparse sum runs down a whole column, which float32 would not bear.
+    # A sparse sum runs down a whole column, which in float32 would drift.
     sums = rmatmat(tile, weights if is_sparse(tile) else like(tile, weights))
     return np.asarray(to_host(sums)[:, 0], np.float64)
 
@@ -287,7 +287,7 @@ def sample_rows(values: Array) -> Array:
 
 
 def accumulate(total: Array, term: Array) -> Array:
-    """Add a tile's result to a float64 total, or to None, on its device. `term` is given up."""
+    """Add a tile's result to a float64 total, or to None, on its device. It may reuse `term`."""
     if total is not None and isinstance(term, np.ndarray):
         return np.add(total, term, out=total)
     xp = namespace(term)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from math import isfinite
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from eigenlens.data.storage import (
 from eigenlens.errors import InputError
 from eigenlens.linalg import tiles as tiling
 from eigenlens.linalg.measure import GapError, first_cell, refuse_infinity
+from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.table_operators import MAX_OFFSET
 from eigenlens.linalg.tiles import (
     has_true_float32,
@@ -33,8 +35,8 @@ from eigenlens.linalg.tiles import (
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
 
-_CENTRED_AFTER = {np.float32: 1e4, np.float64: 1e10}
-"""Up to this λ₁ / λ, a score has digits to spare for taking the mean off after the product."""
+_CENTRED_AFTER = {np.float32: 1e3, np.float64: 1e9}
+"""Up to this cancellation, a score has digits to spare for taking the mean off after the product."""
 
 
 class Projection(NamedTuple):
@@ -78,8 +80,15 @@ class Projector:
 
     def __init__(self, imputer: Imputer, weights: Floats, gaps: str = "fill") -> None:
         self.imputer, self.weights, self.gaps = imputer, weights, gaps
-        eigenvalues = imputer.eigenvalues
-        self._span = eigenvalues[0] / eigenvalues[-1] if len(eigenvalues) else 1.0
+
+    @cached_property
+    def _cancellation(self) -> float:
+        """The worst ratio of the variance of a score's terms, v'Dv, to the score's own."""
+        axes, eigenvalues = self.imputer.axes, self.imputer.eigenvalues
+        k = min(axes.shape[1], len(eigenvalues))
+        squares = axes[:, :k] ** 2
+        magnitudes = ratio(self.imputer.scaling.variances @ squares, squares.sum(axis=0))
+        return float(np.max(magnitudes / eigenvalues[:k], initial=1))
 
     def __call__(self, block: Block) -> Iterator[Array]:
         """The scores, in consecutive pieces."""
@@ -113,9 +122,11 @@ class Projector:
             yield from [(scores, squares)] if isfinite(squares.sum()) else self._with_gaps(block)
             return
         # Scores in float32 are nearly as exact as float32 rows are, short of the faintest axes.
-        single = precision(values) is np.float32 and self._span < 1e8 and scaling.suits_float32()
+        single = (
+            precision(values) is np.float32 and self._cancellation < 1e8 and scaling.suits_float32()
+        )
         dtype = np.float32 if single and has_true_float32(values) else np.float64
-        max_offset = MAX_OFFSET if self._span < _CENTRED_AFTER[dtype] else 0
+        max_offset = MAX_OFFSET if self._cancellation < _CENTRED_AFTER[dtype] else 0
         shift, offset = scaling.centring(max_offset, is_sparse(values), dtype is np.float32)
         kernel = None
         for rows, tile in tiles(values, shift, dtype, self.weights.shape[1]):
