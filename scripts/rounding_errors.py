@@ -29,6 +29,7 @@ def tables(n, p):
     yield "standardised dummies", (dummies - dummies.mean(axis=0)) / (dummies.std(axis=0) + 1e-9)
     yield "rare values", 0.7 + 0.3 * (rng.random((n, p)) < 0.01)
     yield "correlated flags", 0.3 * (0.3 * noise + factor > 0)
+    yield "nearly equal flags", 0.3 * (0.01 * noise + factor > 0) + 0.13
     yield "30 distinct rows", noise[rng.integers(30, size=n)]
 
 
@@ -54,7 +55,7 @@ def worst_ratio(table, dtype):
 
 
 if __name__ == "__main__":
-    for n, p in ((100_000, 8), (20_000, 48), (4000, 200)):
+    for n, p in ((100_000, 8), (20_000, 48), (4000, 200), (1500, 260)):
         for name, table in tables(n, p):
             ratios = (f"{t.__name__} {worst_ratio(table, t):.3f}" for t in (np.float32, np.float64))
             print(f"{n:>7,} x {p:<4}{name:<22}", *ratios, sep="  ")

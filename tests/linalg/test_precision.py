@@ -175,5 +175,14 @@ def test_a_networks_dead_units_do_not_force_float64(scale, k, widths):
     fit, (values, _, Z) = el.pca(X, k, scale=scale), exact(X, scale)
     assert fit.solver.precision == "float32"
     assert_allclose(fit.eigenvalues[:59], values[: k or 59], rtol=1e-4)
+    assert scale or fit.n_components < 60 or fit.eigenvalues.iloc[59] < Z[:, 7].var(ddof=1)
     assert_allclose(fit.scores, Z @ fit.eigenvectors, atol=1e-4)
     assert_allclose(fit.model.scaling.deviations, X.std(axis=0, ddof=1, dtype=float), rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("order", "CF")
+def test_nearly_equal_columns_of_two_values_repeat_their_rounding(order, seed, widths):
+    rng = np.random.default_rng(seed)
+    flags = 0.01 * rng.standard_normal((1500, 260)) + rng.standard_normal((1500, 1)) > 0
+    checked_fit(np.asarray(0.3 * flags + 0.13, np.float32, order=order), 3)

@@ -70,5 +70,8 @@ class Eigenbasis:
             error = SOLVER_ERROR * max(np.abs(values).max(), projected.diagonal().max())
             floors = noise @ vectors**2
             resolved = error <= np.maximum(VALUE_TOLERANCE[np.float64] * np.abs(values), floors)
+            # The strong pairs are only within tolerance, and so is the variance deflated by them.
+            deflated = np.sum(rotation * (projected @ rotation), axis=0) - values
+            resolved &= deflated <= np.maximum(np.abs(values), _CLEAR * floors)
             strong[weak] = resolved & (values > _CLEAR * floors)
             weak[weak.copy()] = ~resolved

@@ -28,12 +28,7 @@ FAINT_TAIL = {np.float32: 2e-3, np.float64: 1e-8}
 
 FORMING_ERROR = 50 * EPS  # |δλ| / magnitude, in float64
 SOLVER_ERROR = 4 * EPS  # |δλ| / λ₁, of LAPACK
-_DIAGONAL_ERROR, _COUPLED_ERROR = 2e-5, 2e-6  # see `float32_residuals`
-
-
-def float32_residuals(magnitudes: Sizes, largest: float) -> Sizes:
-    """Bounds on |Cv - λv| for a matrix formed in float32, from each magnitude and from λ₁."""
-    return _DIAGONAL_ERROR * magnitudes + _COUPLED_ERROR * np.sqrt(largest * magnitudes)
+_DIAGONAL_ERROR, _COUPLED_ERROR = 2e-5, 2e-6  # the two terms of |Cv - λv|, in float32
 
 
 def error_bounds(dense: DenseMatrix, magnitudes: Sizes, largest: float) -> Sizes:
@@ -42,9 +37,12 @@ def error_bounds(dense: DenseMatrix, magnitudes: Sizes, largest: float) -> Sizes
     In float32 that is the residual, which bounds the eigenvalue's error too. In float64 the
     residual is at the level of rounding in any case, and it is the eigenvalue's error.
     """
-    if dense.dtype is np.float32:
-        return float32_residuals(magnitudes, largest) + SOLVER_ERROR * largest
-    return FORMING_ERROR * magnitudes
+    # Columns that nearly repeat one another, as λ₁'s share shows, repeat their errors too.
+    coherence = 1 + 8 * float(largest / dense.matrix.trace()) ** 2
+    if dense.dtype is np.float64:
+        return coherence * FORMING_ERROR * magnitudes
+    coupled = coherence * _COUPLED_ERROR * (largest * magnitudes) ** 0.5
+    return _DIAGONAL_ERROR * magnitudes + coupled + SOLVER_ERROR * largest
 
 
 def factor_noise(dense: DenseMatrix) -> Floats:

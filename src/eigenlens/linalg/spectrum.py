@@ -106,7 +106,7 @@ def make_accurate(basis: Eigenbasis, dense: DenseMatrix, checker: Checker, k: in
         # In float64 only the eigenvalues are in doubt, and those need just their close neighbours.
         near = weak & (values + 100 * bounds >= last_kept)
         if dense.dtype is np.float64 and near.sum() <= affordable and not hopeless[near].any():
-            basis.refine(operator, near, factor_noise(dense))
+            basis.refine(operator, near, _noise(checker, dense))
             return False
         if checker.spot_check(values, basis.vectors, needed & ~hopeless, bounds):
             if not np.any(needed & hopeless):
@@ -117,5 +117,5 @@ def make_accurate(basis: Eigenbasis, dense: DenseMatrix, checker: Checker, k: in
             weak = hopeless
     if dense.dtype is np.float32 and weak.sum() > affordable:
         raise NeedsFloat64Error
-    basis.refine(operator, weak, factor_noise(dense))
+    basis.refine(operator, weak, _noise(checker, dense))
     return True

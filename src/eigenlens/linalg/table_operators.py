@@ -92,7 +92,10 @@ class _TableOperator(SymmetricOperator):
 
 @dataclass(frozen=True)
 class _RowProduct:
-    """For A = x - shift and B = A vectors - centre: Σw, A'wB, Σ wB and, if `projected`, B'wB."""
+    """For A = x - shift and B = A vectors - centre: A'wB and Σ wB.
+
+    If `projected`, also B'wB, Σ wA and Σw.
+    """
 
     shift: Floats | None
     vectors: Floats
@@ -102,7 +105,7 @@ class _RowProduct:
     compiled: bool
 
     def __call__(self, block: Block) -> Sums:
-        image = sums = projected = vectors = centre = None
+        image = sums = projected = tile_sums = vectors = centre = None
         for rows, tile in tiles(block.values, self.shift, self.dtype, self.vectors.shape[1]):
             if vectors is None:
                 vectors, centre = like(tile, self.vectors), like(tile, self.centre)
@@ -116,8 +119,11 @@ class _RowProduct:
             image, sums = accumulate(image, term), accumulate(sums, column_sums(weighted))
             if self.projected:
                 projected = accumulate(projected, scores.T @ weighted)
-        totals = (to_host(total) for total in (image, sums, projected) if total is not None)
-        return np.asarray(totals_of(block).weight), *totals
+                tile_sums = accumulate(tile_sums, column_sums(tile, weights))
+        if not self.projected:
+            return to_host(image), to_host(sums)
+        weight = np.asarray(totals_of(block).weight)
+        return tuple(map(to_host, (image, sums, projected, tile_sums, weight)))
 
 
 class CovarianceOperator(_TableOperator):
@@ -147,11 +153,15 @@ class CovarianceOperator(_TableOperator):
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
         compiled = self.compiled and not projected and vectors.shape[1] == fused.WIDTH
         kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, projected, compiled)
-        weight, image, sums, *rest = self.source.fold(kernel, _add, _work(vectors))
-        if projected and self.options.center:
+        totals = self.source.fold(kernel, _add, _work(vectors))
+        if not projected:
+            image, sums = totals
+            return ((image - offset[:, None] * sums) * self.factors[:, None],)
+        image, sums, products, tile_sums, weight = totals
+        if self.options.center:
             # The means have the rounding of the first pass, which could pass for a faint variance.
-            rest[0] -= np.outer(sums, sums / weight)
-        return (image - offset[:, None] * sums) * self.factors[:, None], *rest
+            offset, products = tile_sums / weight, products - np.outer(sums, sums / weight)
+        return (image - offset[:, None] * sums) * self.factors[:, None], products
 
     def variance_outside(self, axes: Floats, dtype: Precision) -> float:
         """From each row's own residual from orthonormal axes, in which nothing cancels."""

@@ -36,7 +36,7 @@ from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
 
 _CENTRED_AFTER = {np.float32: 1e3, np.float64: 1e9}
-"""Up to this cancellation, a score has digits to spare for taking the mean off after the product."""
+"""Up to this cancellation, a score has the digits to take the mean off after the product."""
 
 
 class Projection(NamedTuple):
