@@ -85,6 +85,17 @@ def test_repeated_rows_do_not_make_a_wide_table_flag_its_own_population():
     assert not notes_of(fit, X)
 
 
+@pytest.mark.parametrize("distinct", [29, 35, 60])
+def test_copies_of_rows_do_not_narrow_the_limits_of_a_tall_table(distinct, tmp_path):
+    X = latent(distinct + 400, 30, rank=3)
+    fit = el.pca(np.tile(X[:distinct], (3, 1)))
+    flagged = fit.outliers(X[distinct:])["flagged"]
+    assert flagged.mean() < 0.05
+    assert fit.outliers(10 * X[distinct:] - 9 * X.mean(axis=0))["flagged"].mean() > 0.5
+    fit.save(tmp_path / "model")
+    assert el.load(tmp_path / "model").outliers(X[distinct:])["flagged"].equals(flagged)
+
+
 def test_a_repaired_matrix_of_a_wide_table_does_not_flag_its_own_population():
     X = latent(225, 80, rank=2)
     assert (

@@ -7,12 +7,17 @@ import numpy as np
 
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
-from eigenlens.model.limits import normal_limits, spans_only_its_rows
+from eigenlens.model.limits import normal_limits, spans_only_its_rows, without_repeats
 from eigenlens.model.model import Model
 from eigenlens.model.outliers import DistanceMeter
 from eigenlens.stats import tails
 from eigenlens.stats.limits import FEWEST_TO_SPAN, Distances, left_out_of_span
 from eigenlens.stats.tails import Calibration
+
+# Ratings of a few variables repeat by chance, and new rows will do the same. With many distinct
+# rows for each variable, repeats hardly move the limits.
+_FEWEST_FOR_COPIES = 10  # variables
+_ENOUGH_DISTINCT = 20  # rows for each variable
 
 
 class OwnRows(NamedTuple):
@@ -39,6 +44,35 @@ def measured(model: Model, follows: Floats, block: Block) -> OwnRows:
 
 
 def calibrate(model: Model, own: OwnRows) -> Calibration:
+    """A row that is left out would still be fitted through its copies, so they count as one."""
+    if (copies := _copies(model, own)) is None:
+        return _calibrate(model, own)
+    first, count = np.flatnonzero(copies), int(np.count_nonzero(copies))
+    t2, q = (each[first] for each in own.distances)
+    if not spans_only_its_rows(model := without_repeats(model, count)):
+        t2 = t2 * copies[first] * count / len(copies)  # together they have that much leverage
+    distinct = OwnRows(np.diff(first, prepend=-2) == 1, None, own.scores[first], Distances(t2, q))
+    return _calibrate(model, distinct)._replace(distinct_rows=count)
+
+
+def _copies(model: Model, own: OwnRows) -> Floats | None:
+    """For each distinct row, at its first place, how often it comes. None unless that matters."""
+    scores = own.scores
+    plain = own.weights is None and not model.options.robust and np.isfinite(scores).all()
+    if not plain or len(scores) != model.n_rows or model.varying < _FEWEST_FOR_COPIES:
+        return None
+    order = np.argsort(scores[:, 0], kind="stable")
+    rounding = 100 * np.finfo(scores.dtype).eps * np.abs(scores).max()
+    differs = np.abs(np.diff(scores[order], axis=0)).max(axis=1) > rounding
+    starts = np.flatnonzero(np.r_[True, differs])
+    if not model.k < len(starts) < min(len(scores), _ENOUGH_DISTINCT * model.varying):
+        return None
+    copies = np.zeros(len(scores), np.intp)
+    copies[np.minimum.reduceat(order, starts)] = np.diff(starts, append=len(scores))
+    return copies
+
+
+def _calibrate(model: Model, own: OwnRows) -> Calibration:
     weights = np.ones(len(own.follows)) if own.weights is None else own.weights
     used = np.isfinite(own.distances.t2) & np.isfinite(own.distances.q) & (weights > 0)
     rows = Distances(own.distances.t2[used], own.distances.q[used])

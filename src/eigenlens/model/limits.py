@@ -1,5 +1,6 @@
 """A model's control limits: those of normal theory, widened by what its own rows showed."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,10 @@ class Limits(NamedTuple):
 
 def control_limits(model: Model, level: float, fitted: bool) -> Limits:
     level = fraction("level", level)
-    limits, calibration = normal_limits(model, fitted, np.array(level)), model.calibration
+    calibration = model.calibration
+    if calibration is not None and calibration.distinct_rows and not fitted:
+        model = without_repeats(model, calibration.distinct_rows)
+    limits = normal_limits(model, fitted, np.array(level))
     has_q = not np.isnan(limits.q)
     chance, learned = 1 - level**2 if has_q else 1 - level, False
     notes = [] if has_q else [Note("no-q")]
@@ -93,6 +97,11 @@ def control_limits(model: Model, level: float, fitted: bool) -> Limits:
     if lasting := model.preparation.lasting:
         notes.append(Note("prepared-units", what="The observed and expected values", steps=lasting))
     return Limits(float(limits.t2), float(limits.q), level, fitted, chance, learned, tuple(notes))
+
+
+def without_repeats(model: Model, distinct_rows: int) -> Model:
+    """As the limits for new rows count it: a copy of a row shows no direction that it did not."""
+    return replace(model, n_rows=distinct_rows, n_effective=distinct_rows)
 
 
 def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:

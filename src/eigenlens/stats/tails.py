@@ -37,6 +37,7 @@ class Calibration(NamedTuple):
     flagged: np.ndarray  # the share of cross-validated rows over either limit, at each of LEVELS
     autocorrelation: float  # the largest of any component's scores, between consecutive rows
     persistence: np.ndarray  # (2,): how many consecutive rows count as one, for T2 and for Q
+    distinct_rows: int | None = None  # where rows repeat, and so few differ that it matters
 
     @property
     def longest_persistence(self) -> float:
