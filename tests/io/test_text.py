@@ -323,6 +323,13 @@ class TestLongFiles:
         table = read(saved(f"{self.START}Zoë Müller,1,2,\n", encoding=encoding))
         assert table["name"].iloc[-1] == "Zoë Müller"
 
+    def test_an_accent_beyond_the_sample_gets_a_remedy_that_works(self, saved, monkeypatch):
+        monkeypatch.setattr(decoding, "SAMPLE_BYTES", 1000)
+        path = saved(f"{self.START}Zoë Müller,1,2,\n", encoding="cp1252")
+        with pytest.raises(InputError) as refused:
+            read(path)
+        assert read(path, **refused.value.fields["remedy"])["name"].iloc[-1] == "Zoë Müller"
+
     def test_passes_repeat(self, saved):
         path = saved(f"Title\n{self.START}\nz,5%,1,\n")
         table, seen = pickle.loads(pickle.dumps(open_files(path))), []

@@ -70,7 +70,9 @@ class TextFile:
 
     def __init__(self, path: Path, label: str, encoding: str | None) -> None:
         self.path, self.label = path, label
-        self.encoding = encoding or self._detected_encoding()
+        found = encoding or self._detected_encoding()
+        self._starts_as_ascii = not encoding and found == "ascii"
+        self.encoding = "utf-8" if self._starts_as_ascii else found
         self.notes: list[Note] = []
         if not encoding and not self.encoding.lower().startswith("utf"):
             self.notes.append(Note("not-utf-8", file=label, encoding=self.encoding))
@@ -86,7 +88,7 @@ class TextFile:
                 "Save it as CSV, xlsx or Parquet.",
                 file=self.label,
             )
-        return "utf-8" if found["encoding"] == "ascii" else found["encoding"]
+        return found["encoding"]
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[IO[bytes], BufferedReader]]:
@@ -166,12 +168,15 @@ class TextFile:
 
     def undecodable(self, place: str) -> InputError:
         """The error for bytes that the encoding does not allow."""
+        # Only the start was sampled, so a first accent further down passed for UTF-8.
+        remedy = {"encoding": "cp1252"} if self._starts_as_ascii else {}
         return InputError(
             "undecodable",
             "{place} is not {encoding} text. Name its encoding with `encoding`: Windows saves "
             "cp1252 in western Europe and the Americas, and elsewhere cp1251, cp932 and others.",
             place=place,
             encoding=self.encoding,
+            remedy=remedy,
         )
 
 
