@@ -6,13 +6,17 @@ from functools import partial
 from numbers import Number
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens import lazy_pandas as pd
 from eigenlens.data.annotated import AnnotatedArray, from_anndata, is_anndata
 from eigenlens.data.cell_problems import raise_problems
-from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame, as_frame, label_of
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame, label_of
+from eigenlens.data.pandas_frames import PandasFrame
+from eigenlens.data.polars_frames import PolarsFrame, from_arrow
 from eigenlens.data.schema import Schema
 from eigenlens.data.selectors import positions
 from eigenlens.data.source import Block, Locator, row_number
@@ -76,6 +80,26 @@ def as_piece(data: Any) -> Piece:
             dtype=str(data.dtype),
         )
     return data.astype(np.float64) if not on_device(data) and data.dtype.itemsize > 8 else data
+
+
+def as_frame(data: Any) -> Frame | None:
+    """`data` as a Frame, if it is one. A lazy frame is computed.
+
+    Narwhals turns every kind but pandas' into Polars, which shares Arrow's memory.
+    """
+    if nw.dependencies.is_pandas_dataframe(data):
+        return PandasFrame(data)
+    if isinstance(data, pl.DataFrame):
+        return PolarsFrame(data)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "column_names"):
+        return PolarsFrame(from_arrow(data), nw.Implementation.PYARROW)
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return None
+    library = frame.implementation
+    return PolarsFrame(frame.to_polars(), None if library.is_polars() else library)
 
 
 def _as_array(data: Any) -> Piece:

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from eigenlens.data.frames import ColumnType, Frame, PandasFrame, PolarsFrame
+from eigenlens.data.frames import ColumnType, Frame
+from eigenlens.data.pandas_frames import PandasFrame
+from eigenlens.data.polars_frames import PolarsFrame
 from eigenlens.data.storage import (
     Array,
     dense_copy,

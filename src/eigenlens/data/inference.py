@@ -234,9 +234,7 @@ class _FrameInference:
         return self.place[name] == 0 and not all(map(is_unnamed, self.names[1:2]))
 
     def _with_row_names(self, columns: list[Column]) -> list[Column]:
-        index = self.frame.index()
-        labelled = index is not None and (index.name is not None or index.dtype.kind not in "iu")
-        name = self.frame.row_names
+        name, labelled = self.frame.row_names, self.frame.index_names_rows()
         if self.options.id is not None or labelled or not (self.samples or name):
             return columns
         if name is None or name in self.choices.option_of:

@@ -9,8 +9,10 @@ import polars as pl
 from eigenlens.data.adapters import Piece, as_piece, locator
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files, is_path
-from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame, PolarsFrame
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame
 from eigenlens.data.inference import SAMPLE_ROWS, infer_schema
+from eigenlens.data.pandas_frames import PandasFrame
+from eigenlens.data.polars_frames import PolarsFrame
 from eigenlens.data.row_labels import Lookup, only_counts
 from eigenlens.data.schema import Names, Schema
 from eigenlens.data.type_hints import Purpose, TypeHints

@@ -14,7 +14,8 @@ from eigenlens.data.answers import TRUTH, answer_of, scored
 from eigenlens.data.cell_problems import CellProblems
 from eigenlens.data.column_types import infer_types
 from eigenlens.data.conversion import Conversion
-from eigenlens.data.frames import NUMERIC, Frame, PolarsFrame
+from eigenlens.data.frames import NUMERIC, Frame
+from eigenlens.data.polars_frames import PolarsFrame
 from eigenlens.data.schema import AnswerScale, Names, Schema
 from eigenlens.data.source import Locator, row_number
 from eigenlens.data.type_hints import TypeHints

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.linalg.finish import signs
-from eigenlens.model.model import Model, variances
+from eigenlens.model.model import Model
 from eigenlens.notes import Note
 from eigenlens.stats import rotation
 
@@ -21,6 +21,6 @@ def rotate(model: Model) -> Model:
     )
     pattern = model.unrotated @ matrix
     # Equal variances go by where their loadings lie, so that rounding cannot change the order.
-    shares = variances(model.eigenvalues, matrix) / model.total
+    shares = rotation.rotated_variances(model.eigenvalues, matrix) / model.total
     order = np.lexsort((np.arange(model.p) @ pattern**2, -shares.round(8)))
     return replace(model, rotation=np.ascontiguousarray((matrix * signs(pattern))[:, order]))

@@ -29,6 +29,7 @@ from eigenlens.names import shortened
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import UNPREPARED, Preparation
+from eigenlens.stats.rotation import rotated_variances
 from eigenlens.stats.tails import Calibration
 
 
@@ -273,9 +274,9 @@ class Model:
     @cached_property
     def component_correlations(self) -> Floats:
         """Φ = (M'M)⁻¹."""
-        return (
-            self._turn.T @ self._turn if self.oblique and self._turn is not None else np.eye(self.k)
-        )
+        if not self.oblique or self._turn is None:
+            return np.eye(self.k)
+        return self._turn.T @ self._turn
 
     @cached_property
     def correlations(self) -> Floats:
@@ -285,11 +286,9 @@ class Model:
     @cached_property
     def variances(self) -> Floats:
         """Each component's share of ΣL², which is λ before rotation."""
-        return (
-            self.eigenvalues
-            if self.rotation is None
-            else variances(self.eigenvalues, self.rotation)
-        )
+        if self.rotation is None:
+            return self.eigenvalues
+        return rotated_variances(self.eigenvalues, self.rotation)
 
     @property
     def variance(self) -> Floats:
@@ -368,16 +367,3 @@ class Model:
         pairs = self.varying * (self.varying - 1)
         rmsr = np.sqrt(ratio(missed, pairs)) * self.total
         return float(rmsr), float(1 - missed / there) if there else np.nan
-
-
-def variances(eigenvalues: Floats, rotation: Floats) -> Floats:
-    """diag(Φ P'P) for the pattern P = LM: the sums of squared loadings, if M is orthogonal.
-
-    On unscaled data an oblique rotation can make some negative. Then all are those of the nearest
-    orthogonal rotation, diag(Φ^½ P'P Φ^½), which have the same sum.
-    """
-    usual = (np.linalg.inv(rotation) * rotation.T) @ eigenvalues
-    if usual.min() > 0:
-        return np.asarray(usual)
-    left, _, right = np.linalg.svd(rotation)
-    return np.asarray(eigenvalues @ (left @ right) ** 2)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property, partial
-from operator import attrgetter
 from os import PathLike
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -24,42 +23,14 @@ from eigenlens.model.imputing import imputed
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.orientation import Orientation, renamed, toward_columns, toward_model
 from eigenlens.model.outliers import outliers
-from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled
 from eigenlens.model.remarks import remarks_on
 from eigenlens.model.rows import LazyRows, NoRows, Rows
 from eigenlens.model.scoring import Projector, Reconstructor, need_rows
-from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables, describe
+from eigenlens.model.supplementary import SupplementaryTables
 from eigenlens.model.tables import Tables
 from eigenlens.notes import Note, warn_of_changes
 from eigenlens.prepare.preparation import Preparation
 from eigenlens.wording import Audience
-
-
-class Supplementary(NamedTuple):
-    """How the columns that were not fitted go with the components.
-
-    `correlations` is (numbers, k). `centroids` and `v_test` are (levels, k), indexed by column
-    and level; a v-test beyond ±2 is unlikely by chance. `eta2` is (groups, k): the share of each
-    component's variance that lies between a column's levels. `p_values` is (numbers and groups, k):
-    the t test of each correlation and the F test of each η².
-    """
-
-    correlations: pd.DataFrame
-    centroids: pd.DataFrame
-    v_test: pd.DataFrame
-    eta2: pd.DataFrame
-    p_values: pd.DataFrame
-
-
-REGISTRY.extend(
-    Entry(
-        f"supplementary.{name}",
-        attrgetter(f"supplementary.{name}"),
-        Sheet(f"Supplementary {name}", f"Columns that were not fitted: {name}"),
-        when=None,
-    )
-    for name in Supplementary._fields
-)
 
 
 class PCAResult(Tables):
@@ -155,37 +126,6 @@ class PCAResult(Tables):
     def off_diagonal_fit(self) -> float:
         """1 less the ratio of the squares of `residuals` to those of `matrix`, off the diagonal."""
         return self.model.off_diagonal[1]
-
-    # Supplementary columns
-
-    @property
-    def supplementary(self) -> Supplementary:
-        """How the columns that were not fitted go with the components."""
-        model, described = self.model, self.supplementary_tables
-        if described is None and (model.schema.groups or model.schema.supplementary):
-            raise UnavailableError(
-                "supplementary-needs-pass",
-                "Describing these columns takes a second pass, which an iterator cannot give. "
-                "Fit a list of blocks.",
-            )
-        described = described or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
-        levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
-        numbers, groups = list(model.schema.supplementary), described.groups
-        return Supplementary(
-            labelled(described.correlations, numbers, model.names).copy(),
-            pd.DataFrame(described.centroids, levels, model.names, copy=True),
-            pd.DataFrame(described.v_test, levels, model.names, copy=True),
-            labelled(described.eta2, groups, model.names).copy(),
-            labelled(described.p_values, numbers + groups, model.names).copy(),
-        )
-
-    @cached_property
-    def supplementary_tables(self) -> SupplementaryTables | None:
-        """The arrays behind `supplementary`."""
-        schema, rows = self.model.schema, self.rows
-        if not isinstance(rows, Rows) or not (schema.groups or schema.supplementary):
-            return None
-        return SupplementaryMoments.of(rows.scores, rows.block, schema).described()
 
     # Names, signs and order
 

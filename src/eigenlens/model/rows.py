@@ -133,11 +133,7 @@ class Rows:
     def label(self, row: int) -> str | None:
         """One row's name, if the rows have names. It reads no other row's."""
         others, column = self.block.others, self.model.schema.row_names
-        if others is None:
-            return None
-        index = others.index()
-        numbered = index is not None and index.name is None and index.dtype.kind in "iu"
-        if numbered and column not in others.names():
+        if others is None or not (others.index_names_rows() or column in others.names()):
             return None
         names = row_names(others.rows(slice(row, row + 1)), column)
         return (names[0] or None) if names else None

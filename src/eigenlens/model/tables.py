@@ -7,8 +7,9 @@ if it names a sheet, for the workbook. The sheets come in the order of their fir
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,10 @@ from eigenlens.errors import UnavailableError
 from eigenlens.model import rows as formulas
 from eigenlens.model.categories import column_names, level_scores, squared_loadings
 from eigenlens.model.model import Model
-from eigenlens.model.registry import Sheet, labelled, table
+from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled, table
 from eigenlens.model.rows import LazyRows, NoRows, Rows
 from eigenlens.model.scoring import need_rows
+from eigenlens.model.supplementary import SupplementaryMoments, SupplementaryTables, describe
 
 _MOST_SHEET_VARIABLES = 250  # in a square matrix, which nobody reads beyond that
 
@@ -43,6 +45,22 @@ _LOADINGS = Sheet(
 _WEIGHTS = Sheet(
     "Score weights", "Standard score = the sum of weight * (value - mean) / scale", when=_has_rows
 )
+
+
+class Supplementary(NamedTuple):
+    """How the columns that were not fitted go with the components.
+
+    `correlations` is (numbers, k). `centroids` and `v_test` are (levels, k), indexed by column
+    and level; a v-test beyond ±2 is unlikely by chance. `eta2` is (groups, k): the share of each
+    component's variance that lies between a column's levels. `p_values` is (numbers and groups, k):
+    the t test of each correlation and the F test of each η².
+    """
+
+    correlations: pd.DataFrame
+    centroids: pd.DataFrame
+    v_test: pd.DataFrame
+    eta2: pd.DataFrame
+    p_values: pd.DataFrame
 
 
 class Tables:
@@ -235,6 +253,37 @@ class Tables:
         """(p, p) `matrix` less `reproduced`."""
         return self._by_variable(self.model.residuals, self.model.variables)
 
+    # Supplementary columns
+
+    @property
+    def supplementary(self) -> Supplementary:
+        """How the columns that were not fitted go with the components."""
+        model, described = self.model, self.supplementary_tables
+        if described is None and (model.schema.groups or model.schema.supplementary):
+            raise UnavailableError(
+                "supplementary-needs-pass",
+                "Describing these columns takes a second pass, which an iterator cannot give. "
+                "Fit a list of blocks.",
+            )
+        described = described or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
+        levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
+        numbers, groups = list(model.schema.supplementary), described.groups
+        return Supplementary(
+            labelled(described.correlations, numbers, model.names).copy(),
+            pd.DataFrame(described.centroids, levels, model.names, copy=True),
+            pd.DataFrame(described.v_test, levels, model.names, copy=True),
+            labelled(described.eta2, groups, model.names).copy(),
+            labelled(described.p_values, numbers + groups, model.names).copy(),
+        )
+
+    @cached_property
+    def supplementary_tables(self) -> SupplementaryTables | None:
+        """The arrays behind `supplementary`."""
+        schema, rows = self.model.schema, self.rows
+        if not isinstance(rows, Rows) or not (schema.groups or schema.supplementary):
+            return None
+        return SupplementaryMoments.of(rows.scores, rows.block, schema).described()
+
     # Rows
 
     @table(listed=False)
@@ -256,3 +305,14 @@ class Tables:
     def row_cos2(self) -> pd.DataFrame:
         """(n, k) The share of each row's squared distance from the mean that each axis holds."""
         return self._of_rows(formulas.cos2, self.model.axis_names)
+
+
+REGISTRY.extend(
+    Entry(
+        f"supplementary.{name}",
+        attrgetter(f"supplementary.{name}"),
+        Sheet(f"Supplementary {name}", f"Columns that were not fitted: {name}"),
+        when=None,
+    )
+    for name in Supplementary._fields
+)

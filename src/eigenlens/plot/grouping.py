@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eigenlens.data.frames import NUMERIC, ColumnType, Frame, PandasFrame
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame
+from eigenlens.data.pandas_frames import PandasFrame
 from eigenlens.data.schema import Names, Role, Schema
 from eigenlens.data.selectors import find
 from eigenlens.data.storage import Floats, dense_copy, select_columns

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn import get_config
 from sklearn.utils.validation import check_array
 
-from eigenlens.data.frames import NUMERIC, as_frame
+from eigenlens.data.adapters import as_frame
+from eigenlens.data.frames import NUMERIC
 from eigenlens.data.readers import is_dask
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import RowKernel

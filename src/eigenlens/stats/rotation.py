@@ -215,3 +215,16 @@ def _point(
         curvature = np.abs(curvature - own + (curvature - own).mT) + squares.mT @ squares
     gradient = (gradient * (1 - identity)).reshape(b, -1)
     return Point(rotation, value, gradient, curvature.reshape(b, -1))
+
+
+def rotated_variances(eigenvalues: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    """diag(Φ P'P) for the pattern P = LM: the sums of squared loadings, if M is orthogonal.
+
+    On unscaled data an oblique rotation can make some negative. Then all are those of the nearest
+    orthogonal rotation, diag(Φ^½ P'P Φ^½), which have the same sum.
+    """
+    usual = (np.linalg.inv(rotation) * rotation.T) @ eigenvalues
+    if usual.min() > 0:
+        return np.asarray(usual)
+    left, _, right = np.linalg.svd(rotation)
+    return np.asarray(eigenvalues @ (left @ right) ** 2)
