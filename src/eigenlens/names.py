@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from difflib import get_close_matches
 from os.path import commonprefix
+from typing import Any
 
 _IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|uuid))|.*[a-z](ID|Id)|(?i:id[\s_.-](no|nr|num)\w*)")
 _UNNAMED = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__")
@@ -27,6 +29,11 @@ def is_identifier(name: object) -> bool:
 def is_unnamed(name: object) -> bool:
     """Whether a column's name is blank, or the stand-in that pandas gives a blank one."""
     return isinstance(name, str) and _UNNAMED.fullmatch(name) is not None
+
+
+def or_unnamed(name: object) -> object:
+    """A column's name, or a word in place of a blank one."""
+    return "(unnamed)" if is_unnamed(name) else name
 
 
 def printable(name: object, width: int | None = None) -> str:
@@ -121,6 +128,15 @@ def natural_key(name: object) -> tuple[list[str | float], str]:
     return [float(part) if at % 2 else part for at, part in enumerate(parts)], str(name)
 
 
+def level_order(levels: Sequence[Any]) -> list[int]:
+    """The places of a group's levels, sorted: numbers and dates rising, and text naturally."""
+    places = range(len(levels))
+    if not any(isinstance(level, str) for level in levels):
+        with suppress(TypeError):
+            return sorted(places, key=levels.__getitem__)
+    return sorted(places, key=lambda at: natural_key(levels[at]))
+
+
 def quoted(name: object) -> str:
     """A name as messages show it."""
     text = printable(name, _IN_MESSAGES)
@@ -134,7 +150,12 @@ def listing(names: Sequence[object], most: int = 5, last: str = "and") -> str:
     shown = [f"'{label}'" if isinstance(name, str) else label for name, label in labels]
     if len(names) > most:
         shown.append(f"{len(names) - most:,} more")
-    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return enumerated(shown, last)
+
+
+def enumerated(phrases: Sequence[str], last: str = "and") -> str:
+    """As in: a, b and c."""
+    return f" {last} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,6 +15,7 @@ from support import command, latent
 
 import eigenlens as el
 from eigenlens.data import frames
+from eigenlens.data.adapters import as_frame
 from eigenlens.errors import InputError
 
 N = 40
@@ -171,7 +172,7 @@ class TestOddTypes:
         monkeypatch.setattr(frames, "_SMALL_CELLS", 0)
         dummies = pd.get_dummies(pd.Series(np.arange(N) % 3), sparse=True).add_prefix("is ")
         table = NUMBERS.astype(pd.SparseDtype(float, 0)).join(dummies)
-        assert sparse.issparse(frames.as_frame(table).numbers(list(range(7))))
+        assert sparse.issparse(as_frame(table).numbers(list(range(7))))
         wanted = el.pca(np.c_[X, np.eye(3)[np.arange(N) % 3]], 3).eigenvalues
         assert_allclose(el.pca(table.assign(name=NAMES), 3).eigenvalues, wanted)
 

@@ -42,7 +42,7 @@ def calibrated(model: Model, rows: Rows | None, first_pass: FirstPass) -> Model:
 
 def _scores_suffice(model: Model, rows: Rows) -> bool:
     """Scores do not show a row's gaps, nor a Q so small that their rounding hides it."""
-    if model.estimation.missing not in (None, "drop"):
+    if model.estimation.fitted_gaps:
         return False
     rounding = np.finfo(rows.block.values.dtype).eps * model.total
     return not 0 < model.discarded < 1e4 * rounding

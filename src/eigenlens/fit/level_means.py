@@ -19,7 +19,7 @@ from eigenlens.prepare.categories import Category
 def with_level_means(model: Model, source: Source) -> Model:
     """It takes a pass over the prepared rows, if it is needed."""
     categories = model.preparation.categories
-    filled = model.estimation.missing not in (None, "drop") or any(each.gaps for each in categories)
+    filled = model.estimation.fitted_gaps or any(each.gaps for each in categories)
     if not (categories and filled):
         return model
     sums = source.fold(partial(_level_sums, projector_of(model), categories), add, 2 * model.k)

@@ -32,6 +32,11 @@ class Estimation(NamedTuple):
     squared_correlations: float | None = None  # Σ (n - 1) r² over the pairs, each with its own n
 
     @property
+    def fitted_gaps(self) -> bool:
+        """Whether any of the rows that were fitted had missing values."""
+        return self.missing not in (None, "drop")
+
+    @property
     def gap_share(self) -> float:
         """The share of the fitted cells that were missing."""
         return 0.0 if self.present is None else 1 - float(self.present.mean())

@@ -25,7 +25,6 @@ from eigenlens.linalg.solve import residual_of
 from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.deferred import Deferred
 from eigenlens.model.estimation import Estimation
-from eigenlens.names import shortened
 from eigenlens.notes import Note
 from eigenlens.options import Options
 from eigenlens.prepare.preparation import UNPREPARED, Preparation
@@ -112,11 +111,6 @@ class Model:
         if not np.isnan(self.route.residual):
             return self.route
         return self.route._replace(residual=residual_of(self.matrix, self.eigenvalues, self.axes))
-
-    @cached_property
-    def labels(self) -> list[str]:
-        """The variables' names, for a line of the summary or a figure."""
-        return shortened(self.variables, 60)
 
     @property
     def oblique(self) -> bool:
@@ -294,6 +288,11 @@ class Model:
     def variance(self) -> Floats:
         shares = self.variances / self.total
         return np.column_stack([self.variances, shares, np.cumsum(shares)])
+
+    @property
+    def kept_share(self) -> float:
+        """Of the total variance."""
+        return float(self.eigenvalues.sum() / self.total)
 
     @property
     def singular_values(self) -> Floats:

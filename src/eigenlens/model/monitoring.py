@@ -210,27 +210,15 @@ def monitor(
     (200, True, [4])
     """
     most = None if most is None else whole_number("most", most, least=0)
-    found = _monitored(model_of(fit), data, level, fitted, id, most)
-    warn_of_changes(found.notes)
-    return found
-
-
-def find_shift(
-    model: Model, data: Any, *, level: float = 0.99, fitted: bool = False, id: Hashable = None
-) -> Shift | None:
-    """The `shift` of `monitor` alone."""
-    return _monitored(model, data, level, fitted, id, 0).shift
-
-
-def _monitored(
-    model: Model, data: Any, level: float, fitted: bool, id: Hashable, most: int | None
-) -> Monitoring:
+    model = model_of(fit)
     steps, table = Monitor.of(model, level, fitted, id, most), model.open(data)
     if id is not None:
         _check_id(table, id)
-    if table.source.n_rows == 0:
-        return steps.result(model, None)
-    return steps.result(model, table.source.fold(steps, steps.merged, 6 * model.k))
+    source = table.source
+    tally = None if source.n_rows == 0 else source.fold(steps, steps.merged, 6 * model.k)
+    found = steps.result(model, tally)
+    warn_of_changes(found.notes)
+    return found
 
 
 def _check_id(table: Table, id: Hashable) -> None:

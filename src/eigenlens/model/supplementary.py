@@ -1,7 +1,6 @@
 """Columns that were not fitted, described by the components' scores. The sums merge by block."""
 
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from eigenlens.linalg.measure import measure, refuse_infinity
 from eigenlens.linalg.moments import Moments, merge, ratio
 from eigenlens.linalg.tiles import rmatmat, tiles
 from eigenlens.model.number_moments import NumberMoments
-from eigenlens.names import natural_key
+from eigenlens.names import level_order
 
 MOST_LEVELS = 1000
 NO_LEVEL = "(empty)"
@@ -137,10 +136,8 @@ def describe(
     empty = np.empty((0, len(mean)))
     centroids, v_tests, eta2 = [empty], [empty], [empty]
     for name, levels in described.items():
-        order = sorted(levels, key=natural_key)
-        if not any(isinstance(level, str) for level in levels):
-            with suppress(TypeError):
-                order = sorted(levels)
+        found = list(levels)
+        order = [found[at] for at in level_order(found)]
         totals = np.array([levels[level] for level in order])
         shares = totals[:, :1] / totals[:, 0].sum()
         centroid = totals[:, 1:] / totals[:, :1]

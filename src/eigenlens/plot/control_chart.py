@@ -15,7 +15,13 @@ from eigenlens.model.model import Model
 from eigenlens.model.shifts import Shift
 from eigenlens.names import shortened
 from eigenlens.plot.canvas import Caption, axes, is_narrow, restyle
-from eigenlens.plot.outlier_map import ON_A_LOG_SCALE, fit_scale, flagged_remark, not_hidden
+from eigenlens.plot.outlier_map import (
+    ON_A_LOG_SCALE,
+    ONLY_A_SAMPLE,
+    fit_scale,
+    flagged_remark,
+    not_hidden,
+)
 from eigenlens.plot.points import DENSE
 from eigenlens.plot.row_sample import RowSample
 from eigenlens.plot.style import DASHES, Theme, verbatim
@@ -56,7 +62,7 @@ def panels(ax: Axes | None, model: Model, sample: RowSample) -> list[Axes]:
         remarks = shift_sentences(shift and without_path(shift, sample))
     remarks.append(flagged_remark(sample))
     if len(places) < sample.n:
-        remarks.append("Marks are a sample, with the worst of all.")
+        remarks.append(ONLY_A_SAMPLE)
     if logarithmic:
         remarks.append(ON_A_LOG_SCALE)
     Caption(bottom, remarks)

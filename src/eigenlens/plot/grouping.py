@@ -1,7 +1,6 @@
 """What the colours and shapes of a map's rows stand for: groups, or a number."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.model.model import Model
 from eigenlens.model.supplementary import NO_LEVEL
-from eigenlens.names import natural_key
+from eigenlens.names import level_order
 from eigenlens.plot.indices import Indices
 from eigenlens.plot.row_sample import RowSample
 
@@ -247,7 +246,4 @@ def _order_of(levels: Sequence[Any], categories: Sequence[Hashable] | None) -> l
     if categories is not None:
         ranks = {category: rank for rank, category in enumerate(categories)}
         return sorted(places, key=lambda i: ranks[levels[i]])
-    if not any(isinstance(level, str) for level in levels):
-        with suppress(TypeError):
-            return sorted(places, key=levels.__getitem__)
-    return sorted(places, key=lambda i: natural_key(levels[i]))
+    return level_order(levels)

@@ -19,6 +19,7 @@ from eigenlens.present.outliers import flagged_sentence
 
 _NAMED = 6
 _SPOTS = 250  # along each axis, at which marks can be told apart
+ONLY_A_SAMPLE = "Marks are a sample, with the worst of all."
 ON_A_LOG_SCALE = "Large values are drawn on a log scale."
 
 
@@ -64,7 +65,7 @@ def outliers(ax: Axes | None, model: Model, sample: RowSample) -> Axes:
     if checks.sole[rows].any():
         remarks.append("After a row comes the variable to blame, if one alone explains it.")
     if len(points) < sample.n:
-        remarks.append("Marks are a sample, with the worst of all.")
+        remarks.append(ONLY_A_SAMPLE)
     if logarithmic:
         remarks.append(ON_A_LOG_SCALE)
     if not limits.has_q:

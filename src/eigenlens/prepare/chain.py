@@ -23,6 +23,7 @@ from eigenlens.data.storage import (
 )
 from eigenlens.data.threads import in_order
 from eigenlens.errors import InputError
+from eigenlens.linalg.measure import refuse_infinity
 from eigenlens.prepare.step import Step, first_cell, stored
 
 _TILE_CELLS = 1 << 16
@@ -114,7 +115,7 @@ class Chain:
         )
         finite = bool(np.isfinite(stored(tile.values)).all())
         if not finite:
-            _refuse_infinity(tile)
+            refuse_infinity(tile)
         for step, names in zip(self.steps, self.names[1:], strict=True):
             if not finite:
                 self._refuse_gap(step, tile)
@@ -153,12 +154,3 @@ def _own_floats(values: Array) -> Array:
         tile = tile.copy()
         tile.sum_duplicates()
     return tile
-
-
-def _refuse_infinity(tile: Block) -> None:
-    if np.isinf(stored(tile.values)).any():
-        raise InputError(
-            "infinite-cell",
-            "The cell at {cell} is infinite. Correct it, or leave it empty as a gap.",
-            cell=tile.cell(*first_cell(tile.values, np.isinf)),
-        )

@@ -3,9 +3,9 @@
 from eigenlens.model.categories import column_names
 from eigenlens.model.model import Model
 from eigenlens.model.retention import chosen_rule, counts
-from eigenlens.names import counted
+from eigenlens.names import counted, enumerated
 from eigenlens.present.components import poles
-from eigenlens.present.document import Grid, joined, sentences
+from eigenlens.present.document import Grid, sentences
 from eigenlens.present.retention import MAP_VARIABLES, RULE_NAMES
 
 NAME_WIDTH = 80  # a page has room for a questionnaire's whole item
@@ -28,7 +28,7 @@ def default_title(file_name: str | None, new_rows: int | None) -> str:
 
 def answer(model: Model) -> list[str]:
     """How much the components hold, what the first are, and how their number was chosen."""
-    share = model.eigenvalues.sum() / model.total
+    share = model.kept_share
     rows = f" in {model.n_rows:,} rows" if model.n_rows else ""
     held = (
         f"{counted(model.k, 'component')} {'holds' if model.k == 1 else 'hold'} {share:.1%} of the "
@@ -45,7 +45,7 @@ def fitted_columns(model: Model) -> str:
 
 def _contrast(model: Model, j: int) -> str:
     sides = zip(("rises", "falls"), poles(model, j, 3, NAME_WIDTH), strict=True)
-    what = ", and ".join(f"{verb} with {joined(names)}" for verb, names in sides if names)
+    what = ", and ".join(f"{verb} with {enumerated(names)}" for verb, names in sides if names)
     return f"{model.names[j]} ({model.variances[j] / model.total:.1%}) {what}."
 
 

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from eigenlens.model.diagnostics import Diagnostics
 from eigenlens.model.model import Model
-from eigenlens.names import counted, is_unnamed, quoted
-from eigenlens.present.document import Grid, joined, sentences, significant
+from eigenlens.names import counted, enumerated, or_unnamed, quoted
+from eigenlens.present.document import Grid, sentences, significant
 
 _TREATMENTS = {
     "pairwise": "where values were missing, each pair of variables used the rows that have both",
@@ -35,7 +35,7 @@ def missing_in_new_rows(model: Model, gaps: NDArray[np.intp]) -> str:
     if rest := total - int(gaps[most].sum()):
         where.append(f"{rest:,} in other variables")
     return (
-        f"The new rows have {counted(total, 'missing value')}: {joined(where)}. "
+        f"The new rows have {counted(total, 'missing value')}: {enumerated(where)}. "
         "Such a row was scored from the values that it has."
     )
 
@@ -58,9 +58,7 @@ def columns_grid(
         for j, name in enumerate(model.variables[:most])
     ]
     body += [
-        ["(unnamed)" if is_unnamed(column.name) else str(column.name)]
-        + [column.phrase().removeprefix("is ")]
-        + [""] * len(facts)
+        [str(or_unnamed(column.name))] + [column.phrase().removeprefix("is ")] + [""] * len(facts)
         for column in model.schema.unfitted[:most]
     ]
     every, preparation = model.p + len(model.schema.unfitted), model.preparation

@@ -49,11 +49,6 @@ def significant(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:z#.4g}".rstrip(".")
 
 
-def joined(phrases: Sequence[str]) -> str:
-    """As in: a, b and c."""
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
-
-
 def sentences(*parts: str | None) -> str:
     """One paragraph of the sentences that are there."""
     return " ".join(filter(None, parts))

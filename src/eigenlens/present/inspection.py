@@ -6,7 +6,7 @@ from typing import Any
 from eigenlens.data.inspection import MOST_COUNTED, ColumnReport, Inspection
 from eigenlens.data.schema import Role
 from eigenlens.errors import SeveralInputErrors
-from eigenlens.names import counted, is_unnamed
+from eigenlens.names import counted, or_unnamed
 from eigenlens.present.document import Grid, Items, Section
 from eigenlens.wording import Audience
 
@@ -49,7 +49,7 @@ def _row(column: ColumnReport) -> list[str]:
         values = f"{column.minimum:.5g} to {column.maximum:.5g}"
     elif column.type != "empty":
         values = f"{column.distinct or f'over {MOST_COUNTED}'} different"
-    name = "(unnamed)" if is_unnamed(column.name) else str(column.name)
+    name = str(or_unnamed(column.name))
     why = column.explanation.removeprefix("holds ").removeprefix("named like ")
     return [name, column.type, _role(column), why, f"{column.gaps:,}", values]
 

@@ -18,7 +18,7 @@ _HEADINGS = {"h2": "h²", "u2": "u²", "Q2": "Q²", "Running": "Cumulative"}
 
 def loadings(model: Model, components: int, most: int) -> list[Grid]:
     """With the components' correlations after an oblique rotation, and the tables of categories."""
-    section = loadings_section(model, components, most, model.variables, for_print=True)
+    section = loadings_section(model, components, most, for_print=True)
     main, *correlations = _titled(section, "Variable")
     note = sentences(
         _extraction(model),

@@ -1,6 +1,5 @@
 """The table of loadings, on the scale of `fit.loadings`, as the prose and the intervals are."""
 
-from collections.abc import Sequence
 from math import floor, log10
 
 import numpy as np
@@ -39,7 +38,7 @@ def loadings_title(model: Model) -> str:
 
 
 def loadings_section(
-    model: Model, components: int, variables: int, labels: Sequence[object], for_print: bool = False
+    model: Model, components: int, variables: int, for_print: bool = False
 ) -> Section:
     """The loadings of the first components, for the variables that they hold the most of."""
     loadings = model.loadings[:, :components]
@@ -65,7 +64,7 @@ def loadings_section(
 
     body = [
         [
-            str(labels[i]),
+            str(model.variables[i]),
             *(
                 (Faint if small else Strong)(cell(x, scale))
                 for x, small in zip(loadings[i], faint[i], strict=True)
@@ -85,7 +84,7 @@ def loadings_section(
     cutoff = f"{salient:.2g}" if model.unit_variances else f"{SALIENT:.0%} of a component's largest"
     note = sentences(
         emphasis("Loadings", cutoff, for_print) if faint[chosen].any() else None,
-        _part_shown(model, len(chosen), components),
+        part_shown(model, len(chosen), model.p, "variable", components),
         *_fit_measures(model),
     )
     parts: list[Part] = [Grid(["", *names, "h2", "u2", "com"], body, footer, note=note)]
@@ -126,11 +125,12 @@ def _alphas(model: Model, components: int) -> list[list[str]]:
     return [["Alpha", *("" if np.isnan(alpha) else f"{alpha:z.2f}" for alpha in alphas)]]
 
 
-def _part_shown(model: Model, variables: int, components: int) -> str | None:
-    if variables == model.p and components == model.k:
+def part_shown(model: Model, rows: int, total: int, noun: str, components: int) -> str | None:
+    """The sentence for a table that has only some of its rows, or of the components."""
+    if rows == total and components == model.k:
         return None
     return (
-        f"These are {variables} of {counted(model.p, 'variable')}, "
+        f"These are {rows} of {counted(total, noun)}, "
         f"on {components} of {counted(model.k, 'component')}."
     )
 

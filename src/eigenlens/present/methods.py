@@ -22,7 +22,7 @@ def methods(
     limits: Limits | None,
 ) -> str:
     """`missing_values` is the sentence on those, and `limits` what rows were checked against."""
-    share = model.eigenvalues.sum() / model.total
+    share = model.kept_share
     weighted = model.weights is not None or model.schema.weights is not None
     return sentences(
         _analysis(model),

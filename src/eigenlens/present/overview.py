@@ -2,7 +2,7 @@
 
 from eigenlens.data.schema import Column
 from eigenlens.model.model import Model
-from eigenlens.names import counted, is_unnamed, listing
+from eigenlens.names import counted, listing, or_unnamed
 
 
 def scaling_words(model: Model) -> str:
@@ -40,7 +40,7 @@ def unfitted(model: Model) -> list[str]:
     for column in model.schema.unfitted:
         alike.setdefault(column.phrase(), []).append(column)
     clauses = [
-        listing(["(unnamed)" if is_unnamed(each.name) else each.name for each in columns], 12)
+        listing([or_unnamed(each.name) for each in columns], 12)
         + f" {columns[0].phrase(several=len(columns) > 1)}"
         for columns in alike.values()
     ]

@@ -31,7 +31,7 @@ def kept(model: Model) -> str:
         why = f"to reach {100 * choice:g}%"
     elif isinstance(choice, str):
         why = f"by {RULE_NAMES[choice]}" if model.rule_count else "as the least"
-    share = model.eigenvalues.sum() / model.total
+    share = model.kept_share
     return f"{counted(model.k, 'component')} kept ({why}), with {share:.1%} of the variance"
 
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from eigenlens.model.categories import column_names, squared_loadings
 from eigenlens.model.model import Model
-from eigenlens.names import counted
 from eigenlens.present.document import Faint, Grid, Part, Section, Strong, sentences
 from eigenlens.present.loadings import (
     SALIENT,
     block_order,
     component_correlations,
     emphasis,
+    part_shown,
     strongest,
 )
 
@@ -35,15 +35,11 @@ def squared_loadings_section(
         ["SS loadings", *(f"{x:.{decimals}f}" for x in variances)],
         ["Proportion", *(f"{x / model.total:.{decimals}f}" for x in variances)],
     ]
-    part_shown = (
-        f"These are {len(chosen)} of {counted(len(names), 'column')}, "
-        f"on {components} of {counted(model.k, 'component')}."
-    )
     note = sentences(
         "For a number this is its squared correlation with the component, and for a categorical "
         "column the share of the component's variance that lies between its levels.",
         emphasis("Values", f"{SALIENT**2:.2f}", for_print),
-        part_shown if len(chosen) < len(names) or components < model.k else None,
+        part_shown(model, len(chosen), len(names), "column", components),
     )
     parts: list[Part] = [Grid(["", *model.names[:components], "levels"], body, footer, note=note)]
     if model.oblique:

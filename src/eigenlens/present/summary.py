@@ -28,7 +28,7 @@ def summary(
     if model.preparation.categories:
         loadings = squared_loadings_section(model, shown, _MOST_VARIABLES)
     else:
-        loadings = loadings_section(model, shown, _MOST_VARIABLES, model.variables)
+        loadings = loadings_section(model, shown, _MOST_VARIABLES)
     sections = [
         Section(headline(model), [*unfitted(model), *prepared]),
         retention_section(model),
