@@ -114,7 +114,7 @@ def options():
         ("oblimin", "GPArotation", f"e <- eigen(cor(x)); oblimin({LOADINGS}, normalize = TRUE)"),
     ):
         calls, peers = {"pca": pca(X, 30, rotate=method)}, {peer: partial(in_r, peer, code, X)}
-        yield Race(f"{method}: 2000 x 200, k 30", 2, calls, peers)
+        yield Race(f"{method}: 2000 x 200, k 30", 1, calls, peers)
 
 
 CASES = [statistics, options]

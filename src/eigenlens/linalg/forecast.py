@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenlens.data.source import Source
 from eigenlens.data.storage import Array, is_sparse, on_device, take_rows
+from eigenlens.data.threads import blas_held
 from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.tiles import has_true_float32
 
@@ -24,7 +25,8 @@ def float32_may_do(source: Source, k: int, standardised: bool) -> bool:
         return True
     if isinstance(values, np.ndarray):
         values = values[:, :: ceil(p / _COLUMNS)]
-    return values.shape[1] > 4 * _COLUMNS or not _fades_too_fast(values, k, standardised)
+    with blas_held():  # or its threads would still be spinning during the first pass
+        return values.shape[1] > 4 * _COLUMNS or not _fades_too_fast(values, k, standardised)
 
 
 def _fades_too_fast(values: Array, k: int, standardised: bool) -> bool:

@@ -28,7 +28,7 @@ FAINT_TAIL = {np.float32: 2e-3, np.float64: 1e-8}
 
 FORMING_ERROR = 50 * EPS  # |δλ| / magnitude, in float64
 SOLVER_ERROR = 4 * EPS  # |δλ| / λ₁, of LAPACK
-_DIAGONAL_ERROR, _COUPLED_ERROR = 2e-5, 2e-6  # the two terms of |Cv - λv|, in float32
+_DIAGONAL_ERROR, _COUPLED_ERROR = 1.3e-5, 2e-6  # the two terms of |Cv - λv|, in float32
 
 
 def error_bounds(dense: DenseMatrix, magnitudes: Sizes, largest: float) -> Sizes:
