@@ -62,7 +62,7 @@ def test_outputs_have_ordinary_permissions(tmp_path):
 def test_a_failure_leaves_the_old_file(tmp_path, suffix):
     def frames():
         yield SCORES
-        raise InputError("a bad cell")
+        raise InputError("bad-cell", "a bad cell")
 
     (path := tmp_path / f"out{suffix}").write_text("old")
     with pytest.raises(InputError, match=r"^a bad cell$"):
