@@ -14,7 +14,7 @@ from eigenlens.fit import em
 from eigenlens.stats import em as em_rounds
 
 datasets = pytest.importorskip("sklearn.datasets")
-calibration = script("calibration")
+error_rates = script("error_rates")
 pytestmark = pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
 
 CANCER, WINE = datasets.load_breast_cancer().data, datasets.load_wine().data
@@ -22,11 +22,11 @@ ITEMS = dataset("bfi").dropna().to_numpy()
 
 
 def at_random(whole, share, seed=0):
-    return calibration.with_gaps(whole, calibration.random_gaps(share), seed)
+    return error_rates.with_gaps(whole, error_rates.random_gaps(share), seed)
 
 
 def by_first_column(whole):
-    return calibration.with_gaps(whole, calibration.dependent_gaps)
+    return error_rates.with_gaps(whole, error_rates.dependent_gaps)
 
 
 def spectra(n, p):
@@ -68,13 +68,13 @@ class TestFilling:
         table = at_random(whole, 0.15)
         for count in (None, 1, 3, 12, 24):
             fit = el.pca(table, count, **options)
-            assert calibration.filling_error(fit, table, whole) < 1.005
+            assert error_rates.filling_error(fit, table, whole) < 1.005
 
     @pytest.mark.parametrize("rows", [20, 28, 60])
     def test_nor_does_a_fit_of_few_complete_rows_on_new_ones(self, rows):
         new = ITEMS[1000:1400]
         fit = el.pca(ITEMS[:rows])
-        assert calibration.filling_error(fit, at_random(new, 0.15), new) < 1.04
+        assert error_rates.filling_error(fit, at_random(new, 0.15), new) < 1.04
 
     def test_a_robust_fit_does_not_extrapolate_from_a_wild_value(self):
         whole = latent(200, 6, rank=1)

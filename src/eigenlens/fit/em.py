@@ -71,7 +71,7 @@ def _ridge(spectrum: Floats, gap_share: float, n: float) -> float:
     """What the E step adds to each variable's variance, so that its regressions do not overfit.
 
     They overfit as the variables near the rows in number, and in proportion to the variance that
-    they cannot explain, for which the median eigenvalue stands. `scripts/calibration.py` measures
+    they cannot explain, for which the median eigenvalue stands. `scripts/error_rates.py` measures
     the result on real tables.
     """
     unexplained = max(float(np.median(spectrum)) * len(spectrum), 0.002)

@@ -1,9 +1,9 @@
 """Check by simulation that rules, tests and limits hold their rates under each pair of options.
 
-    python scripts/calibration.py            the whole grid, and the real tables
-    python scripts/calibration.py em,wide    only the rows that have both of these
+    python scripts/error_rates.py            the whole grid, and the real tables
+    python scripts/error_rates.py em,wide    only the rows that have both of these
 
-It prints the tables of docs/calibration.md, and exits with 1 if any figure is out of bounds.
+It prints the tables of docs/error-rates.md, and exits with 1 if any figure is out of bounds.
 """
 
 import sys

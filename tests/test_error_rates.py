@@ -1,4 +1,4 @@
-"""Rules, tests and limits hold their rates. `scripts/calibration.py` runs the whole grid."""
+"""Rules, tests and limits hold their rates. `scripts/error_rates.py` runs the whole grid."""
 
 import json
 
@@ -14,7 +14,7 @@ from eigenlens.stats import null_model
 from eigenlens.stats.null_model import NullModel, count_weights, stretch_of, weight_histogram
 
 pytest.importorskip("sklearn")
-calibration = script("calibration")
+error_rates = script("error_rates")
 pytestmark = pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
 
 SAMPLE = [
@@ -33,8 +33,8 @@ SAMPLE = [
 
 @pytest.mark.parametrize("name", SAMPLE)
 def test_a_sample_of_the_grid(name):
-    figures = calibration.rates(name, calibration.grid()[name], noise_tables=20, planted_tables=2)
-    assert not calibration.faults(figures)
+    figures = error_rates.rates(name, error_rates.grid()[name], noise_tables=20, planted_tables=2)
+    assert not error_rates.faults(figures)
     assert np.isfinite(figures["rule"])
 
 
@@ -108,7 +108,7 @@ def test_few_gaps_and_mild_weights_keep_the_usual_tests():
 
 @pytest.mark.parametrize("name", ["dependent gaps, weights", "gaps, polychoric", "wide, impute"])
 def test_the_command_gives_the_same_answers_from_a_file(name, tmp_path):
-    frame, options = calibration.grid()[name].table(np.random.default_rng(0), factors=2)
+    frame, options = error_rates.grid()[name].table(np.random.default_rng(0), factors=2)
     frame.to_csv(tmp_path / "table.csv", index=False)
     flags = [word for key, value in options.items() for word in (f"--{key}", value)]
     done = command("fit", tmp_path / "table.csv", *flags, "--json", "--save", tmp_path / "model")
