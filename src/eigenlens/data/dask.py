@@ -27,6 +27,7 @@ from eigenlens.data.source import (
     T,
     in_turn,
     mapped,
+    merge_present,
     row_number,
 )
 from eigenlens.data.storage import Array, Precision, is_sparse, precision
@@ -96,9 +97,7 @@ class _Visit:
 
 def _merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
     """Merge the results that are there: an empty partition has none."""
-    present = (result for result in results if result is not None)
-    first = next(present, None)
-    return None if first is None else reduce(merge, present, first)
+    return reduce(partial(merge_present, merge), results, None)
 
 
 def _folded(visit: _Visit, merge: Callable[[T, T], T], *partition: Any) -> T | None:

@@ -97,6 +97,13 @@ def in_turn(first: Callable[[Block], Block], then: Callable[[Block], T], block: 
     return then(first(block))
 
 
+def merge_present(merge: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:
+    """Merge two results, where a block that has no row for the kernel gives None."""
+    if a is None or b is None:
+        return b if a is None else a
+    return merge(a, b)
+
+
 def mapped(kernel: RowKernel, block: Block) -> Array:
     return stacked(list(kernel(block)))
 

@@ -18,17 +18,15 @@ from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, dense_copy, materialised, take_rows
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
-from eigenlens.fit.estimate import Specification, estimate_from
+from eigenlens.fit.estimate import Specification, estimate_by_matrix
 from eigenlens.fit.estimators import estimate_covariance
 from eigenlens.fit.refitting import fitted_table
 from eigenlens.fit.selection import solve
 from eigenlens.linalg.complete_rows import complete_rows, without_gaps
-from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.measure import measure
 from eigenlens.linalg.moments import Moments, merge, ratio
 from eigenlens.linalg.plan import MAX_MATRIX, matrix_plan
-from eigenlens.linalg.scaling import Scaling, matrix_of
-from eigenlens.linalg.solve import Solution, solve_matrix
+from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.tiles import dense_tiles
 from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.model import Model
@@ -227,13 +225,9 @@ def _training(spec: Specification, count: int, rule: int | str = 1) -> Specifica
 def _from_moments(moments: list[Moments], held_out: int, spec: Specification, count: int) -> Floats:
     spec = _training(spec, count)
     plan = matrix_plan(len(spec.variables), "auto", "a fold was held out")
-
-    def eigensolver(moments: Moments, scaling: Scaling, request: EigenRequest) -> Solution:
-        return solve_matrix(matrix_of(moments, scaling, spec.options), plan, request)
-
     # The matrix is written over the moments, and a single fold's would be needed again.
     training = deepcopy(reduce(merge, moments[:held_out] + moments[held_out + 1 :]))
-    model = solve(estimate_from(training, np.float64, spec, eigensolver), spec)
+    model = solve(estimate_by_matrix(training, np.float64, spec, plan), spec)
     z = _factor(moments[held_out], model.scaling)
     return np.array([squared_errors(z, each) for each in _predictors(model, count)])
 
@@ -241,11 +235,10 @@ def _from_moments(moments: list[Moments], held_out: int, spec: Specification, co
 def _factor(moments: Moments, scaling: Scaling) -> Floats:
     """A matrix with the same products as these rows have, once standardised by `scaling`."""
     unit = 1.0 if moments.unit is None else moments.unit
-    lengths = np.sqrt(moments.squares)
-    inverse = ratio(1.0, lengths)
-    values, vectors = np.linalg.eigh(moments.cross * inverse * inverse[:, None])
+    correlations, lengths = moments.correlations()
+    values, vectors = np.linalg.eigh(correlations)
     about_mean = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T * lengths * unit
-    mean = np.sqrt(moments.weight) * (moments.mean * unit - scaling.means)
+    mean = np.sqrt(moments.weight) * (moments.own_mean - scaling.means)
     return np.vstack([about_mean, mean]) * scaling.multipliers
 
 

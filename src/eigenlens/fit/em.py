@@ -10,13 +10,11 @@ import numpy as np
 
 from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, to_host
-from eigenlens.fit.estimate import Estimate, Specification, estimate_from
+from eigenlens.fit.estimate import Estimate, Specification, estimate_by_matrix
 from eigenlens.fit.pairs import Pairs
-from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.moments import Moments
 from eigenlens.linalg.plan import matrix_plan
-from eigenlens.linalg.scaling import Scaling, matrix_of
-from eigenlens.linalg.solve import Solution, solve_matrix
+from eigenlens.linalg.scaling import Scaling
 from eigenlens.linalg.tiles import dense_tiles
 from eigenlens.notes import Note
 from eigenlens.stats.em import IncompleteRows, Maximum, Normal, maximise, products_of
@@ -51,11 +49,7 @@ def em(source: Source, pairs: Pairs, spec: Specification) -> Estimate:
         start = 0.97 * repair(pairs.among_varying(pairs.correlations))[0] + 0.03 * np.eye(p)
         found = maximise(_e_step(source, pairs), start, ridge)
     plan = matrix_plan(len(pairs.names), spec.options.solver, "there are gaps", spec.keep_matrix)
-
-    def eigensolver(moments: Moments, scaling: Scaling, request: EigenRequest) -> Solution:
-        return solve_matrix(matrix_of(moments, scaling, spec.options), plan, request)
-
-    estimate = estimate_from(_moments(found, pairs), source.precision, spec, eigensolver)
+    estimate = estimate_by_matrix(_moments(found, pairs), source.precision, spec, plan)
     estimation = estimation._replace(
         missing="em", ridge=np.full(len(pairs.names), ridge), test_spectrum=spectrum
     )

@@ -11,8 +11,9 @@ from eigenlens.data.storage import Floats, Precision
 from eigenlens.fit import checks
 from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.moments import Moments, ratio
-from eigenlens.linalg.scaling import Scaling, standardise
-from eigenlens.linalg.solve import Solution
+from eigenlens.linalg.plan import Plan
+from eigenlens.linalg.scaling import Scaling, matrix_of, standardise
+from eigenlens.linalg.solve import Solution, solve_matrix
 from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.estimation import Estimation
 from eigenlens.notes import Note
@@ -77,7 +78,7 @@ def estimate_from(
     checks.check_count(options, totals.counted, len(spec.variables) - preparation.redundant)
     column_means = None
     if not options.center:
-        column_means = moments.by_column().mean * (1 if moments.unit is None else moments.unit)
+        column_means = moments.by_column().own_mean
         moments = moments.about_zero()
     scaling = standardise(moments, options, precision)
     notes = checks.constant_notes(scaling, spec.variables)
@@ -100,6 +101,17 @@ def estimate_from(
         notes,
         column_means,
     )
+
+
+def estimate_by_matrix(
+    moments: Moments, precision: Precision, spec: Specification, plan: Plan
+) -> Estimate:
+    """`estimate_from` moments that no rows stand behind, so that their matrix is all there is."""
+
+    def eigensolver(moments: Moments, scaling: Scaling, request: EigenRequest) -> Solution:
+        return solve_matrix(matrix_of(moments, scaling, spec.options), plan, request)
+
+    return estimate_from(moments, precision, spec, eigensolver)
 
 
 def _weighted(scaling: Scaling, preparation: Preparation, bessel: float) -> Scaling:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenlens.data.memory import MemorySource
-from eigenlens.data.source import Block, Relay, Source, T
+from eigenlens.data.source import Block, Relay, Source, T, merge_present
 from eigenlens.data.storage import like, precision, to_host
 from eigenlens.errors import InputError
 from eigenlens.linalg.tiles import tiles
@@ -48,7 +48,7 @@ class _Complete(Relay):
 
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         result, self.left_out = self.inner.fold(
-            partial(_on_complete, kernel), partial(_merge_present, merge), work
+            partial(_on_complete, kernel), partial(_merge_counting, merge), work
         )
         if result is None:
             raise _nothing_left()
@@ -60,8 +60,7 @@ def _on_complete(kernel: Callable[[Block], T], block: Block) -> tuple[T | None, 
     return kernel(block.only(rows)) if len(rows) else None, len(block) - len(rows)
 
 
-def _merge_present(
+def _merge_counting(
     merge: Callable[[T, T], T], a: tuple[T | None, int], b: tuple[T | None, int]
 ) -> tuple[T | None, int]:
-    merged = b[0] if a[0] is None else a[0] if b[0] is None else merge(a[0], b[0])
-    return merged, a[1] + b[1]
+    return merge_present(merge, a[0], b[0]), a[1] + b[1]

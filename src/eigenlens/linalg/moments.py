@@ -61,6 +61,18 @@ class Moments:
     def mean(self) -> Floats:
         return self.shift + self.offset
 
+    @property
+    def own_mean(self) -> Floats:
+        """`mean` in the columns' own units."""
+        return self.mean if self.unit is None else self.mean * self.unit
+
+    def correlations(self) -> tuple[Floats, Floats]:
+        """The correlation matrix of complete rows, and the lengths of the centred columns."""
+        assert self.cross is not None
+        lengths = np.sqrt(self.squares)
+        inverse = ratio(1.0, lengths)
+        return self.cross * inverse * inverse[:, None], lengths
+
     def divisor(self, ddof: int) -> Any:
         """n - ddof, or its weighted form as in `numpy.cov`."""
         return self.weight - ddof * self.weight_square / self.weight

@@ -45,10 +45,10 @@ def _measure(block: Block, pairwise: bool) -> Moments:
     if moments.pairwise or _is_well_conditioned(moments):
         return moments
     # In correlations, so that differing units do not count as ill-conditioning.
-    matrix, lengths = _correlations(moments)
+    matrix, lengths = moments.correlations()
     unit = 1.0 if moments.unit is None else moments.unit
     deviations = lengths * unit / np.sqrt(moments.weight)
-    scaling = Scaling(moments.mean * unit, deviations, ratio(1.0, lengths) / unit)
+    scaling = Scaling(moments.own_mean, deviations, ratio(1.0, lengths) / unit)
     rows = MemorySource(block, threaded=False)
     operator = CovarianceOperator(rows, scaling, 1.0, Options(), compiled=False)
     dense = operator.adopt(matrix, np.float64, moments.cancellation)
@@ -69,17 +69,9 @@ def _merge(a: Moments, b: Moments) -> Moments:
     return whole
 
 
-def _correlations(moments: Moments) -> tuple[Floats, Floats]:
-    """The correlation matrix, and the lengths of the centred columns."""
-    assert moments.cross is not None
-    lengths = np.sqrt(moments.squares)
-    inverse = ratio(1.0, lengths)
-    return moments.cross * inverse * inverse[:, None], lengths
-
-
 def _is_well_conditioned(moments: Moments) -> bool:
     """Whether the cross-product is within tolerance in every direction, and not just the large."""
-    matrix, _ = _correlations(moments)
+    matrix, _ = moments.correlations()
     floor = FORMING_ERROR * (1 + moments.cancellation) / VALUE_TOLERANCE[np.float64]
     return is_above(matrix, floor * matrix.diagonal())
 
@@ -88,6 +80,6 @@ def r_factor_of(moments: Moments) -> Floats:
     """Where no R factor was kept the cross-product is well conditioned, and Cholesky gives one."""
     if moments.r_factor is not None:
         return moments.r_factor
-    matrix, lengths = _correlations(moments)
+    matrix, lengths = moments.correlations()
     np.fill_diagonal(matrix, 1)
     return np.linalg.cholesky(matrix).T * lengths

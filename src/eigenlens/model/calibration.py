@@ -91,7 +91,7 @@ def _calibrate(model: Model, own: OwnRows) -> Calibration:
         return calibration
 
     kept = _kept_by_robust_fit(model, rows) if model.options.robust else np.ones(len(weights), bool)
-    if model.estimation.missing not in (None, "drop") or own.weights is not None:
+    if model.estimation.fitted_gaps or own.weights is not None:
         # Such rows have had unequal parts in the fit, which normal theory knows nothing of.
         in_fit = tails.percentiles_of(rows, kept.astype(float))
         calibration = calibration._replace(fitted_percentiles=in_fit)
@@ -101,7 +101,7 @@ def _calibrate(model: Model, own: OwnRows) -> Calibration:
     if not spans_only_its_rows(model):
         fitted = normal_limits(model, True, tails.LEVELS)
         left_out = tails.cross_validated(rows, _rows_of_theory(model), fitted, normal)
-    elif np.count_nonzero(kept) > model.k and model.estimation.missing in (None, "drop"):
+    elif np.count_nonzero(kept) > model.k and not model.estimation.fitted_gaps:
         left_out = Distances(*np.array(rows))
         left_out.t2[kept], left_out.q[kept] = _left_out_of_span(model, scores[kept], weights[kept])
         weights = weights * ~np.isnan(left_out.t2)

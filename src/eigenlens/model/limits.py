@@ -164,6 +164,6 @@ def _dimensions(model: Model) -> int:
 
 def _has_exact_relations(model: Model) -> bool:
     """Whether all fitted rows kept a constant or a linear relation, which new ones may break."""
-    complete = model.estimation.missing in (None, "drop")
+    complete = not model.estimation.fitted_gaps
     tall = (model.n_effective or 0) - 1 >= model.varying
     return complete and tall and not model.discarded and model.k < model.p

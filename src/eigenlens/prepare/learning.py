@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.data.source import Block, T
+from eigenlens.data.source import Block, T, merge_present
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.linalg.complete_rows import complete_rows
@@ -125,7 +125,7 @@ def _fold(
     on_blocks = partial(_on_fitted_rows, on_tiles, table.schema.categories, chain.passes_gaps)
     result = None
     if table.source.n_rows != 0:
-        result = table.source.fold(on_blocks, partial(_merge_present, merge), _LEARNING_WORK)
+        result = table.source.fold(on_blocks, partial(merge_present, merge), _LEARNING_WORK)
     if result is None:
         raise _no_rows()
     return result
@@ -138,10 +138,6 @@ def _on_fitted_rows(
     if drops_gaps:
         fitted &= _is_complete(block, codes_of(block, categories) if categories else [])
     return kernel(block.only(np.flatnonzero(fitted))) if fitted.any() else None
-
-
-def _merge_present(merge: Callable[[T, T], T], a: T | None, b: T | None) -> T | None:
-    return b if a is None else a if b is None else merge(a, b)
 
 
 def _is_complete(block: Block, columns: Sequence[Codes]) -> NDArray[np.bool]:

@@ -118,11 +118,10 @@ def model_from(estimator: Any, names: list[Any] | None) -> Model:
 def without_variance(moments: Moments, spec: Specification) -> Model:
     """A model of no components, for rows that are all alike. scikit-learn accepts those."""
     p, n = len(spec.variables), moments.totals.rows
-    means = moments.mean * (1 if moments.unit is None else moments.unit)
     return Model(
         options=spec.options,
         schema=spec.schema,
-        scaling=Scaling(means, np.zeros(p), np.zeros(p)),
+        scaling=Scaling(moments.own_mean, np.zeros(p), np.zeros(p)),
         estimation=Estimation(),
         n_rows=n,
         n_effective=n,
