@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import pairwise
 from os.path import commonprefix
 from typing import Any
 
@@ -169,3 +170,10 @@ def suggestion(name: object, known: Iterable[object]) -> str:
     if nearest := get_close_matches(str(name).casefold(), by_text, n=1):
         return f"Did you mean {quoted(by_text[nearest[0]])}?"
     return f"Choose from {listing(list(by_text.values()), 12)}."
+
+
+def spanned(unit: str, numbers: Sequence[int]) -> str:
+    """Lines or rows in a sentence: line 4, lines 1 to 3, lines 2, 7 and 9."""
+    if len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers)):
+        return f"{unit}s {numbers[0]} to {numbers[-1]}"
+    return f"{unit if len(numbers) == 1 else unit + 's'} {listing(numbers)}"

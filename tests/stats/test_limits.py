@@ -5,13 +5,13 @@ import pytest
 from scipy import stats
 
 from eigenlens.stats import limits as module
-from eigenlens.stats.limits import left_out, limits, modelled_rest
+from eigenlens.stats.limits import left_out, limits, modelled_tail
 
 
 def limits_of(spectrum, k, n, p, *, whole=True, **options):
     rest = spectrum[k:]
     if not whole:
-        rest = modelled_rest(
+        rest = modelled_tail(
             rest.sum(), rest[0], rest @ rest, min(round(n) - 1, p, len(spectrum)) - k
         )
     return limits(spectrum[:k], rest, n, p, **options)

@@ -21,7 +21,7 @@ from eigenlens.data.storage import (
 )
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
-from eigenlens.io.layout import default_names
+from eigenlens.io.column_names import default_names
 
 
 class AnnotatedArray(Frame):

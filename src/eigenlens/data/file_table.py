@@ -18,10 +18,9 @@ from eigenlens.data.storage import Floats
 from eigenlens.data.total_rows import TotalRows
 from eigenlens.data.type_hints import TypeHints
 from eigenlens.errors import InputError
-from eigenlens.io.layout import no_rows, spanned
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import Batch, RawTable, batch_rows, empty_file, refuse_after_fork
-from eigenlens.names import counted, is_unnamed
+from eigenlens.io.raw import Batch, RawTable, batch_rows, empty_file, no_rows, refuse_after_fork
+from eigenlens.names import counted, is_unnamed, spanned
 from eigenlens.notes import Note
 
 _KEPT_BYTES = 1 << 20  # a small table of one batch is not parsed again for its scores or report

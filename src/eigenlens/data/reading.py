@@ -12,7 +12,7 @@ from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files, open_files
 from eigenlens.data.schema import Schema
 from eigenlens.io.arrays import ArrayFile
-from eigenlens.io.layout import default_names
+from eigenlens.io.column_names import default_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import Paths
 from eigenlens.notes import warn_of_changes

@@ -6,7 +6,7 @@ from eigenlens.data.column_types import infer_types
 from eigenlens.data.selectors import ColumnNames
 from eigenlens.errors import InputError
 from eigenlens.io.cells import NO_READING, as_text, from_rows, stack
-from eigenlens.io.layout import default_names, unique_names
+from eigenlens.io.column_names import default_names, unique_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import Plain, RawBatch, RawTable
 from eigenlens.names import is_unnamed

@@ -161,8 +161,8 @@ class Pairs:
         if information is not None:
             # An item tells less in a pair whose rows hold few of its rare answers.
             shifts, spreads = self._departures
-            told = self.among_varying(information * np.maximum(spreads + shifts**2, 0.05))
-            errors /= np.sqrt(told * told.T)
+            informative = self.among_varying(information * np.maximum(spreads + shifts**2, 0.05))
+            errors /= np.sqrt(informative * informative.T)
         return with_pair_errors(estimation, errors, self.scaling)
 
     def spectrum(self, weights: Floats | None = None) -> Floats | None:

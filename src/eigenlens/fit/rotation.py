@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenlens.linalg.finish import signs
+from eigenlens.linalg.signs import signs
 from eigenlens.model.model import Model
 from eigenlens.notes import Note
 from eigenlens.stats import rotation

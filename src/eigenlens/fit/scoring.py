@@ -46,11 +46,15 @@ def _result(
     first_pass: FirstPass,
     plane: PCAResult | None,
 ) -> PCAResult:
-    described = None if isinstance(rows, Rows) else _described(model, table, first_pass)
-    return PCAResult(model, rows, described, plane)
+    supplementary = (
+        None if isinstance(rows, Rows) else _supplementary_tables(model, table, first_pass)
+    )
+    return PCAResult(model, rows, supplementary, plane)
 
 
-def _described(model: Model, table: Table, first_pass: FirstPass) -> SupplementaryTables | None:
+def _supplementary_tables(
+    model: Model, table: Table, first_pass: FirstPass
+) -> SupplementaryTables | None:
     schema = table.schema
     if (tables := first_pass.group_tables(model)) is not None:
         return tables

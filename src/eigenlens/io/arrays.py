@@ -9,7 +9,7 @@ import polars as pl
 import scipy  # which loads its subpackages when they are first used
 
 from eigenlens.errors import InputError, require
-from eigenlens.io.layout import unique_names
+from eigenlens.io.column_names import unique_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import reading, refuse_after_fork
 from eigenlens.names import suggestion

@@ -46,14 +46,14 @@ def bare_numbers(cells: pl.Series, decimal: str) -> pl.Series:
 
 
 def numbers(cells: pl.Series, decimal: str) -> pl.Series:
-    """The number in each cell, however dressed, if `decimal` is its decimal mark, or else null."""
+    """The number in each cell, however formatted, with this `decimal` mark, or else null."""
     values = bare_numbers(cells, decimal)
     rest = (values.is_null() & cells.is_not_null()).arg_true()
     if len(rest):
         text = pl.first().str.replace_many(_SPELLINGS).str.strip_chars()
-        undress = dict.fromkeys([*_SIGNS, OTHER_MARK[decimal], " ", ")"], "")
-        dressed = pl.first().str.replace_many(undress | {"(": "-", decimal: "."})
-        number = pl.when(pl.first().str.contains(_pattern(decimal))).then(dressed)
+        marks = dict.fromkeys([*_SIGNS, OTHER_MARK[decimal], " ", ")"], "")
+        unformatted = pl.first().str.replace_many(marks | {"(": "-", decimal: "."})
+        number = pl.when(pl.first().str.contains(_pattern(decimal))).then(unformatted)
         value = number.otherwise(pl.when(pl.first().str.contains("(?i)^[-+]?inf")).then(pl.first()))
         found = cells.gather(rest).to_frame().select(text).select(value).to_series()
         values = values.scatter(rest, found.cast(pl.Float64, strict=False))

@@ -14,7 +14,7 @@ import polars as pl
 
 from eigenlens import lazy_pandas as pd
 from eigenlens.errors import require
-from eigenlens.io.layout import no_rows, unique_names
+from eigenlens.io.column_names import unique_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import (
     Plain,
@@ -22,6 +22,7 @@ from eigenlens.io.raw import (
     RawTable,
     batch_rows,
     check_width,
+    no_rows,
     reading,
     sample_rows,
 )

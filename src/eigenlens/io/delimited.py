@@ -22,7 +22,7 @@ from eigenlens.io.layout import find_layout
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import BATCH_CELLS, Plain, RawBatch, RawTable, check_width, sample_rows
 from eigenlens.io.rows import Body, Layout, Row, misfit
-from eigenlens.io.triangle import check_shape, open_matrix
+from eigenlens.io.triangle import check_shape, open_printed_matrix
 
 HEAD_BYTES = 1 << 19
 CHUNK_CELLS, CHUNK_ROWS = 2_000_000, 40_000
@@ -36,7 +36,7 @@ def open_delimited(path: Path, label: str, options: ReadOptions) -> RawTable:
     file, size = TextFile(path, label, options.encoding), path.stat().st_size
     delimiter, rows = _first_rows(file, options)
     if options.matrix:
-        return open_matrix(rows, label, "line", size, options, spaced=delimiter == " ")
+        return open_printed_matrix(rows, label, "line", size, options, spaced=delimiter == " ")
     comments, rows = _leading_comments(rows, delimiter)
     if options.header_row and comments:
         comments, rows = [], [comments[0], *rows]

@@ -1,8 +1,7 @@
 """Where the table starts among the first rows of a text file or sheet, and its columns' names."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 import numpy as np
@@ -11,10 +10,10 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.io import header
 from eigenlens.io.cells import meanings
+from eigenlens.io.column_names import default_names, unique_names
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import BATCH_CELLS, check_width, empty_file
+from eigenlens.io.raw import BATCH_CELLS, check_width, empty_file, no_rows
 from eigenlens.io.rows import Layout, Row, misfit
-from eigenlens.names import listing
 from eigenlens.notes import Note
 
 _MOST_SETTINGS = 5  # rows of numbers above a header that are not yet a table of their own
@@ -316,42 +315,3 @@ def usual_length(rows: Sequence[Row]) -> int:
     """The number of fields that accounts for most cells in the lower half of the rows."""
     lengths = Counter(len(row.fields) for row in rows[(len(rows) - 1) // 2 :])
     return max(lengths, key=lambda length: lengths[length] * length, default=0)
-
-
-def default_names(count: int) -> list[str]:
-    """The names that R gives to columns without any."""
-    return [f"V{at + 1}" for at in range(count)]
-
-
-def unique_names(fields: Iterable[str], notes: list[Note]) -> list[str]:
-    """Names without surrounding space. Blank and repeated ones get the names that pandas gives."""
-    names = [
-        unicodedata.normalize("NFC", field.strip()) or f"Unnamed: {at}"
-        for at, field in enumerate(fields)
-    ]
-    taken, seen, renamed = set(names), Counter[str](), []
-    for at, name in enumerate(names):
-        if seen[name]:
-            while (fresh := f"{name}.{seen[name]}") in taken:
-                seen[name] += 1
-            taken.add(fresh)
-            names[at] = fresh
-            renamed.append(fresh)
-        seen[name] += 1
-    if renamed:
-        notes.append(Note("names-repeat", names=renamed))
-    return names
-
-
-def no_rows(label: str) -> InputError:
-    """The error for a table that is only a header."""
-    return InputError(
-        "no-rows", "{file} has a header but no rows. Check that it was saved in full.", file=label
-    )
-
-
-def spanned(unit: str, numbers: Sequence[int]) -> str:
-    """Lines or rows in a sentence: line 4, lines 1 to 3, lines 2, 7 and 9."""
-    if len(numbers) > 2 and all(b == a + 1 for a, b in pairwise(numbers)):
-        return f"{unit}s {numbers[0]} to {numbers[-1]}"
-    return f"{unit if len(numbers) == 1 else unit + 's'} {listing(numbers)}"

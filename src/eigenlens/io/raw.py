@@ -118,6 +118,13 @@ def empty_file(label: str) -> InputError:
     return InputError("empty-file", "{file} is empty. Check that it was saved in full.", file=label)
 
 
+def no_rows(label: str) -> InputError:
+    """The error for a table that is only a header."""
+    return InputError(
+        "no-rows", "{file} has a header but no rows. Check that it was saved in full.", file=label
+    )
+
+
 @cache
 def _first_process() -> int:
     """The process that first used Polars. A forked child inherits its parent's answer."""

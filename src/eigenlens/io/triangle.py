@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import meanings
-from eigenlens.io.layout import default_names, unique_names
+from eigenlens.io.column_names import default_names, unique_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import RawBatch, RawTable
 from eigenlens.io.rows import Row
@@ -21,7 +21,7 @@ _FOOTNOTE = re.compile(r"\s*([*∗†‡]|Notes?[.:]|p ?<)")
 _STATISTIC = re.compile(r"(?i)m|means?|s\.?d\.?|std\.?( ?dev\.?)?|alpha|α")
 
 
-def open_matrix(
+def open_printed_matrix(
     rows: list[Row], label: str, unit: str, size: int, options: ReadOptions, *, spaced: bool
 ) -> RawTable:
     """A column of labels, then the full square. With `spaced`, a label may be several fields."""

@@ -18,11 +18,11 @@ from python_calamine import (
 
 from eigenlens.errors import InputError
 from eigenlens.io.cells import meanings, typed_out
-from eigenlens.io.layout import find_layout, no_rows
+from eigenlens.io.layout import find_layout
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import RawBatch, RawTable, empty_file, reading, sample_rows
+from eigenlens.io.raw import RawBatch, RawTable, empty_file, no_rows, reading, sample_rows
 from eigenlens.io.rows import Body, Row
-from eigenlens.io.triangle import open_matrix
+from eigenlens.io.triangle import open_printed_matrix
 from eigenlens.io.xlsx import check_size, uncalculated_cells
 from eigenlens.names import quoted, suggestion
 from eigenlens.notes import Note
@@ -34,7 +34,9 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> RawTable:
     rows = [row for row in rows if row.number >= (options.header_row or 1)]
     size = path.stat().st_size
     if options.matrix:
-        matrix = open_matrix(list(map(_as_text, rows)), label, "row", size, options, spaced=False)
+        matrix = open_printed_matrix(
+            list(map(_as_text, rows)), label, "row", size, options, spaced=False
+        )
         return replace(matrix, notes=notes + matrix.notes)
     filled = (row.number for row in rows if not row.is_blank())
     last = max(islice(filled, sample_rows(len(rows[0].fields) if rows else 0)), default=0)

@@ -24,7 +24,7 @@ from eigenlens.data.storage import (
 from eigenlens.errors import InputError
 from eigenlens.linalg import tiles as tiling
 from eigenlens.linalg.moments import Moments, merge, power_of_two, totals_of
-from eigenlens.linalg.pairwise import about_pairs, gappy_pilot
+from eigenlens.linalg.pairwise import pair_moments_about, pilot_shift_with_gaps
 from eigenlens.linalg.tiles import (
     accumulate,
     column_squares,
@@ -210,9 +210,9 @@ def _measure_in_float64(block: Block, cross: bool, pairwise: bool) -> Moments:
             "`missing=pairwise`, `missing=impute` or `missing=drop`.",
             cell=block.cell(*gap),
         )
-    about = about_pairs if gap else _moments_about
+    about = pair_moments_about if gap else _moments_about
     if gap:
-        shift = gappy_pilot(block)
+        shift = pilot_shift_with_gaps(block)
     else:
         shift = _pilot_shift(block.values, to_host(sample_rows(block.values)), np.float64, 0.0)
     moments = about(block, np.nan_to_num(shift, posinf=0, neginf=0), np.float64, cross)

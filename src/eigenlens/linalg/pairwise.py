@@ -21,32 +21,39 @@ from eigenlens.linalg.tiles import (
 )
 
 
-def gappy_pilot(block: Block) -> Floats:
+def pilot_shift_with_gaps(block: Block) -> Floats:
     """The mean of the cells that a few rows have."""
     sample = sample_rows(block.values)
     xp = namespace(sample)
-    there = ~xp.isnan(sample)
-    sums = to_host(xp.sum(xp.where(there, sample, xp.zeros_like(sample)), axis=0))
-    return np.asarray(ratio(sums, to_host(xp.sum(xp.astype(there, xp.int32), axis=0))), np.float64)
+    present = ~xp.isnan(sample)
+    sums = to_host(xp.sum(xp.where(present, sample, xp.zeros_like(sample)), axis=0))
+    return np.asarray(
+        ratio(sums, to_host(xp.sum(xp.astype(present, xp.int32), axis=0))), np.float64
+    )
 
 
-def about_pairs(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
+def pair_moments_about(block: Block, shift: Floats, dtype: Precision, cross: bool) -> Moments:
     """The moments of each pair of columns over the rows that have both."""
     totals: list[Any] = [None] * 6
     seen = None
     for rows, tile in dense_tiles(block.values, shift, len(shift)):
         xp = namespace(tile)
         absent = xp.isnan(tile)
-        there = xp.astype(~absent, tile.dtype)
+        present = xp.astype(~absent, tile.dtype)
         tile = xp.where(absent, xp.zeros_like(tile[:1, :1]), tile)
-        seen = accumulate(seen, column_sums(there))
+        seen = accumulate(seen, column_sums(present))
         if block.weights is None:
-            terms = [there.T @ there, there.T @ tile, there.T @ (tile * tile), tile.T @ tile]
+            terms = [
+                present.T @ present,
+                present.T @ tile,
+                present.T @ (tile * tile),
+                tile.T @ tile,
+            ]
         else:
             w = like(tile, block.weights[rows, None])
-            shares, counts = there * w, there * xp.sign(w)
+            shares, counts = present * w, present * xp.sign(w)
             terms = [
-                shares.T @ there,
+                shares.T @ present,
                 shares.T @ tile,
                 shares.T @ (tile * tile),
                 (tile * w).T @ tile,

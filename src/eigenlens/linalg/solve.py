@@ -8,7 +8,6 @@ from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Source
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest
-from eigenlens.linalg.finish import orient_axes
 from eigenlens.linalg.krylov import orthonormalise
 from eigenlens.linalg.lanczos import FLOAT32_SPAN
 from eigenlens.linalg.moments import Moments, power_of_two
@@ -17,6 +16,7 @@ from eigenlens.linalg.plan import MAX_MATRIX, Plan
 from eigenlens.linalg.precision import accurate_eigenpairs
 from eigenlens.linalg.rounding import EPSILON
 from eigenlens.linalg.scaling import Scaling, matrix_of
+from eigenlens.linalg.signs import orient_axes
 from eigenlens.linalg.table_operators import CovarianceOperator, GramOperator
 from eigenlens.linalg.tail import settle_tail
 from eigenlens.options import Options

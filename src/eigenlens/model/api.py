@@ -109,5 +109,5 @@ def load(path: str | PathLike[str]) -> PCAResult:
     ...     el.load(f"{folder}/model.eigenlens").n_components
     1
     """
-    model, described = storage.load(path)
-    return PCAResult(model, NoRows.LOADED, described)
+    model, supplementary = storage.load(path)
+    return PCAResult(model, NoRows.LOADED, supplementary)

@@ -77,9 +77,11 @@ class Imputer:
         ridge, information = estimation.ridge, estimation.information
         if ridge is not None or information is not None:
             # An item is its normal variable, which the model describes, and its levels' error.
-            told = np.ones(len(variances)) if information is None else information
-            extra = 1 - told if ridge is None else 1 - told + ridge
-            model, units = missing.with_unequal_noise(model, np.sqrt(told), extra * variances)
+            informative = np.ones(len(variances)) if information is None else information
+            extra = 1 - informative if ridge is None else 1 - informative + ridge
+            model, units = missing.with_unequal_noise(
+                model, np.sqrt(informative), extra * variances
+            )
         limits = _ROBUST_LIMIT * np.sqrt(variances) if self.options.robust else None
         return _Regression(model, means, units, limits)
 

@@ -20,8 +20,8 @@ from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
 
 
-def imputed(model: Model, data: Any) -> Any:
-    each, schema = partial(imputed, model), model.schema
+def impute_table(model: Model, data: Any) -> Any:
+    each, schema = partial(impute_table, model), model.schema
     if is_dask(data) and hasattr(data, "columns"):
         floats = {name: float for name in schema.variables if name in data.columns}
         return data.astype(floats).map_partitions(each, meta=data._meta.astype(floats))

@@ -137,7 +137,7 @@ def discarded_spectrum(model: Model) -> Floats:
         return np.empty(0)
     if model.has_spectrum or model.tail is None:
         return model.spectrum[model.k :] / model.total
-    return theory.modelled_rest(*model.tail, model.max_rank - model.k)
+    return theory.modelled_tail(*model.tail, model.max_rank - model.k)
 
 
 def residual_gain(model: Model) -> float:

@@ -33,7 +33,7 @@ _TUPLES: dict[str, Any] = {
 }
 
 
-def to_record(model: Model, described: SupplementaryTables | None) -> Record:
+def to_record(model: Model, supplementary: SupplementaryTables | None) -> Record:
     # An R factor may be the standardised rows themselves, so the matrix goes in its place.
     has_matrix = model.known_matrix is not None or model.r_factor is not None
     parts = {name: getattr(model, name) for name in _TUPLES}
@@ -46,7 +46,7 @@ def to_record(model: Model, described: SupplementaryTables | None) -> Record:
         "level_means": model.level_means,
         "spectrum": model.known_spectrum,
         "matrix": model.matrix if has_matrix else None,
-        "supplementary": None if described is None else described.to_record(),
+        "supplementary": None if supplementary is None else supplementary.to_record(),
         **{name: getattr(model, name) for name in _PLAIN},
         **{name: None if part is None else part._asdict() for name, part in parts.items()},
     }
@@ -82,5 +82,5 @@ def from_record(record: Record) -> tuple[Model, SupplementaryTables | None]:
     arrays = [*model.scaling, model.eigenvalues, model.axes]
     if model.eigenvalues.ndim != 1 or not all(np.isfinite(each).all() for each in arrays):
         raise ValueError("an array is not valid")
-    described = record["supplementary"]
-    return model, None if described is None else SupplementaryTables.from_record(described)
+    supplementary = record["supplementary"]
+    return model, None if supplementary is None else SupplementaryTables.from_record(supplementary)

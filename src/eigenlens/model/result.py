@@ -19,7 +19,7 @@ from eigenlens.errors import InputError, UnavailableError
 from eigenlens.model import storage
 from eigenlens.model.categories import rare_level_notes
 from eigenlens.model.imputer import Imputer
-from eigenlens.model.imputing import imputed
+from eigenlens.model.imputing import impute_table
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.orientation import Orientation, renamed, toward_columns, toward_model
 from eigenlens.model.outliers import outliers
@@ -55,12 +55,12 @@ class PCAResult(Tables):
         self,
         model: Model,
         rows: Rows | LazyRows | NoRows,
-        described: SupplementaryTables | None = None,
+        supplementary: SupplementaryTables | None = None,
         plane: PCAResult | None = None,
     ) -> None:
         vars(self).update(model=model, rows=rows, plane=plane)
-        if described is not None:
-            vars(self)["supplementary_tables"] = described
+        if supplementary is not None:
+            vars(self)["supplementary_tables"] = supplementary
 
     def __setattr__(self, name: str, value: Any = None) -> NoReturn:
         raise AttributeError("A PCAResult cannot be changed. Fit again with other options.")
@@ -169,7 +169,7 @@ class PCAResult(Tables):
         return self._oriented(toward_model(self.model, model_of(other)))
 
     def _oriented(self, orientation: Orientation) -> PCAResult:
-        model, rows, described = (
+        model, rows, supplementary = (
             orientation.of_model(self.model),
             self.rows,
             self.supplementary_tables,
@@ -179,7 +179,9 @@ class PCAResult(Tables):
         plane = self.plane and self.plane._oriented(
             Orientation(np.arange(2), np.r_[orientation.signs, 1.0])
         )
-        return PCAResult(model, rows, described and orientation.of_supplementary(described), plane)
+        return PCAResult(
+            model, rows, supplementary and orientation.of_supplementary(supplementary), plane
+        )
 
     # New rows
 
@@ -248,7 +250,7 @@ class PCAResult(Tables):
         array([[4. , 7.7]])
         """
         need_rows(self.model, "impute", ordinal=False)
-        return imputed(self.model, data)
+        return impute_table(self.model, data)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file for `load`: all that scores and judges new rows, and no fitted row."""

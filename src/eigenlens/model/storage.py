@@ -31,12 +31,14 @@ _DAMAGE = (
 )
 
 
-def save(model: Model, described: SupplementaryTables | None, path: str | PathLike[str]) -> None:
+def save(
+    model: Model, supplementary: SupplementaryTables | None, path: str | PathLike[str]
+) -> None:
     from eigenlens import __version__
 
     arrays: dict[str, np.ndarray] = {}
     header: Record = {"format": FORMAT, "version": VERSION, "written_by": __version__}
-    header |= _without_arrays(to_record(model, described), "", arrays)
+    header |= _without_arrays(to_record(model, supplementary), "", arrays)
     header["sha256"] = _digest(json.loads(json.dumps(header, default=_plain)))
     with atomic(check_output(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A ZipInfo carries a fixed date, so equal fits give equal files.

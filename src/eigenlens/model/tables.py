@@ -258,22 +258,22 @@ class Tables:
     @property
     def supplementary(self) -> Supplementary:
         """How the columns that were not fitted go with the components."""
-        model, described = self.model, self.supplementary_tables
-        if described is None and (model.schema.groups or model.schema.supplementary):
+        model, supplementary = self.model, self.supplementary_tables
+        if supplementary is None and (model.schema.groups or model.schema.supplementary):
             raise UnavailableError(
                 "supplementary-needs-pass",
                 "Describing these columns takes a second pass, which an iterator cannot give. "
                 "Fit a list of blocks.",
             )
-        described = described or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
-        levels = pd.MultiIndex.from_tuples(described.levels, names=["column", "level"])
-        numbers, groups = list(model.schema.supplementary), described.groups
+        supplementary = supplementary or describe(None, {}, np.zeros(model.k), np.ones(model.k), 0)
+        levels = pd.MultiIndex.from_tuples(supplementary.levels, names=["column", "level"])
+        numbers, groups = list(model.schema.supplementary), supplementary.groups
         return Supplementary(
-            labelled(described.correlations, numbers, model.names).copy(),
-            pd.DataFrame(described.centroids, levels, model.names, copy=True),
-            pd.DataFrame(described.v_test, levels, model.names, copy=True),
-            labelled(described.eta2, groups, model.names).copy(),
-            labelled(described.p_values, numbers + groups, model.names).copy(),
+            labelled(supplementary.correlations, numbers, model.names).copy(),
+            pd.DataFrame(supplementary.centroids, levels, model.names, copy=True),
+            pd.DataFrame(supplementary.v_test, levels, model.names, copy=True),
+            labelled(supplementary.eta2, groups, model.names).copy(),
+            labelled(supplementary.p_values, numbers + groups, model.names).copy(),
         )
 
     @cached_property

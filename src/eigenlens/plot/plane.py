@@ -71,10 +71,10 @@ class Plane(NamedTuple):
     @property
     def supplementary_correlations(self) -> Floats:
         """(numbers, k) Of the supplementary numbers, with every component."""
-        described = self.fit.supplementary_tables
-        if described is None:
+        supplementary = self.fit.supplementary_tables
+        if supplementary is None:
             return np.empty((0, self.model.k))
-        return np.nan_to_num(described.correlations)
+        return np.nan_to_num(supplementary.correlations)
 
     def title(self, j: int) -> str:
         share = self.model.variances[j] / self.model.total

@@ -16,7 +16,7 @@ from eigenlens.wording import Audience
 
 
 def fit_content(fit: PCAResult, bootstrap: Bootstrap | None) -> dict[str, Any]:
-    model, described = fit.model, fit.supplementary_tables
+    model, supplementary = fit.model, fit.supplementary_tables
     content = {
         "n_rows": model.n_rows,
         "variables": fit.variables,
@@ -36,8 +36,11 @@ def fit_content(fit: PCAResult, bootstrap: Bootstrap | None) -> dict[str, Any]:
     if model.has_matrix:
         content |= {"rmsr": fit.rmsr, "off_diagonal_fit": fit.off_diagonal_fit}
         content["adequacy"] = diagnose(model)._asdict()
-    if described is not None:
-        content["supplementary"] = {"numbers": model.schema.supplementary, **described.to_record()}
+    if supplementary is not None:
+        content["supplementary"] = {
+            "numbers": model.schema.supplementary,
+            **supplementary.to_record(),
+        }
     if bootstrap is not None:
         content["bootstrap"] = bootstrap._asdict()
     return content

@@ -39,12 +39,16 @@ def poles(model: Model, j: int, most: int = 4, width: int = 30) -> tuple[list[st
 
 
 def meaning(
-    model: Model, j: int, rows: Rows | None, described: SupplementaryTables | None, width: int = 30
+    model: Model,
+    j: int,
+    rows: Rows | None,
+    supplementary: SupplementaryTables | None,
+    width: int = 30,
 ) -> str:
     """Component j by its variables, its supplementary columns and, given rows, its extremes."""
     sides = zip(("high", "low"), poles(model, j, width=width), strict=True)
     contrast = "; ".join(f"{word} {', '.join(names)}" for word, names in sides if names)
-    related = [] if described is None else _related_columns(model, j, described, width)
+    related = [] if supplementary is None else _related_columns(model, j, supplementary, width)
     extremes = None
     if rows is not None and rows.label(0) is not None:
         low, high = (rows.called(i, width) for i in rows.extremes[:, j])
@@ -56,25 +60,27 @@ def meaning(
     )
 
 
-def _related_columns(model: Model, j: int, described: SupplementaryTables, width: int) -> list[str]:
+def _related_columns(
+    model: Model, j: int, supplementary: SupplementaryTables, width: int
+) -> list[str]:
     """The supplementary columns that are tied to a component both strongly and beyond chance."""
     numbers = model.schema.supplementary
-    names = [*numbers, *described.groups]
-    shares = np.r_[described.correlations[:, j] ** 2, described.eta2[:, j]]
+    names = [*numbers, *supplementary.groups]
+    shares = np.r_[supplementary.correlations[:, j] ** 2, supplementary.eta2[:, j]]
     # Bonferroni's correction, for every column tried against every component.
-    real = described.p_values[:, j] * described.p_values.size < _FAMILY_LEVEL
+    real = supplementary.p_values[:, j] * supplementary.p_values.size < _FAMILY_LEVEL
     related = np.flatnonzero(real & (shares >= SALIENT**2))
     deviation = np.sqrt(model.variances[j])
 
     def detail(i: int) -> str:
         if i < len(numbers):
-            return f"r = {described.correlations[i, j]:.2f}"
-        own = [at for at, (column, _) in enumerate(described.levels) if column == names[i]]
-        top = own[int(np.argmax(described.centroids[own, j]))]
+            return f"r = {supplementary.correlations[i, j]:.2f}"
+        own = [at for at, (column, _) in enumerate(supplementary.levels) if column == names[i]]
+        top = own[int(np.argmax(supplementary.centroids[own, j]))]
         # The v-test of a single row is its standard score, and that of two is √2 times their mean.
-        if described.v_test[top, j] < 1.2 * described.centroids[top, j] / deviation:
+        if supplementary.v_test[top, j] < 1.2 * supplementary.centroids[top, j] / deviation:
             return f"{shares[i]:.0%} of its variance"  # to name that level would name its row
-        level = printable(described.levels[top][1], width)
+        level = printable(supplementary.levels[top][1], width)
         return f"{shares[i]:.0%} of its variance; high in {level}"
 
     strongest = related[np.argsort(-shares[related], kind="stable")[:3]]

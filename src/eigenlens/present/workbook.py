@@ -46,10 +46,10 @@ def write_tables(fit: PCAResult, path: PathLike, *, stability: Bootstrap | None 
 
 
 def _summary(fit: PCAResult) -> Iterator[tuple[Sheet, Any]]:
-    model, described = fit.model, fit.supplementary_tables
+    model, supplementary = fit.model, fit.supplementary_tables
     lines = [("Analysis", headline(model)), ("Kept", kept(model))]
     for j in range(min(model.k, _MOST_MEANINGS)):
-        lines.append(("Component", meaning(model, j, None, described, width=200)))
+        lines.append(("Component", meaning(model, j, None, supplementary, width=200)))
     lines += [("Note", note) for note in note_texts(fit, Audience.READER)]
     kinds, texts = zip(*lines, strict=True)
     yield Sheet("Summary", "Principal component analysis"), pd.Series(texts, kinds, name="Text")

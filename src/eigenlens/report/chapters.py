@@ -87,11 +87,11 @@ class Chapters:
 
     @cached_property
     def meanings(self) -> list[Part]:
-        model, rows, described = self.model, self.fit.rows, self.fit.supplementary_tables
+        model, rows, supplementary = self.model, self.fit.rows, self.fit.supplementary_tables
         named = rows if isinstance(rows, Rows) and self.shows_rows else None
         named = None if self._has_new_rows else named
         items = [
-            components.meaning(model, j, named, described, answer.NAME_WIDTH)
+            components.meaning(model, j, named, supplementary, answer.NAME_WIDTH)
             for j in range(self._shown)
         ]
         return [

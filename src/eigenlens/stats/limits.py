@@ -54,7 +54,7 @@ def limits(
         total = rest.sum()
         inequality = max(rest @ rest / total**2 - 1 / max(n_rows - 1 - k, 1), 1 / max(p - k, 1))
         square_sum = min(inequality + 1 / room, 1) * total**2
-        rest = modelled_rest(total, rest[0] / np.sqrt(present), square_sum, room)
+        rest = modelled_tail(total, rest[0] / np.sqrt(present), square_sum, room)
         n = k + room + 1
     rng = np.random.default_rng(seed)
     spanned = not len(rest) and n - 1 < p
@@ -215,7 +215,7 @@ def _pooled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.add.reduceat(values, edges[:-1]) / counts, counts
 
 
-def modelled_rest(total: float, largest: float, square_sum: float, count: int) -> np.ndarray:
+def modelled_tail(total: float, largest: float, square_sum: float, count: int) -> np.ndarray:
     """`count` eigenvalues λ exp(-b jᵞ) from about the largest, with this sum and sum of squares.
 
     The family spans the edge of a bulk of noise (γ near 2/3) and a drop to a power law (γ near 0).

@@ -1,4 +1,4 @@
-"""The step that every route ends in: signs follow one rule."""
+"""The sign of each component, which every route and rotation sets by one rule."""
 
 import numpy as np
 
