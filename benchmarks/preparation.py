@@ -54,12 +54,11 @@ def _scanpy_pca(adata, k):
 
 
 def cells():
-    for filled in (0.05, 0.1):
-        X = sparse.csr_matrix(data.counts(100_000, 2000, filled))
-        ours = {"eigenlens.scanpy.pca": partial(_stored, eigenlens.scanpy.pca, X)}
-        peers = {"scanpy.pp.pca": partial(_stored, _scanpy_pca, X)}
-        title = f"Cells, 100,000 x 2,000, {filled:.0%} filled, k = 50"
-        yield Race(title, 7, ours, peers, data.exact(X, 50))
+    table = data.counts(100_000, 2000)
+    X = sparse.csr_matrix(table)  # the type that scanpy reads and works on
+    ours = {"eigenlens.scanpy.pca": partial(_stored, eigenlens.scanpy.pca, X)}
+    peers = {"scanpy.pp.pca": partial(_stored, _scanpy_pca, X)}
+    yield Race("Cells, 100,000 x 2,000, 5% filled, k = 50", 7, ours, peers, data.exact(table, 50))
 
 
 def _four_calls(X):
