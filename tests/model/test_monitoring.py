@@ -140,3 +140,12 @@ def test_apply_opens_with_the_shift(tmp_path):
     assert shift["moved"][0]["variable"] == "s2"
     table[500:1100].to_csv(later)
     assert json.loads(command("apply", model, later, "--json").out)["shift"] is None
+
+
+@pytest.mark.parametrize("block_rows", [5, 100])
+def test_a_short_run_far_beyond_the_limits_is_a_shift_however_slow_the_process(block_rows):
+    X = process(200, lag_one=0.9)
+    fit, rows = el.pca(X[:140], 3), X[140:]
+    rows[-8:, 2] += 100
+    shift = el.monitor(fit, np.split(rows, range(block_rows, 60, block_rows))).shift
+    assert (shift.start, shift.ongoing, shift.moved[0].variable) == (52, True, 2)

@@ -164,6 +164,7 @@ class Trace:
 
     n_rows: int
     runs: tuple[Runs, ...]
+    far_runs: tuple[Runs, ...]  # of the rows that are far beyond a limit
     onsets: tuple[Onset, ...]
     bins: Bins
     steps: Steps
@@ -183,20 +184,22 @@ class Trace:
             for at, row in enumerate(rows.tolist())
         )
         bins = Bins.of(block, scorer.meter.imputer.scaling)
-        return cls(len(block), (runs,), onsets, bins, Steps.of(checks, flagged))
+        far = Runs.of(scorer.limits.excess(checks) > shifts.FAR)
+        return cls(len(block), (runs,), (far,), onsets, bins, Steps.of(checks, flagged))
 
     def followed_by(self, other: "Trace") -> "Trace":
         n = self.n_rows
         return Trace(
             n + other.n_rows,
-            (*self.runs, *(Runs(starts + n, stops + n) for starts, stops in other.runs)),
+            (*self.runs, *(runs.later_by(n) for runs in other.runs)),
+            (*self.far_runs, *(runs.later_by(n) for runs in other.far_runs)),
             (*self.onsets, *(onset._replace(row=onset.row + n) for onset in other.onsets)),
             self.bins.followed_by(other.bins, n),
             Steps._make(map(add, self.steps, other.steps)),
         )
 
     def shift(self, model: Model, limits: Limits) -> Shift | None:
-        n, runs = self.n_rows, Runs(*map(np.concatenate, zip(*self.runs, strict=True)))
+        n, runs = self.n_rows, Runs.joined(self.runs)
         # Where the fit's rows are unknown, they are taken to have been as correlated as these.
         longest = self.steps.persistence()
         of_fit = np.full(2, longest)
@@ -204,6 +207,7 @@ class Trace:
             of_fit, longest = calibration.persistence, max(longest, calibration.longest_persistence)
         tolerated = _tolerated_rate(model, limits, of_fit, longest)
         found = shifts.lasting_shift(runs, n, limits.chance, tolerated, longest)
+        found = found or shifts.gross_shift(Runs.joined(self.far_runs))
         if found is None:
             return None
         start, stop = found

@@ -17,6 +17,8 @@ def flagged_sentence(flagged: int, n_rows: int, limits: Limits, empty: int = 0) 
     """Without a full stop, to serve as a title too. `empty` of the rows had no values."""
     chance = limits.by_chance(n_rows - empty)
     about = f"{chance:.1f}" if chance < 10 else f"{chance:,.0f}"
+    if chance < 0.05:
+        about = f"{chance:.1g}"
     if limits.run_narrow:
         about += ", or more in a time series"
     return f"{flagged:,} of {counted(n_rows, 'row')} flagged; chance alone would flag about {about}"
@@ -25,7 +27,7 @@ def flagged_sentence(flagged: int, n_rows: int, limits: Limits, empty: int = 0) 
 def shift_sentences(shift: Shift | None, named: bool = True) -> list[str]:
     """When it began and what moved. Without `named`, they point to no row."""
     if shift is None:
-        return ["There is no lasting shift: no run of alarms is more than chance can explain."]
+        return ["The alarms show no lasting shift that chance could not explain."]
     length = shift.stop - shift.start
     where = f" at {_row(shift.place, shift.name)}" if named else ""
     lasted = "goes on to the last row" if shift.ongoing else f"ended after {counted(length, 'row')}"
@@ -87,6 +89,12 @@ def _listed(found: Monitoring) -> list[Flag]:
     return [flag for flag in found.worst if flag.row not in spare]
 
 
+def _expected(flag: Flag) -> str:
+    """To four digits, or six where so few would hide how far the observed value is from it."""
+    close = abs(flag.observed - flag.expected) < abs(flag.expected) / 100
+    return f"{flag.expected:.{6 if close or abs(flag.expected) >= 1e3 else 4}g}"
+
+
 def _grid(flags: Sequence[Flag], limits: Limits) -> Grid:
     one_file = len({flag.place.rpartition(", ")[0] for flag in flags}) == 1
 
@@ -104,7 +112,7 @@ def _grid(flags: Sequence[Flag], limits: Limits) -> Grid:
             times(flag.q / limits.q),
             str(flag.cause) if flag.sole else f"{flag.cause} +",
             f"{flag.observed:.6g}",
-            f"{flag.expected:.4g}" if abs(flag.expected) < 1e3 else f"{flag.expected:.6g}",
+            _expected(flag),
         ]
         for flag in flags
     ]

@@ -5,12 +5,14 @@ highest rate that a sound process could give. The method and its margins are our
 scripts/shift_rates.py shows how often it errs.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 FEWEST_ALARMS = 8
+FAR = 10.0  # times its limit: no error of a limit or swing of a sound process keeps rows so far out
 SAMPLING_MARGIN = 3.0  # of the limits, in deviations of T2 or Q times the root of the fitted rows
 NARROWING_MARGIN = 1.0  # as a multiple of what autocorrelation should take off the limits
 RUN_MARGIN = 2.0  # the length of a run of false alarms, as a multiple of the rows' persistence
@@ -28,6 +30,13 @@ class Runs(NamedTuple):
     def of(cls, alarms: np.ndarray) -> "Runs":
         edges = np.flatnonzero(np.diff(alarms, prepend=False, append=False))
         return cls(edges[::2], edges[1::2])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Runs"]) -> "Runs":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def later_by(self, rows: int) -> "Runs":
+        return Runs(self.starts + rows, self.stops + rows)
 
     def alarms(self, start: int, stop: int) -> int:
         """The alarms among these rows."""
@@ -97,6 +106,17 @@ def lasting_shift(
     # It has ended only if the rows after it are too quiet to be one more lull in it.
     quiet = (n - stop) * balance - runs.alarms(stop, n)
     return start, stop if quiet > EVIDENCE * (runs.longest_lull(start, stop) + 1) else n
+
+
+def gross_shift(far: Runs) -> tuple[int, int] | None:
+    """The start and stop of a stretch in which nearly every row is `FAR` beyond a limit.
+
+    Counting alarms takes many of them where rows are autocorrelated, however large they are.
+    """
+    if not len(far.starts):
+        return None
+    start, stop = far.densest(_HIGHEST_RATE)
+    return (start, stop) if far.alarms(start, stop) >= FEWEST_ALARMS else None
 
 
 def _between(low: float, high: float) -> float:
