@@ -238,7 +238,7 @@ class Options:
         "pearson", "The kind of correlation.", "KIND", choices=("pearson", "spearman", "polychoric")
     )
     robust: bool = option(
-        False, "Fit the rows that follow the majority, which a fifth being outliers cannot drag."
+        False, "Fit the rows that follow the majority, even if a quarter are outliers."
     )
 
     # What is made of it

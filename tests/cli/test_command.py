@@ -314,3 +314,75 @@ def test_one_path_for_the_figures_and_the_model_fails_before_the_fit(tmp_path):
     done = command(*EVENTS, "--figures", tmp_path / "out", "--save", tmp_path / "out")
     assert done.code == 2 and "both name" in done.err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--name", "RC1=Speed"], "--name names 'RC1', which is no component"),
+        (["-k", 2, "--name", "PC3=Speed"], "Choose from 'PC1' and 'PC2'"),
+        (["--name", "PC1=Speed", "--orient", "Sped=X100m"], "Choose from 'Speed'"),
+        (["--orient", "PC1=X100"], "Did you mean 'X100m'"),
+        (["--arrows", "Diskus"], "Did you mean 'Discus'"),
+        (["--labels", "Macy"], "Did you mean 'Macey'"),
+    ],
+)
+def test_a_name_that_can_name_nothing_fails_before_the_fit(flags, message, monkeypatch):
+    monkeypatch.setattr(el, "pca", lambda *_, **__: pytest.fail("the fit began"))
+    done = command(*EVENTS, *flags)
+    assert done.code == 2 and message in done.err
+
+
+def test_names_of_levels_and_supplementary_columns_pass_the_early_check():
+    flags = ["--name", "PC1=Speed", "--orient", "Speed=Competition=OlympicG", "--arrows", "Points"]
+    assert as_json(*EVENTS, *flags, "--labels", "Karpov")["components"] == ["Speed"]
+
+
+def test_align_shows_the_congruence(tmp_path):
+    first, second = (part for _, part in el.read(DECATHLON).groupby("Competition"))
+    other = el.pca(first, 2, exclude=["Rank", "Points"])
+    other.save(tmp_path / "model")
+    second.to_csv(tmp_path / "second.csv", index=False)
+    words = ["fit", tmp_path / "second.csv", *EVENTS[2:], "-k", 2, "--align", tmp_path / "model"]
+    wanted = el.congruence(el.pca(second, 2, exclude=["Rank", "Points"]).align(other), other)
+    assert_allclose(as_json(*words)["congruence"], wanted)
+    assert f"{wanted.iloc[0, 0]:.2f}" in command(*words).out.partition("congruence")[2]
+
+
+def test_ellipses_can_be_left_off_the_figures(tmp_path):
+    command(*EVENTS, "--figures", tmp_path, "--format", "svg", "--ellipses", "none")
+    fit = el.pca(DECATHLON, "auto", supplementary=["Rank", "Points"], second_axis=True)
+    el.plot.save_figures(fit, tmp_path / "with", format="svg")
+    assert "ellipse" in (tmp_path / "with" / "scores.svg").read_text(encoding="utf-8")
+    assert "ellipse" not in (tmp_path / "scores.svg").read_text(encoding="utf-8")
+
+
+def test_apply_draws_the_control_chart_and_joins_a_sample_sheet(tmp_path):
+    table = pd.DataFrame(latent(300, 6, rank=2)).add_prefix("x")
+    table.insert(0, "sample", [f"s{i}" for i in range(300)])
+    table.loc[260:, "x3"] += 30
+    el.pca(table[:200], 2).save(tmp_path / "model")
+    table[200:].to_csv(tmp_path / "new.csv", index=False)
+    table[["sample"]].assign(crew=["day", "night"] * 150).to_csv(
+        tmp_path / "crews.csv", index=False
+    )
+    flags = ["--metadata", tmp_path / "crews.csv", "--color", "crew", "--figures", tmp_path]
+    scores = tmp_path / "scores.csv"
+    done = command("apply", tmp_path / "model", tmp_path / "new.csv", *flags, "--scores", scores)
+    assert done.code == 0, done.err
+    assert (tmp_path / "control.png").exists()
+    assert pd.read_csv(scores)["crew"].tolist() == ["day", "night"] * 50
+
+
+def test_words_that_hold_values_are_not_offered_as_gaps_to_go_on_with(tmp_path):
+    table = pd.DataFrame(latent(30, 3)).add_prefix("x").astype(object)
+    table.loc[7, "x1"] = "12 kg"
+    table.to_csv(tmp_path / "t.csv", index=False)
+    assert command("fit", tmp_path / "t.csv").err.rstrip().endswith("--exclude x1")
+
+
+def test_a_flag_of_reading_given_to_pca_points_to_read():
+    with pytest.raises(TypeError, match=r"read\(path, transpose=\.\.\.\)"):
+        el.pca(DECATHLON, transpose=True)
+    with pytest.raises(TypeError, match="Did you mean 'rotate'"):
+        el.pca(DECATHLON, rotation="varimax")

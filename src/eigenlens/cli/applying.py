@@ -46,12 +46,15 @@ def run(path: Path, call: Invocation) -> None:
     model, schema = fit.model, fit.model.schema
     need_rows(model, "apply")
     data = shared.files_of(call, [flags.id, *flags.exclude, *schema.ignored])
-    shared.check_outputs([path, *data.paths], outputs)
+    data.metadata = flags.metadata
+    shared.check_outputs([path, *data.paths, *filter(None, [flags.metadata])], outputs)
     data = for_output(data, schema, outputs.scores) if outputs.scores else data
     table = model.open(data)
     id_column = find(flags.id, data.columns(), "id") if flags.id else None
-    if outputs.color:
-        find(outputs.color, data.columns(), "--color")
+    beside_rows = [] if table.top is None or table.top.others is None else table.top.others.names()
+    for option, name in (("--color", outputs.color), ("--shape", outputs.shape)):
+        if name:
+            find(name, list(dict.fromkeys([*data.columns(), *beside_rows])), option)
 
     found = None
     with shared.progress() as table.source.progress:
@@ -72,6 +75,8 @@ def run(path: Path, call: Invocation) -> None:
     notes = [note.text(Audience.COMMAND) for note in remarks]
     notes += filter(None, [scores_written(outputs)])
 
+    if outputs.figures:
+        shared.write_figures(fit, data, outputs, level=flags.level, fitted=flags.fitted)
     if outputs.report:
         checking = {"level": flags.level, "fitted": flags.fitted, "id": flags.id, "applied": True}
         shared.write_report(fit, data, outputs, call, **checking)

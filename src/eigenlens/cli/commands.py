@@ -15,7 +15,7 @@ _FIT = {
     "The analysis": Options,
     "Reading the file": ReadOptions,
     "More to do": FitOptions,
-    "Scores and the report": Outputs,
+    "Scores, figures and the report": Outputs,
 }
 _APPLY = {"The check": ApplyOptions, "Reading the file": ReadOptions, "What to write": Outputs}
 _files = click.argument("paths", metavar="FILE...", nargs=-1, required=True)

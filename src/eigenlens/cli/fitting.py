@@ -7,6 +7,7 @@ from typing import Any
 import eigenlens as el
 from eigenlens.cli import shared
 from eigenlens.cli.cluster import connected
+from eigenlens.cli.early_checks import check_names
 from eigenlens.cli.flags import Invocation
 from eigenlens.cli.options import FitOptions, Outputs
 from eigenlens.cli.scores import scores_written, write_scores
@@ -16,8 +17,10 @@ from eigenlens.errors import InputError
 from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.fit.matrices import is_matrix
 from eigenlens.model.result import PCAResult
+from eigenlens.names import quoted
 from eigenlens.options import Options
 from eigenlens.present.as_json import as_json, fit_content
+from eigenlens.present.congruence import congruence_section
 from eigenlens.present.document import Section
 from eigenlens.present.summary import summary
 from eigenlens.present.text import as_text
@@ -50,7 +53,7 @@ def run(call: Invocation) -> None:
         if outputs.scores:
             write_scores(fit, data, options, outputs, progress)
     _write(fit, rows, bootstrap, more, outputs, call)
-    _print(fit, bootstrap, outputs)
+    _print(fit, bootstrap, reference, more, outputs)
 
 
 def _opened(data: Files, options: Options, more: FitOptions, stack: ExitStack) -> Table:
@@ -72,11 +75,11 @@ def _fit_table(table: Table, options: Options, more: FitOptions, outputs: Output
             "n-obs-without-matrix",
             "--n-obs is for a matrix, and this is a table of rows. Add --matrix, or leave it out.",
         )
-    shared.check_map_columns(table, outputs)
+    check_names(table, options, more, outputs)
     # Scores of a streamed file would take another pass, and memory that grows with the rows.
     keywords: dict[str, Any] = {
         "scores": table.source.in_memory,
-        "second_axis": bool(more.figures or outputs.report),
+        "second_axis": bool(outputs.figures or outputs.report),
         "calibrate": bool(more.save),
     }
     return el.pca(table, **vars(options) | keywords)
@@ -113,20 +116,27 @@ def _write(
         fit.save(more.save)
     if more.tables:
         el.write_tables(fit, more.tables, stability=bootstrap)
-    if more.figures:
-        el.plot.save_figures(
-            fit, more.figures, format=more.format, data=rows, **outputs.map_options
-        )
+    if outputs.figures:
+        shared.write_figures(fit, rows, outputs)
     if outputs.report:
         shared.write_report(fit, rows, outputs, call, stability=bootstrap, fitted=True)
 
 
-def _print(fit: PCAResult, bootstrap: Bootstrap | None, outputs: Outputs) -> None:
+def _print(
+    fit: PCAResult,
+    bootstrap: Bootstrap | None,
+    reference: PCAResult | None,
+    more: FitOptions,
+    outputs: Outputs,
+) -> None:
     written = scores_written(outputs)
     if outputs.json:
-        print(
-            as_json(fit_content(fit, bootstrap) | ({"scores_written": written} if written else {}))
-        )
-    else:
-        sections = summary(fit, Audience.COMMAND, bootstrap)
-        print(as_text([*sections, Section(written, [])] if written else sections))
+        content = fit_content(fit, bootstrap)
+        if reference is not None:
+            content["congruence"] = el.congruence(fit, reference)
+        print(as_json(content | ({"scores_written": written} if written else {})))
+        return
+    sections = summary(fit, Audience.COMMAND, bootstrap)
+    if reference is not None:
+        sections.append(congruence_section(fit.model, reference.model, quoted(str(more.align))))
+    print(as_text([*sections, Section(written, [])] if written else sections))

@@ -35,6 +35,14 @@ class Outputs:
     standard_scores: bool = option(False, "Give the scores that are written unit variance.")
     report: Path | None = _path("Write a report that opens offline.", "FILE.html")
     rows: bool = option(True, "Whether the report holds anything of individual rows.")
+    figures: Path | None = _path("Write the figures to a folder.", "DIR")
+    format: str = option("png", "The figures' format.", "TYPE", choices=("png", "svg", "pdf"))
+    ellipses: str = option(
+        "rows",
+        "What the ellipses bound, on the map of the rows in that folder.",
+        "KIND",
+        choices=("rows", "mean", "model", "none"),
+    )
     color: str | None = option(None, "The column that colours the maps.", "COL")
     shape: str | None = option(None, "The column that sets the shape of the maps' marks.", "COL")
     labels: Any = _selection("Which rows the maps name")
@@ -62,7 +70,9 @@ class FitOptions:
         check=partial(whole_number, least=2),
         parse=int,
     )
-    align: Path | None = _path("Give the components the signs and order of this model's.", "MODEL")
+    align: Path | None = _path(
+        "Match this model's signs and order, and show the congruence.", "MODEL"
+    )
     name: Any = _pairs("name", "Name a component, as in RC1=Anxiety.", "OLD=NEW")
     orient: Any = _pairs("orient", "Make a component rise with a column.", "COMPONENT=COL")
     bootstrap: int | None = option(
@@ -73,8 +83,6 @@ class FitOptions:
         parse=int,
     )
     tables: Path | None = _path("Write every table to a workbook.", "FILE.xlsx")
-    figures: Path | None = _path("Write the figures to a folder.", "DIR")
-    format: str = option("png", "The figures' format.", "TYPE", choices=("png", "svg", "pdf"))
     save: Path | None = _path("Write a model file, for eigenlens apply.", "MODEL")
     scheduler: str | None = option(
         None, "Fit on a Dask cluster; local starts one on this machine.", "ADDRESS"
@@ -91,6 +99,7 @@ class ApplyOptions:
     )
     fitted: bool = option(False, "These are the rows that were fitted.")
     id: str | None = option(None, "The column that names the rows.", "COL")
+    metadata: Path | None = _path("A sample sheet for these rows, joined by their names.", "FILE")
     exclude: tuple[str, ...] = option(
         (), "A column to carry along as text.", "COL", parse=tuple, repeatable=True
     )

@@ -14,7 +14,6 @@ from eigenlens.cli.options import FitOptions, Outputs
 from eigenlens.data.files import Files
 from eigenlens.data.progress import progress_bar
 from eigenlens.data.source import Progress
-from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.paths import check_output, expand
@@ -48,7 +47,7 @@ def check_outputs(inputs: Sequence[Any], outputs: Outputs, more: FitOptions | No
         "tables": (more.tables, (".xlsx",)),
         "save": (more.save, None),
     }
-    taken = {} if more.figures is None else {more.figures.resolve(): "figures"}
+    taken = {} if outputs.figures is None else {outputs.figures.resolve(): "figures"}
     for name, (path, suffixes) in files.items():
         if path is None:
             continue
@@ -68,8 +67,8 @@ def check_outputs(inputs: Sequence[Any], outputs: Outputs, more: FitOptions | No
             "Give the model a name of its own, such as model.eigenlens.",
             path=str(more.save),
         )
-    if more.figures:
-        _check_folder(more.figures)
+    if outputs.figures:
+        _check_folder(outputs.figures)
 
 
 def _check_folder(folder: Path) -> None:
@@ -85,11 +84,11 @@ def _check_folder(folder: Path) -> None:
         )
 
 
-def check_map_columns(table: Table, outputs: Outputs) -> None:
-    if outputs.color or outputs.shape:
-        from eigenlens.plot.grouping import check_columns  # it loads Matplotlib
-
-        check_columns(table, outputs.color, outputs.shape)
+def write_figures(fit: PCAResult, data: Files | None, outputs: Outputs, **more: Any) -> None:
+    assert outputs.figures is not None
+    more |= outputs.map_options
+    more["ellipses"] = None if outputs.ellipses == "none" else outputs.ellipses
+    el.plot.save_figures(fit, outputs.figures, format=outputs.format, data=data, **more)
 
 
 def write_report(

@@ -102,7 +102,9 @@ class CellProblems:
         can_leave = hints.asked.isdisjoint(names)
         leaving = "exclude" if hints.for_fit else "text"
         remedy: dict[str, Any] = {}
-        if as_gaps and (len(words) <= _FEW_WORDS or len(names) > 1 or not can_leave):
+        # "12 kg" and "5 or more" hold values, and to drop those alone would bias the fit.
+        no_values = as_gaps and not any(map(str.isdigit, "".join(words)))
+        if no_values and (len(words) <= _FEW_WORDS or len(names) > 1 or not can_leave):
             remedy = {"na": words}
         elif can_leave:
             remedy = {leaving: names}

@@ -1,12 +1,13 @@
 """A function's keywords and their documentation, from an options class."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from inspect import Parameter, cleandoc, signature
 from textwrap import fill
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from eigenlens.names import listing
+from eigenlens.io.options import ReadOptions
+from eigenlens.names import listing, suggestion
 from eigenlens.options import declarations
 from eigenlens.wording import word
 
@@ -24,8 +25,12 @@ def with_keywords_of(
     """
 
     def decorate(function: Callable[[Any, Given], Result]) -> Any:
+        known = declarations(options)
+
         @wraps(function)
         def public(data: Any, *arguments: P.args, **keywords: P.kwargs) -> Result:
+            if unknown := [name for name in keywords if name not in known]:
+                raise TypeError(_unknown_keyword(function.__name__, unknown[0], known))
             return function(data, options(*arguments, **keywords))
 
         data = Parameter("data", Parameter.POSITIONAL_OR_KEYWORD)
@@ -35,6 +40,13 @@ def with_keywords_of(
         return public
 
     return decorate
+
+
+def _unknown_keyword(function: str, name: str, known: Iterable[str]) -> str:
+    hint = suggestion(name, list(known))
+    if name in declarations(ReadOptions):
+        hint = f"It is one of read: write {function}(eigenlens.read(path, {name}=...))."
+    return f"{function} has no keyword {name!r}. {hint}"
 
 
 def _described(options: Any) -> str:

@@ -48,12 +48,26 @@ def component_at(model: Model, name: Any, option: str) -> int:
     for names in (model.names, model.default_names):
         if name in names:
             return names.index(name)
-    raise InputError(
+    raise unknown_component(name, model.names, option)
+
+
+def unknown_component(name: Any, known: list[str], option: str) -> InputError:
+    return InputError(
         "unknown-component",
         "`{option}` names {name:quoted}, which is no component. Choose from {known:list 12}.",
         option=option,
         name=name,
-        known=model.names,
+        known=known,
+    )
+
+
+def unknown_target(target: Any, known: list[str]) -> InputError:
+    return InputError(
+        "unknown-target",
+        "`orient` names {target:quoted}, which is no variable, supplementary number or level. "
+        "{hint}",
+        target=target,
+        hint=suggestion(target, known),
     )
 
 
@@ -88,13 +102,7 @@ def toward_columns(
     for component, target in targets.items():
         j = component_at(model, component, "orient")
         if str(target) not in slopes:
-            raise InputError(
-                "unknown-target",
-                "`orient` names {target:quoted}, which is no variable, supplementary number or "
-                "level. {hint}",
-                target=target,
-                hint=suggestion(target, slopes),
-            )
+            raise unknown_target(target, list(slopes))
         if not abs(slope := slopes[str(target)][j]) > 1e-10:
             raise InputError(
                 "unrelated-target",

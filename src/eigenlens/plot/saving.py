@@ -75,17 +75,21 @@ def rows_of(
 
 
 def drawings(
-    fit: PCAResult, sample: RowSample | None, options: MapOptions = _DEFAULTS, applied: bool = False
+    fit: PCAResult,
+    sample: RowSample | None,
+    options: MapOptions = _DEFAULTS,
+    applied: bool = False,
+    ellipses: str | None = "rows",
 ) -> dict[str, Drawing]:
     """By name, the figures that this fit and these rows allow. `applied` rows are new ones."""
     model, plane = fit.model, Plane.of(fit)
     found: dict[str, Drawing] = {"scree": partial(spectrum.scree, model=model)}
     if sample is not None:
-        for name, draw, ellipses in (
+        for name, draw, kind in (
             ("biplot", maps.biplot, None),
-            ("scores", maps.scores, "rows"),
+            ("scores", maps.scores, ellipses),
         ):
-            own = replace(options, ellipses="model" if applied else ellipses)
+            own = replace(options, ellipses="model" if applied else kind)
             found[name] = partial(_map_of_rows, draw, plane, sample, own)
     found["circle"] = partial(correlation_circle.circle, plane=plane, arrows=options.arrows)
     found["loadings"] = partial(variables.loadings, model=model)
@@ -188,10 +192,14 @@ def save_figures(
     shape: Any = None,
     labels: Selection = None,
     arrows: Selection = None,
+    ellipses: str | None = "rows",
+    level: float = LEVEL,
+    fitted: bool | None = None,
 ) -> list[Path]:
     """Write every figure that applies into a folder, as scree.png and so on, and return the paths.
 
-    `format` is "png", "svg" or "pdf", and the other options are those of `biplot`. If the folder
+    `format` is "png", "svg" or "pdf". `ellipses` is for the figure `scores`, `level` and `fitted`
+    are as for `outliers`, and the other options are those of `biplot`. If the folder
     holds an earlier figure that this fit does not have, a warning names it.
 
     >>> import tempfile
@@ -209,7 +217,8 @@ def save_figures(
             choices=list(_METADATA),
         )
     result, options = result_of(fit), MapOptions(color, shape, labels, arrows)
-    wanted = drawings(result, rows_of(result, data, options=options), options)
+    sample = rows_of(result, data, level, fitted=fitted, options=options)
+    wanted = drawings(result, sample, options, ellipses=ellipses)
     # All are made before any is written, so that a bad option leaves nothing behind.
     figures = {name: file_figure(drawing, preferred_width()) for name, drawing in wanted.items()}
     folder = Path(folder).expanduser()
