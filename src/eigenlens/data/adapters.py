@@ -235,9 +235,8 @@ def category_codes(block: Block, name: Hashable) -> tuple[NDArray[np.intp], list
     codes, values = block.others.codes(names.index(str(name)))
     labels = [label_of(value) for value in values]
     place = {label: at for at, label in enumerate(dict.fromkeys(filter(None, labels)))}
-    return np.array([*(place.get(label or "", -1) for label in labels), -1], np.intp)[codes], list(
-        place
-    )
+    places = np.array([*(place.get(label or "", -1) for label in labels), -1], np.intp)
+    return places[codes], list(place)
 
 
 def as_weights(weights: Any) -> Floats:

@@ -47,9 +47,8 @@ def _locate_among(starts: list[int], locators: list[Locator], row: int) -> str:
 
 def _size(block: Block) -> int:
     """Its cells. A table of nothing but categories has no values, and still takes room."""
-    return stored_cells(block.values) or len(block) * len(
-        block.others.names() if block.others else ()
-    )
+    others = block.others.names() if block.others else ()
+    return stored_cells(block.values) or len(block) * len(others)
 
 
 def first_rows(blocks: Iterator[Block]) -> tuple[list[Block], bool]:
@@ -127,11 +126,9 @@ class _TransformedStream(StreamSource):
         self._inner, self._step = inner, step
         self._sample = step(inner._sample)
         values = self._sample.values
-        self.n_rows, self.n_columns, self.precision = (
-            inner.n_rows,
-            values.shape[1],
-            precision(values),
-        )
+        self.n_rows = inner.n_rows
+        self.n_columns = values.shape[1]
+        self.precision = precision(values)
         if is_sparse(values):
             self.density = stored_cells(values) / max(values.shape[0] * values.shape[1], 1)
         self.rereadable, self.pass_cost = inner.rereadable, inner.pass_cost

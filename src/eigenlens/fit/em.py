@@ -56,9 +56,9 @@ def em(source: Source, pairs: Pairs, spec: Specification) -> Estimate:
     # The gaps' own variance gives the matrix a rank above the number of rows.
     rank = int(np.count_nonzero(estimate.scaling.multipliers)) - spec.preparation.redundant
     estimate = replace(estimate, estimation=estimation, max_rank=rank)
-    return (
-        estimate if found.converged else estimate.noting(Note("em-unsettled", rounds=found.rounds))
-    )
+    if found.converged:
+        return estimate
+    return estimate.noting(Note("em-unsettled", rounds=found.rounds))
 
 
 def _ridge(spectrum: Floats, gap_share: float, n: float) -> float:

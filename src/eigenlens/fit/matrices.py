@@ -29,7 +29,8 @@ def matrix_labels(data: Any) -> tuple[Floats, Names, Names | None]:
         return dense_copy(piece), range(piece.shape[1]), None
     names, types = piece.names(), piece.types()
     labelled = len(names) == len(piece) + 1 or (bool(types) and types[0] not in NUMERIC)
-    columns = list(range(labelled, len(names)))
+    first = 1 if labelled else 0
+    columns = list(range(first, len(names)))
     if text := [names[j] for j in columns if types[j] not in NUMERIC]:
         raise InputError(
             "matrix-text",
@@ -38,7 +39,7 @@ def matrix_labels(data: Any) -> tuple[Floats, Names, Names | None]:
         )
     index = piece.index()
     rows = piece.cells(0) if labelled else None if index is None else index.tolist()
-    return dense_copy(piece.numbers(columns)), names[labelled:], rows
+    return dense_copy(piece.numbers(columns)), names[first:], rows
 
 
 def is_matrix(table: Table) -> bool:
@@ -149,5 +150,6 @@ def _check_cells(matrix: Floats, names: Names) -> None:
     asymmetric = _asymmetry(matrix) > 1e-6
     refuse(asymmetric, "is not symmetric", ", and its mirror is {mirror:g}. Correct one.")
     refuse(np.diag(matrix.diagonal() < 0), invalid, ", a negative variance. Correct it.")
-    bound = np.outer(*[np.sqrt(matrix.diagonal())] * 2) * (1 + 1e-6)
+    deviations = np.sqrt(matrix.diagonal())
+    bound = np.outer(deviations, deviations) * (1 + 1e-6)
     refuse(np.abs(matrix) > bound, invalid, ", which means a correlation beyond ±1. Correct it.")

@@ -179,9 +179,8 @@ class Pairs:
         squares = self.correlations**2
         # A covariance is not divided by its own rows' deviations, so it errs most near ±1.
         variances = (1 - squares) ** 2 if options.scale is True else 1 + squares
-        if (
-            not options.center
-        ):  # and a product about zero has the error of each mean times the other
+        if not options.center:
+            # A product about zero also has the error of each mean times the other.
             distances = np.abs(self.scaling.means) * self.scaling.multipliers
             variances = 1 + squares + (distances + distances[:, None]) ** 2
         lost = 1 / np.maximum(self.rows, 2) - 1 / self.moments.totals.effective

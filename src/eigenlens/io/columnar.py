@@ -121,10 +121,8 @@ def _scan(path: Path, kind: str) -> tuple[pl.LazyFrame, _SavedFrame]:
             index.append(level)
         elif level["name"] or (level["start"], level["step"]) != (0, 1):
             # A RangeIndex is noted, and not stored. Rows may have been cut since it was.
-            name, labels = (
-                str(level["name"] or ""),
-                range(*map(level.get, ("start", "stop", "step"))),
-            )
+            name = str(level["name"] or "")
+            labels = range(*map(level.get, ("start", "stop", "step")))
             whole = len(labels) == scan.select(pl.len()).collect().item()
             if whole and name not in scan.collect_schema():
                 position = pl.first().cast(pl.Int64)

@@ -127,11 +127,9 @@ class _Round:
 
     def converge(self, krylov: Krylov, budget: Budget) -> tuple[int, Floats, Floats, Floats]:
         """How many are wanted, and `krylov.ritz()` once those have converged."""
-        rule, block, max_count = (
-            self.request.rule,
-            krylov.block,
-            self.request.max_rank - len(self.known),
-        )
+        rule = self.request.rule
+        block = krylov.block
+        max_count = self.request.max_rank - len(self.known)
         goal = min(FIRST_GOAL, max_count) if rule else self._count(np.empty(0))
         history: list[tuple[int, float]] = []
         check = 0
@@ -164,7 +162,7 @@ class _Round:
                 and not len(self.known)
                 and values[0] * max_count < 5 * self.request.total
             )
-            remaining = _forecast(history, min_passes(needed, block) + 32 * crowded)
+            remaining = _forecast(history, min_passes(needed, block) + (32 if crowded else 0))
             if max(remaining, passes / 2) > budget(goal):
                 raise TooSlowError
             check = passes + int(min(remaining, passes) / 2)

@@ -168,11 +168,9 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
         reason = f"with {size:,} {'rows' if wide else 'variables'}, the whole spectrum is cheap"
     # The estimate of Lanczos is the less certain, and a moment saved is not worth its tolerance.
     elif 1.15 * lanczos_cost + 0.02 * _FLOPS < direct_cost:
-        method, reason, budget = (
-            "lanczos",
-            "a few passes cost less than forming the matrix",
-            job.budget,
-        )
+        method = "lanczos"
+        reason = "a few passes cost less than forming the matrix"
+        budget = job.budget
     else:
         reason = "one pass to form the matrix costs least"
     may_be_single = not small and solver != "svd"

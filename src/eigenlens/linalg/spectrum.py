@@ -34,11 +34,9 @@ def full_eigenpairs(
     """The kept pairs and the spectrum. `every_pair` holds the discarded to the tolerance too."""
     basis, checker = Eigenbasis.of(dense.matrix), Checker(operator, dense.dtype, request)
     values = basis.values[::-1][: request.max_rank]
-    k, largest, noise = (
-        min(request.count_kept(values), len(values)),
-        values[0],
-        _noise(checker, dense),
-    )
+    k = min(request.count_kept(values), len(values))
+    largest = values[0]
+    noise = _noise(checker, dense)
     if every_pair or _tail_is_drowned(values, k, dense, request):
         k, every_pair = len(values), True
     worst = error_bounds(dense, dense.max_magnitude, largest) + SOLVER_ERROR * largest

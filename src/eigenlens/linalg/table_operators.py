@@ -200,7 +200,8 @@ class GramOperator(_TableOperator):
         super().__init__(source, scaling, divisor)
         self.size = len(source.block)
         weights = np.ones(self.size) if source.block.weights is None else source.block.weights
-        self.roots, self.shares = np.sqrt(weights)[:, None], center * weights / weights.sum()
+        self.roots = np.sqrt(weights)[:, None]
+        self.shares = weights / weights.sum() if center else np.zeros(self.size)
 
     def _fold(
         self, kernel: Callable[[_Slabs], T], dtype: Precision, max_offset: float, results: int

@@ -45,11 +45,9 @@ class NumberMoments(NamedTuple):
         """By the formula of Chan, Golub and LeVeque."""
         weight = self.weight + other.weight
         share = ratio(other.weight, weight)
-        dx, ds, between = (
-            other.x_mean - self.x_mean,
-            other.s_mean - self.s_mean,
-            self.weight * share,
-        )
+        dx = other.x_mean - self.x_mean
+        ds = other.s_mean - self.s_mean
+        between = self.weight * share
         return NumberMoments(
             weight,
             self.weight_square + other.weight_square,

@@ -112,7 +112,7 @@ class OutlierScorer:
 
     @classmethod
     def of(cls, model: Model, level: float, fitted: bool) -> "OutlierScorer":
-        need_rows(model, "outliers", ordinal=False)
+        need_rows(model, "outliers", pearson_only=True)
         meter, screen = DistanceMeter.of(model), None
         if model.discarded > model.total / 100:  # so that little cancels
             screen = Projector(meter.imputer, model.axes, gaps="skip")

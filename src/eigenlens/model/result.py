@@ -169,11 +169,9 @@ class PCAResult(Tables):
         return self._oriented(toward_model(self.model, model_of(other)))
 
     def _oriented(self, orientation: Orientation) -> PCAResult:
-        model, rows, supplementary = (
-            orientation.of_model(self.model),
-            self.rows,
-            self.supplementary_tables,
-        )
+        model = orientation.of_model(self.model)
+        rows = self.rows
+        supplementary = self.supplementary_tables
         if not isinstance(rows, NoRows):
             rows = rows.reoriented(model, orientation.signs if model.rotation is None else None)
         plane = self.plane and self.plane._oriented(
@@ -249,7 +247,7 @@ class PCAResult(Tables):
         >>> fit.impute([[4, float("nan")]]).round(1)
         array([[4. , 7.7]])
         """
-        need_rows(self.model, "impute", ordinal=False)
+        need_rows(self.model, "impute", pearson_only=True)
         return impute_table(self.model, data)
 
     def save(self, path: str | PathLike[str]) -> None:

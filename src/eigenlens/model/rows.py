@@ -22,7 +22,7 @@ from eigenlens.model.scoring import Projection, Projector
 from eigenlens.names import printable
 
 Formula = Callable[[Model, Projection, Any], Floats]
-"""A table of the rows, from their projection on the axes, and weights."""
+"""A table of the rows, from their projection on the axes. Only `contributions` takes `shares`."""
 
 
 def scores(model: Model, rows: Projection, shares: Any) -> Floats:

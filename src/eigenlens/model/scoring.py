@@ -175,7 +175,7 @@ class Reconstructor:
                 yield in_precision(rows, stored)
 
 
-def need_rows(model: Model, what: str, ordinal: bool = True) -> None:
+def need_rows(model: Model, what: str, pearson_only: bool = False) -> None:
     """Refuse what a fit without means, or one of ranks, cannot do to rows."""
     if model.from_matrix:
         raise InputError(
@@ -184,7 +184,7 @@ def need_rows(model: Model, what: str, ordinal: bool = True) -> None:
             "Fit the table itself, or multiply standardised rows by score_weights.",
             what=what,
         )
-    if not ordinal and model.options.correlation != "pearson":
+    if pearson_only and model.options.correlation != "pearson":
         raise InputError(
             "needs-pearson",
             "{what} does not combine with `correlation={correlation}`, whose matrix does not "

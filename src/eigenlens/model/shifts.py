@@ -124,10 +124,8 @@ def _sparse_bins(values: Any, scaling: Scaling, length: int) -> Bins:
     missing, sums, squares = (
         np.bincount(places, each, len(starts) * p).reshape(-1, p) for each in (gaps, x, x * x)
     )
-    counts, means = (
-        np.diff(starts, append=m)[:, None] - missing,
-        scaling.means * scaling.multipliers,
-    )
+    counts = np.diff(starts, append=m)[:, None] - missing
+    means = scaling.means * scaling.multipliers
     return Bins(
         starts, counts, sums - counts * means, squares - means * (2 * sums - counts * means)
     )

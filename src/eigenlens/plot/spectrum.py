@@ -56,9 +56,8 @@ def scree(ax: Axes | None, model: Model) -> Axes:
     keys: dict[str, Artist] = {"Kept": Patch(color=theme.primary)}
     if count > model.k:
         keys["Not kept"] = Patch(color=pale)
-    keys[f"Mean ({mean:.3g}%)" if is_narrow(ax) else f"Mean eigenvalue ({mean:.3g}%)"] = ax.axhline(
-        mean, color=theme.ink, lw=0.9, dashes=DASHES
-    )
+    name = "Mean" if is_narrow(ax) else "Mean eigenvalue"
+    keys[f"{name} ({mean:.3g}%)"] = ax.axhline(mean, color=theme.ink, lw=0.9, dashes=DASHES)
     if len(noise):
         (line,) = ax.plot(places[: len(noise)], noise, "-", color=theme.secondary, lw=1.3)
         keys["Noise (95%)" if is_narrow(ax) else "Noise (95th percentile)"] = line

@@ -143,9 +143,8 @@ class Preparation:
         undone = self.steps[len(self.lasting) :]
         if not undone:
             return values
-        is_number = (
-            np.arange(values.shape[-1]) if variables is None else variables
-        ) < self.n_numbers
+        positions = np.arange(values.shape[-1]) if variables is None else variables
+        is_number = positions < self.n_numbers
         numbers = values
         with np.errstate(over="ignore"):
             for step in reversed(undone):

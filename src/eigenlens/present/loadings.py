@@ -49,7 +49,8 @@ def loadings_section(
     faint = np.abs(loadings) < salient
     scale = 1.0 if model.unit_variances else float(peaks.max())
     shares = 2 if for_print else 3  # decimals
-    decimals = max(shares - (scale >= 10) - (scale >= 100), 1)
+    whole_digits = 2 if scale >= 100 else 1 if scale >= 10 else 0  # beyond the first
+    decimals = max(shares - whole_digits, 1)
 
     weights = model.preparation.given_weights
     communalities, uniquenesses = model.communalities / weights, model.uniquenesses / weights

@@ -54,10 +54,8 @@ def _intervals(model: Model, bootstrap: Bootstrap, decimals: int) -> np.ndarray:
 def main_intervals(model: Model, bootstrap: Bootstrap, variables: int) -> Grid:
     """The largest loading of each of the strongest variables."""
     sizes, cells = np.abs(model.loadings), _intervals(model, bootstrap, 3)
-    strongest, main = (
-        np.argsort(-sizes.max(axis=1), kind="stable")[:variables],
-        sizes.argmax(axis=1),
-    )
+    strongest = np.argsort(-sizes.max(axis=1), kind="stable")[:variables]
+    main = sizes.argmax(axis=1)
     body = [
         [str(model.variables[i]), model.names[main[i]], *cells[i, main[i]].tolist()]
         for i in reading_order(model, strongest)

@@ -193,7 +193,8 @@ def _separated(kept: np.ndarray, rest: np.ndarray, n: float, p: int, scaled: boo
     of scores in a spiked model. The multiple of it was set by simulation, and is larger for
     correlations, whose eigenvalues one row moves less.
     """
-    error = GAP_MARGIN * (len(kept) ** (-1 / 3) + 3 / n + 4 * scaled / p) * np.sqrt(2 / n)
+    for_correlations = 4 / p if scaled else 0
+    error = GAP_MARGIN * (len(kept) ** (-1 / 3) + 3 / n + for_correlations) * np.sqrt(2 / n)
     least = error
     for _ in range(8):
         least = error / (1 + np.sum(rest / (rest[0] * (1 + least) - rest)) / n)
