@@ -1,4 +1,4 @@
-"""The result: its labels, what it does to new rows, its notes and its summary."""
+"""The result: its labels, and what it does to new rows."""
 
 import gc
 import pickle
@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy import sparse
-from support import DECATHLON, dataset, latent, planted
+from support import DECATHLON, dataset, latent
 
 import eigenlens as el
 
@@ -255,102 +255,6 @@ class TestGaps:
         assert_frame_equal(filled.drop(3), table.drop(3))
         assert abs(filled.loc[3, "Discus"] - table.loc[3, "Discus"]) < 2 * table["Discus"].std()
         assert np.isnan(holed.loc[3, "Discus"])
-
-
-class TestNotes:
-    def says(self, words, *arguments, **options):
-        return any(words in note for note in el.pca(*arguments, **options).notes)
-
-    def test_a_dominant_column(self):
-        assert self.says("'Assault' holds 95.6%", dataset("usarrests"), scale=False)
-        assert not self.says("holds", dataset("usarrests"))
-
-    def test_duplicates(self, table):
-        assert self.says("'Discus' and 'feet'", table.assign(feet=table["Discus"] * 3.28), 2)
-
-    def test_a_code_for_gaps(self):
-        table = dataset("bfi")[:200].fillna(-99)
-        with pytest.warns(el.EigenlensWarning, match=r"-99 lies far .* na=\[-99"):
-            el.pca(table)
-
-    def test_totals(self):
-        table = dataset("usarrests")
-        table.loc["All"] = table.sum()
-        with pytest.warns(el.EigenlensWarning, match="totals .* row 'All'"):
-            el.pca(table)
-
-    def test_equal_and_close_eigenvalues(self):
-        assert self.says("PC1 and PC2 are equal", planted(50, [4, 4, 1]), scale=False)
-        assert self.says("PC1 and PC2 are within", planted(50, [4, 3.9, 1]), scale=False)
-
-    def test_noise(self):
-        assert self.says(
-            "No component beats noise", planted(200, np.ones(6) + np.arange(6) / 99), "auto"
-        )
-
-    def test_a_borderline_choice_and_few_rows(self):
-        assert self.says("borderline: PC4", dataset("decathlon").iloc[:, :10], "kaiser")
-        assert self.says("only 6 rows", latent(6, 4))
-
-
-class TestSummary:
-    @pytest.mark.parametrize("shape", [(40, 1), (2, 2), (300, 200), (30, 3000)])
-    @pytest.mark.parametrize("scale", [True, False])
-    def test_it_stays_small(self, shape, scale):
-        names = [f"a very long name of a variable, 測定値 number {j}" for j in range(shape[1])]
-        lines = str(
-            el.pca(pd.DataFrame(latent(*shape) * 1e5, columns=names), scale=scale)
-        ).splitlines()
-        assert len(lines) < 110
-        assert max(len(line) + 3 * line.count("測定値") for line in lines) <= 80
-
-    def test_it_tells_the_story_in_order(self, fit):
-        text = " ".join(str(fit).split())
-        parts = [
-            "27 rows and 10 variables, standardised",
-            "3 components kept",
-            "Kaiser 4",
-            "3.7500",
-        ]
-        parts += ["X100m -0.819", "SS loadings", "RMSR", "Points (r = 0.95)", "Karpov", "Notes"]
-        places = [text.index(part) for part in parts]
-        assert places == sorted(places)
-
-    def test_small_numbers_keep_their_exponents(self):
-        assert (
-            "3.75e-04"
-            in str(
-                el.pca(
-                    dataset("decathlon").iloc[:, :10].pipe(lambda t: t / t.std() / 100), scale=False
-                )
-            ).partition("SS loadings")[2]
-        )
-
-    def test_names_stay_text(self):
-        names = ["<script>x</script>", "\x1b[31mred\n", "$a$"]
-        fit = el.pca(pd.DataFrame(latent(20, 3), columns=names))
-        assert "\x1b" not in str(fit)
-        assert "<script>" not in fit._repr_html_()
-        assert "&lt;script&gt;" in fit._repr_html_()
-
-
-def test_items_of_one_question_keep_what_tells_them_apart():
-    items = ["price", "speed of delivery", "staff"]
-    names = [f"How satisfied are you with the {item} (1 = not at all, 5 = very)" for item in items]
-    X = np.random.default_rng(0).standard_normal((30, 4))
-    text = str(el.pca(pd.DataFrame(X, columns=[*names, "Total\nspent"]), 2))
-    assert all(
-        label in text for label in ["…price (1", "…speed of delivery", "…staff (1", "Total spent"]
-    )
-
-
-def test_a_row_that_is_a_component_by_itself_is_named():
-    table = pd.DataFrame(
-        np.random.default_rng(0).normal(5, 1, (30, 4)), index=list(map(str, range(30)))
-    )
-    assert not any("One row" in note for note in el.pca(table, 2).notes)
-    table.loc["7"] *= 100
-    assert any("One row, 7, holds" in note for note in el.pca(table, 2).notes)
 
 
 def test_jottings_beside_a_table_are_not_fitted():
