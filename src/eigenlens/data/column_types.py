@@ -9,7 +9,12 @@ import polars as pl
 
 from eigenlens.data.answers import answer_of
 from eigenlens.data.decimal_marks import ambiguous
-from eigenlens.data.label_names import label_reason, named_like_labels
+from eigenlens.data.label_names import (
+    are_barcodes,
+    has_long_digits,
+    label_reason,
+    named_like_labels,
+)
 from eigenlens.data.marked_cells import are_classes, is_undetected, stated_limits, without_footnotes
 from eigenlens.data.total_rows import is_summary_label
 from eigenlens.data.type_hints import TypeHints
@@ -70,6 +75,9 @@ def infer_types(
         *map(str, named_like_labels([*head.columns])),
     }
     verbatim |= {name for name in labelling - hints.asked if _has_long_integers(head[name])}
+    for column, first in zip(columns, head.row(0) if head.height else (), strict=False):
+        if has_long_digits(first) and column.name not in hints.asked and are_barcodes(column):
+            verbatim.add(column.name)
     verbatim -= hints.numbers
     types = ColumnTypes(
         {c.name: _kept_type(c.dtype) if c.name in verbatim else _type(c.dtype) for c in columns},

@@ -105,6 +105,10 @@ class Frame:
         """The columns that describe the rows, and so are not fitted unless they are asked for."""
         return []
 
+    def first_integers(self) -> dict[int, Any]:
+        """The first cell of each column whose type is a 64-bit integer, by position."""
+        return {}
+
     def owned(self) -> "Frame":
         """Safe from whatever the user later does to the frame."""
         return self

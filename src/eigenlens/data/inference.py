@@ -3,6 +3,7 @@
 Files, frames, blocks and Dask all come through `infer_schema`.
 """
 
+from collections import Counter
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 from functools import cached_property
@@ -13,7 +14,8 @@ from eigenlens.data.adapters import Piece
 from eigenlens.data.annotated import AnnotatedArray
 from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
-from eigenlens.data.label_names import named_like_labels
+from eigenlens.data.label_names import has_long_digits, named_like_labels
+from eigenlens.data.neighbours import is_among_counts, named_like_totals, sums_its_neighbours
 from eigenlens.data.role_checks import (
     levels_unused,
     mostly_categorical,
@@ -77,6 +79,7 @@ def columns_to_sample(frame: Frame, options: Options) -> list[Hashable]:
     if isinstance(frame, AnnotatedArray):
         names = frame.annotations()
     labels = {*named_like_labels(names), options.id}
+    labels |= {names[j] for j, cell in frame.first_integers().items() if has_long_digits(cell)}
     return [
         name
         for name, kind in zip(names, types, strict=False)
@@ -92,16 +95,23 @@ class _FrameInference:
     ) -> None:
         self.frame, self.options, self.locate = frame, options, locate
         self.names, self.types = frame.names(), frame.types()
-        refuse_repeated(self.names)
         self.place = {name: j for j, name in enumerate(self.names)}
         self.choices = Choices(self.names, options)
+        if len(self.place) < len(self.names):
+            refuse_repeated(self.names, among=list(filter(self._is_wanted, self.place)))
         self.joined, self.annotations = set(metadata), {*metadata, *frame.annotations()}
         self.notes: list[Note] = []
         self.problems: list[InputError] = []
         self.samples: dict[Hashable, FirstCells] = {}
 
+    def _is_wanted(self, name: Hashable) -> bool:
+        option = self.choices.option_of.get(name)
+        return option != "exclude" if option else not self.options.variables
+
     def result(self) -> Inference:
         unread = self.choices.given_to("exclude", "id")
+        if len(self.place) < len(self.names):  # unwanted columns share a name
+            unread |= {name for name, count in Counter(self.names).items() if count > 1}
         self._take_samples(
             [n for n in columns_to_sample(self.frame, self.options) if n not in unread]
         )
@@ -109,6 +119,7 @@ class _FrameInference:
         scales = self._score_answers()
         guesses = [self._guess(name, name in scales) for name in self._not_plain_numbers()]
         columns = self._with_row_names(list(map(self._with_options, guesses)))
+        columns += self._totals(columns)
         schema = schema_of(self.names, columns)
         index_name = getattr(self.frame.index(), "name", None)
         if schema.row_names is None and index_name not in self.place:
@@ -122,7 +133,7 @@ class _FrameInference:
     def _not_plain_numbers(self) -> list[Hashable]:
         """The columns that may be anything but variables. A wide table has few."""
         if self.options.variables:
-            return self.names
+            return list(self.place)
         choices = self.choices
         names = {*self.samples, *choices.option_of, *choices.categorical, *self.annotations}
         names |= {self.frame.row_names} & self.place.keys()
@@ -214,6 +225,9 @@ class _FrameInference:
             guess = role_of_numbers(
                 name, sample, name in self._named_like_labels, self._is_corner(name)
             )
+            by_name = guess.reason in LABEL_REASONS
+            if by_name and is_among_counts(self._top(), self.types, self.place[name]):
+                guess = Column(name, Role.VARIABLE, Reason.NUMBERS)
         elif kind is not ColumnType.OTHER:
             guess = role_of_text(name, kind, sample)
         else:
@@ -224,6 +238,23 @@ class _FrameInference:
         if guess.role is Role.VARIABLE and name in self.annotations:
             return Column(name, Role.SUPPLEMENTARY, Reason.METADATA)
         return guess
+
+    def _top(self) -> Frame:
+        return self.frame.rows(slice(SAMPLE_ROWS))
+
+    def _totals(self, columns: list[Column]) -> list[Column]:
+        """A sum of other variables would count them twice, and rule the first component."""
+        if self.options.variables or not (named := named_like_totals(self.names)):
+            return []
+        others = {column.name for column in columns if column.role is not Role.VARIABLE}
+        variables = [j for j, name in enumerate(self.names) if name not in others]
+        found = []
+        for name in named:
+            j = self.place[name]
+            if name not in others and sums_its_neighbours(self._top(), j, variables):
+                found.append(Column(name, Role.SUPPLEMENTARY, Reason.TOTAL))
+                variables.remove(j)  # a grand total then sums the parts of these
+        return found
 
     @cached_property
     def _named_like_labels(self) -> set[Hashable]:
@@ -245,7 +276,13 @@ class _FrameInference:
     def _label_notes(self, schema: Schema) -> list[Note]:
         labels = (c.name for c in schema.unfitted if c.reason in LABEL_REASONS)
         names = [name for name in labels if name not in self.annotations]
-        return [Note("label-columns", names=names)] if names and not self.options.variables else []
+        if self.options.variables:
+            return []
+        found = {"label-columns": names}
+        for code, reason in ("total-columns", Reason.TOTAL), ("long-digits", Reason.LONG_DIGITS):
+            own = (c.name for c in schema.unfitted if c.reason is reason)
+            found[code] = [name for name in own if name not in self.annotations]
+        return [Note(code, names=names) for code, names in found.items() if names]
 
     def _all_problems(self, schema: Schema) -> list[InputError]:
         options = self.options

@@ -35,6 +35,8 @@ _EXPLANATIONS = {
     Reason.INDEX: "an index",
     Reason.MARGIN: "unnamed and mostly empty",
     Reason.METADATA: "describes the rows",
+    Reason.TOTAL: "sums the columns beside it",
+    Reason.LONG_DIGITS: "too many digits for a measurement",
     Reason.NUMBERING: "named like an identifier",
     Reason.DATE_PART: "named like part of a date",
     Reason.COORDINATE: "named like a coordinate",

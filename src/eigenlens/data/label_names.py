@@ -4,7 +4,7 @@ A pattern must match the whole name, so `years_of_school` and `class_size` are m
 """
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from eigenlens.data.schema import Reason
 from eigenlens.data.storage import Floats
 
 _MOST_CODES = 50
+_FLOAT_DIGITS = 15
 _ENDS = 50  # of a wide table, only this many columns at each end can be labels
 
 
@@ -128,6 +129,20 @@ def named_like_labels(names: list[Hashable]) -> list[Hashable]:
         for name, own in zip(found, words, strict=True)
         if own not in _PARTNERS or _PARTNERS[own].intersection(words)
     ]
+
+
+def has_long_digits(cell: object) -> bool:
+    """Whether a cell is a whole number with more digits than a float keeps, in type or as text."""
+    if isinstance(cell, str):
+        return len(cell) > _FLOAT_DIGITS and cell.isascii() and cell.isdigit()
+    return isinstance(cell, int) and abs(cell) >= 10**_FLOAT_DIGITS
+
+
+def are_barcodes(cells: Iterable[object]) -> bool:
+    """Whether most cells use that many digits. Large amounts are rounded, or differ in length."""
+    present = [cell for cell in cells if cell not in (None, "")]
+    long = sum(has_long_digits(cell) and not str(cell).endswith("00") for cell in present)
+    return long > 0.8 * len(present)
 
 
 def label_reason(name: Hashable, values: Floats) -> Reason | None:

@@ -42,8 +42,9 @@ class PandasFrame(Frame):
             return self
         if len(native) < 100 * len(columns) or not columns:
             return self._holding(native.take(columns, axis=1))
-        shared = {native.columns[j]: native.iloc[:, j] for j in columns}  # `take` would copy them
-        return self._holding(pd.DataFrame(shared, copy=False))
+        shared = pd.DataFrame({j: native.iloc[:, j] for j in columns}, copy=False)  # `take` copies
+        shared.columns = native.columns[columns]
+        return self._holding(shared)
 
     def cells(self, column: int) -> list[Any]:
         series = self.native.iloc[:, column]
@@ -85,9 +86,23 @@ class PandasFrame(Frame):
         return self._holding(pd.concat([frame.native for frame in (self, *others)]))
 
     def with_columns(self, columns: Mapping[Hashable, Any]) -> Frame:
-        native = self.native
-        shared = {name: native.iloc[:, j].array for j, name in enumerate(self.names())}
-        return self._holding(pd.DataFrame(shared | dict(columns), index=native.index, copy=False))
+        native, names = self.native, self.names()
+        # By position, since columns that are not fitted may share a name.
+        arrays = [columns.get(name, native.iloc[:, j].array) for j, name in enumerate(names)]
+        known = set(names)
+        added = [name for name in columns if name not in known]
+        arrays += [columns[name] for name in added]
+        frame = pd.DataFrame(dict(enumerate(arrays)), index=native.index, copy=False)
+        frame.columns = [*names, *added]
+        return self._holding(frame)
+
+    def first_integers(self) -> dict[int, Any]:
+        dtypes = self.native.dtypes.tolist()
+        long = {kind for kind in set(dtypes) if kind.kind in "iu" and "64" in kind.name}
+        if not (long and len(self)):
+            return {}
+        row = self.native.iloc[:1].to_numpy(object)[0]
+        return {j: row[j] for j, kind in enumerate(dtypes) if kind in long}
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return pd.DataFrame(values, index=self.native.index, columns=names, copy=False)

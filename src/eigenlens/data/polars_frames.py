@@ -71,6 +71,12 @@ class PolarsFrame(Frame):
             every[str(name)] = pl.Series(str(name), cells, strict=False, nan_to_null=True)
         return self._holding(pl.DataFrame(list(every.values())))
 
+    def first_integers(self) -> dict[int, Any]:
+        dtypes = self.native.dtypes
+        long = [j for j, kind in enumerate(dtypes) if isinstance(kind, pl.Int64 | pl.UInt64)]
+        row = self.native.row(0) if long and len(self) else ()
+        return {j: row[j] for j in long if row}
+
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self._returned(pl.DataFrame(values, schema=list(map(str, names)), orient="row"))
 

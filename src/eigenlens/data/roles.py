@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.data.frames import ColumnType
-from eigenlens.data.label_names import label_reason
+from eigenlens.data.label_names import are_barcodes, label_reason
 from eigenlens.data.schema import Column, Reason, Role, Schema
 from eigenlens.data.selectors import Choices
 from eigenlens.data.storage import Floats
@@ -25,7 +25,14 @@ _ASKED_ROLES = {
 }
 _LONGEST_NAME = 60  # characters, on average: longer text is remarks
 # What names the rows, best first.
-_NAMING = (Reason.TEXT, Reason.IDENTIFIER, Reason.NUMBERING, Reason.CODE, Reason.DATES)
+_NAMING = (
+    Reason.TEXT,
+    Reason.IDENTIFIER,
+    Reason.LONG_DIGITS,
+    Reason.NUMBERING,
+    Reason.CODE,
+    Reason.DATES,
+)
 _NAMING_IF_ALONE = (Reason.DATE_PART, Reason.WAVELENGTH, Reason.INDEX)
 
 
@@ -75,9 +82,11 @@ def role_of_numbers(
         if (sample.unique and whole) or (corner and (sample.unique or whole)):
             return Column(name, Role.UNUSED, Reason.INDEX)
     reason = label_reason(name, sample.numbers()) if named_like_label else None
+    if reason is None and are_barcodes(sample.cells):
+        reason = Reason.LONG_DIGITS
     if reason is None:
         return Column(name, Role.VARIABLE, Reason.NUMBERS)
-    if reason in (Reason.NUMBERING, Reason.CODE):
+    if reason in (Reason.NUMBERING, Reason.CODE, Reason.LONG_DIGITS):
         return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, reason)
     return Column(name, Role.SUPPLEMENTARY, reason)
 
@@ -88,6 +97,8 @@ def role_of_text(name: Hashable, kind: ColumnType, sample: FirstCells) -> Column
     reason = Reason.TEXT
     if is_identifier(name):
         reason = Reason.IDENTIFIER
+    elif are_barcodes(islice(sample.counts, 50)):
+        reason = Reason.LONG_DIGITS
     elif kind is ColumnType.DATE or all(DATE.match(str(c)) for c in islice(sample.counts, 20)):
         reason = Reason.DATES
     return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, reason)

@@ -35,6 +35,8 @@ class Reason(StrEnum):
     INDEX = auto()
     MARGIN = auto()  # jottings beside the table
     METADATA = auto()
+    TOTAL = auto()  # the sum of the variables beside it
+    LONG_DIGITS = auto()  # more than a float holds, as barcodes have
     # Numbers whose name shows that they label a row:
     NUMBERING = auto()
     DATE_PART = auto()
@@ -58,6 +60,7 @@ _UNUSED_PHRASES = {
     Reason.TEXT: ("is text", "are text"),
     Reason.DATES: ("holds dates", "hold dates"),
     Reason.IDENTIFIER: ("is an identifier", "are identifiers"),
+    Reason.LONG_DIGITS: ("is an identifier", "are identifiers"),
     Reason.EMPTY: ("is empty", "are empty"),
     Reason.INDEX: ("is a running index", "are running indices"),
     Reason.MARGIN: ("is mostly empty", "are mostly empty"),
@@ -83,6 +86,8 @@ class Column(NamedTuple):
         if self.role is Role.UNUSED and self.reason in _UNUSED_PHRASES:
             return _UNUSED_PHRASES[self.reason][form]
         phrase = _ROLE_PHRASES[self.role][form]
+        if self.reason is Reason.TOTAL:
+            return f"{phrase}, as {'totals' if several else 'a total'}"
         if self.reason in _LABEL_NOUNS:
             return f"{phrase}, as {_LABEL_NOUNS[self.reason][form]}"
         return phrase

@@ -122,6 +122,9 @@ class Choices:
         if len(selectors) > 1 and selectors in columns.names:  # one name of several levels
             selectors = (selectors,)
         for selector in selectors:
+            if not isinstance(selector, Hashable) or isinstance(selector, slice):
+                self.problems.append(columns.unknown(str(selector), option))
+                continue
             exact = columns.position(selector) is not None
             several = option not in ("weights", "id")
             found = columns.matching(selector) if exact or several else []
@@ -157,7 +160,7 @@ def refuse_repeated(names: Sequence[Hashable], among: Sequence[Hashable] | None 
     """No two columns may have one name, or none of the names `among`."""
     if len(set(names)) < len(names):
         counts = Counter(names)
-        if repeated := [name for name in among or counts if counts[name] > 1]:
+        if repeated := [name for name in (counts if among is None else among) if counts[name] > 1]:
             raise InputError(
                 "names-repeat",
                 "More than one column is named {names:list}. Rename them.",

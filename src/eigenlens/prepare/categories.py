@@ -69,9 +69,28 @@ class Category:
             found.name, tuple(levels), shares, total / (total + found.gap_weight), found.gaps
         )
 
+    def places(self, labels: Sequence[str]) -> list[int | None]:
+        """Where each label is among the levels, if anywhere.
+
+        Formats differ in how they keep one value, so True is also TRUE and 1, and 01 is also 1.
+        """
+        exact = {level: j for j, level in enumerate(self.levels)}
+        if all(label in exact for label in labels):
+            return [exact[label] for label in labels]
+        by_value = {_value_of(level): j for level, j in exact.items()}
+        if len(by_value) < len(exact):  # the fit told such spellings apart
+            by_value = {}
+        return [exact.get(label, by_value.get(_value_of(label))) for label in labels]
+
     @property
     def labels(self) -> list[str]:
         return [f"{self.name}={level}" for level in self.levels]
+
+
+def _value_of(label: str) -> str:
+    if label.isdigit():
+        return label.lstrip("0") or "0"
+    return {"true": "1", "false": "0"}.get(label.lower(), label)
 
 
 def codes_of(block: Block, names: Sequence[Hashable]) -> list[Codes]:
@@ -121,8 +140,8 @@ def unseen_level_notes(categories: Sequence[Category], columns: Sequence[Codes])
     """Notes of what new rows have and the fitted ones did not: other levels, and gaps."""
     notes = []
     for category, column in zip(categories, columns, strict=True):
-        known = set(category.levels)
-        if unseen := [level for level in column.levels if level not in known]:
+        places = zip(column.levels, category.places(column.levels), strict=True)
+        if unseen := [level for level, place in places if place is None]:
             notes.append(Note("unseen-levels", column=category.name, levels=unseen))
         if not category.gaps and column.codes.min(initial=0) < 0:
             notes.append(Note("new-category-gaps", column=category.name))
@@ -142,8 +161,8 @@ def with_indicators(
     stand_ins = []
     for own, category, column in zip(places, categories, columns, strict=True):
         span = slice(start, start + len(category.levels))
-        known = {level: start + j for j, level in enumerate(category.levels)}
-        lookup = [*(known.get(level, -1) for level in column.levels), -2 if passes_gaps else -1]
+        lookup = [-1 if j is None else start + j for j in category.places(column.levels)]
+        lookup.append(-2 if passes_gaps else -1)
         np.take(np.array(lookup, np.int32), column.codes, out=own, mode="wrap")
         stand_ins.append((span, category.shares))
         start = span.stop

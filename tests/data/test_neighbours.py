@@ -1,0 +1,100 @@
+"""Roles that a column's name alone would get wrong, in a frame and in its file alike."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from support import latent
+
+import eigenlens as el
+
+pytestmark = pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
+N = 60
+TABLE = pd.DataFrame(latent(N, 6), columns=list("abcdef"))
+
+
+@pytest.fixture(params=["pandas", "polars", "csv", "parquet"])
+def kept(request, tmp_path):
+    def keep(frame):
+        if request.param in ("pandas", "polars"):
+            return frame if request.param == "pandas" else pl.from_pandas(frame)
+        path = tmp_path / f"table.{request.param}"
+        getattr(frame, f"to_{request.param}")(path, index=False)
+        return path
+
+    return keep
+
+
+def test_long_digits_name_the_rows_whatever_their_column_is_called(kept):
+    digits = np.random.default_rng(0).integers(10**18, 9 * 10**18, N)
+    with pytest.warns(el.EigenlensWarning, match="'tube' was not fitted"):
+        fit = el.pca(kept(TABLE.assign(tube=digits)), 2)
+    assert fit.variables == list(TABLE)
+    assert fit.row_names == list(map(str, digits))
+    assert "tube" in el.pca(kept(TABLE.assign(tube=digits)), 2, variables="*").variables
+
+
+def test_large_rounded_amounts_are_measurements(kept):
+    output = np.random.default_rng(0).integers(10**8, 10**9, N) * 10**8
+    assert "output" in el.pca(kept(TABLE.assign(output=output)), 2).variables
+
+
+def test_words_that_are_counted_are_no_labels(kept):
+    words = [f"{letter}{letter}{j}" for letter in "cefghjklmw" for j in range(8)]
+    words = sorted([*words, "day", "no", "run", "type", "year", "zip"])
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(0.6, (N, len(words))), columns=words)
+    assert el.pca(kept(counts), 2).variables == words
+    labelled = counts.assign(label=np.arange(N) % 2)
+    labelled.insert(0, "month", np.arange(N) % 12 + 1)
+    assert el.pca(kept(labelled), 2).variables == words
+
+
+def test_a_code_among_ratings_stays_a_label(kept):
+    ratings = pd.DataFrame(np.random.default_rng(0).integers(1, 6, (N, 60))).add_prefix("q")
+    ratings.insert(30, "sex", np.arange(N) % 2)
+    assert "sex" not in el.pca(kept(ratings), 2).variables
+
+
+def test_totals_of_other_columns_are_described_and_not_fitted(kept):
+    table = TABLE.assign(late_total=TABLE[["d", "e", "f"]].sum(axis=1), Total=TABLE.sum(axis=1))
+    with pytest.warns(el.EigenlensWarning, match="sum"):
+        fit = el.pca(kept(table.round(3)), 2)
+    assert fit.variables == list(TABLE)
+    assert fit.supplementary.correlations.index.tolist() == ["late_total", "Total"]
+    assert el.pca(kept(table), 2, variables="*").variables == list(table)
+
+
+def test_a_total_of_something_else_is_a_measurement(kept):
+    assert "total_phenols" in el.pca(kept(TABLE.rename(columns={"d": "total_phenols"}))).variables
+
+
+def test_a_crosstab_loses_both_margins():
+    rows, columns = np.random.default_rng(0).integers(0, 8, (2, 2000)).astype(str)
+    table = pd.crosstab("r" + rows, "c" + columns, margins=True)
+    assert_allclose(el.pca(table, 2).eigenvalues, el.pca(table.iloc[:-1, :-1], 2).eigenvalues)
+
+
+@pytest.mark.parametrize("options", [{"exclude": "note"}, {"variables": "a:f"}])
+def test_unwanted_columns_may_share_a_name(options):
+    notes = pd.DataFrame({0: np.arange(N) % 3, 1: "x"}).set_axis(["note", "note"], axis=1)
+    table = pd.concat([notes, TABLE.astype({"b": str})], axis=1)
+    fit, plain = el.pca(table, 2, **options), el.pca(TABLE, 2)
+    assert_allclose(fit.scores, plain.scores)
+    assert_allclose(plain.transform(table), plain.scores)
+    assert fit.impute(table).columns.equals(table.columns)
+    with pytest.raises(el.EigenlensError, match="More than one column is named 'note'"):
+        el.pca(table, 2)
+
+
+def test_a_level_is_known_however_a_format_keeps_it(kept):
+    table = TABLE.assign(owns=TABLE["a"] > TABLE["a"].median(), ward=["01", "02", "10"] * 20)
+    fit = el.pca(table, 2, mixed=True, categorical="owns")
+    assert_allclose(fit.transform(kept(table)), fit.scores)
+    assert_allclose(fit.transform(kept(table.astype({"owns": int, "ward": int}))), fit.scores)
+
+
+@pytest.mark.parametrize("variables", [[["a", "b"]], slice("a", "c")])
+def test_what_is_no_name_is_refused_as_one(variables):
+    with pytest.raises(el.EigenlensError, match="which is no column"):
+        el.pca(TABLE, variables=variables)
