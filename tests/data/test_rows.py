@@ -134,6 +134,21 @@ class TestMetadata:
         with pytest.raises(InputError, match=message):
             el.pca(data, metadata=sheet)
 
+    def test_it_is_joined_to_the_data_of_figures_reports_and_the_bootstrap(self, tmp_path):
+        sheet = SHUFFLED.assign(weight=np.linspace(1, 2, len(SHUFFLED)))
+        for data in (NAMED, NAMED.set_index("sample")):
+            fit = el.pca(data, 2, metadata=sheet, weights="weight").rename({"PC1": "Size"})
+            legend = el.plot.scores(fit, color="arm", data=data[::-1]).get_legend()
+            assert set(SHEET["arm"]) <= {text.get_text() for text in legend.get_texts()}
+            assert el.bootstrap(fit, data, draws=5).loadings_low.shape == (4, 2)
+        el.write_report(fit, tmp_path / "r.html", data, color="arm")
+        fit.save(tmp_path / "model")
+        assert el.load(tmp_path / "model").model.sheet is None
+
+    def test_rows_that_it_lacks_are_still_drawn(self):
+        fit, new = el.pca(NAMED, 2, metadata=SHUFFLED), NAMED.assign(sample=NAMED["sample"] + "x")
+        assert el.plot.scores(fit, data=new).get_legend() is None
+
     def test_it_joins_after_transposing_and_comes_back_with_the_scores(self, tmp_path):
         NAMED.set_index("sample").T.to_csv(tmp_path / "t.csv")
         SHUFFLED.to_csv(tmp_path / "sheet.csv", index=False)

@@ -35,8 +35,7 @@ class MetadataJoin:
     names: Names  # of its columns, once joined
 
     def __call__(self, frame: Frame) -> Frame:
-        labels = _labels(frame, _INDEX if self.key is None else frame.names().index(self.key))
-        positions = self.lookup.positions(labels)
+        positions = self.lookup.positions(self._labels_of(frame))
         if not self.names:
             return frame
         rows = self.sheet.rows(positions)
@@ -50,6 +49,22 @@ class MetadataJoin:
             else:
                 columns[name] = rows.cells(j)
         return frame.with_columns(columns)
+
+    def suits(self, top: Piece) -> bool:
+        """Whether the first rows of another table are all in the sheet, and lack its columns."""
+        if not isinstance(top, Frame) or not set(self.names).isdisjoint(top.names()):
+            return False
+        if self.key is None:
+            # Any table has the rows 0, 1, 2, ..., so those alone do not show that it is the same.
+            index = top.index()
+            if index is None or (only_counts(index) and len(top) != len(self.sheet)):
+                return False
+        elif self.key not in top.names():
+            return False
+        return self.lookup.count_found(self._labels_of(top)) == len(top)
+
+    def _labels_of(self, frame: Frame) -> list[Any]:
+        return _labels(frame, _INDEX if self.key is None else frame.names().index(self.key))
 
     @classmethod
     def of(cls, top: Piece, metadata: Any, purpose: Purpose) -> "MetadataJoin | None":

@@ -43,6 +43,7 @@ class Table:
     vector: WeightVector | None = None
     reading_notes: Sequence[Note] = ()  # complete after one pass
     schema_notes: Sequence[Note] = ()
+    sheet: MetadataJoin | None = None  # that was joined to its rows
 
     @property
     def notes(self) -> list[Note]:
@@ -83,12 +84,15 @@ def _named(step: BlockStep, variables: Sequence[Any], block: Block) -> Block:
     return replace(step(block), variables=variables)
 
 
-def open_table(data: Any, purpose: Purpose) -> Table:
-    """Open any kind of input, either to be fitted or with the schema of an earlier fit."""
+def open_table(data: Any, purpose: Purpose, sheet: MetadataJoin | None = None) -> Table:
+    """Open any kind of input, either to be fitted or with the schema of an earlier fit.
+
+    That fit's sample `sheet` is joined too, if it has these rows.
+    """
     if isinstance(data, Table):
         return data
     if isinstance(purpose, Schema):
-        return _open(as_input(data, exclude=purpose.having(Role.EXCLUDED)), purpose, None)
+        return _open(as_input(data, exclude=purpose.having(Role.EXCLUDED)), purpose, None, sheet)
     data = as_input(data, variables=purpose.variables, exclude=purpose.exclude)
     if isinstance(data, Files) and not data.on_workers:
         purpose = data.remaining(purpose)
@@ -103,14 +107,16 @@ def as_input(data: Any, **reading: Any) -> Any:
     return Files(data, ReadOptions(**reading)) if is_path(data) else data
 
 
-def _open(data: Any, purpose: Purpose, options: Options | None) -> Table:
+def _open(
+    data: Any, purpose: Purpose, options: Options | None, sheet: MetadataJoin | None = None
+) -> Table:
     """`options` are those of the fit, if the rows are to be fitted, even with a known schema."""
     weights = None if options is None or is_name(options.weights) else options.weights
     if is_dask(data) or (isinstance(data, Files) and data.on_workers):
         lazy = DaskSource(data, purpose, options, weights)
         return Table(lazy, lazy.schema, schema_notes=lazy.notes)
     reader = reader_of(data, purpose, watch_codes=options is not None and not options.as_is)
-    found, join, pieces = start_reading(reader, data, purpose, options)
+    found, join, pieces = start_reading(reader, data, purpose, options, sheet)
     if found.problems:
         if reader.from_file and reader.size < _SEARCHED_BYTES:
             deque(pieces, 0)
@@ -143,12 +149,16 @@ def _open(data: Any, purpose: Purpose, options: Options | None) -> Table:
         source.rereadable, source.pass_cost = not reader.one_shot, reader.pass_cost
     named_top = top if schema.width is None else None
     return Table(
-        source, schema, frame, named_top, reader.one_shot, vector, reader.notes, notes + more
+        source, schema, frame, named_top, reader.one_shot, vector, reader.notes, notes + more, join
     )
 
 
 def start_reading(
-    reader: Reader, data: Any, purpose: Purpose, options: Options | None
+    reader: Reader,
+    data: Any,
+    purpose: Purpose,
+    options: Options | None,
+    sheet: MetadataJoin | None = None,
 ) -> tuple[Inference, MetadataJoin | None, Pieces]:
     """The schema that a table's first rows show, the join of its metadata, and its first pass."""
     top, locate, pieces = first_pieces(reader.pieces())
@@ -156,6 +166,8 @@ def start_reading(
     if options is not None and options.metadata is not None:
         metadata = options.metadata
     join = MetadataJoin.of(top, metadata, purpose)
+    if join is None and sheet is not None and sheet.suits(top):
+        join = sheet
     top = join(top) if join else top
     if isinstance(purpose, Schema):
         return Inference(purpose, top, [], []), join, pieces

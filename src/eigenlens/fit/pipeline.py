@@ -58,4 +58,4 @@ def _with_notes_and_weights(model: Model, table: Table, first_pass: FirstPass) -
     """A table's notes, and the order of its weights, are known only once it has been read."""
     notes = (*advice(model, table, first_pass), *table.notes, *model.notes)
     weights = None if table.weights is None else table.weights.copy()
-    return replace(model, notes=notes, weights=weights)
+    return replace(model, notes=notes, weights=weights, sheet=table.sheet)

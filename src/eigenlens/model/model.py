@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.data.adapters import as_rows
+from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.schema import Schema
 from eigenlens.data.storage import Floats
 from eigenlens.data.table import Table, open_table
@@ -70,6 +71,7 @@ class Model:
     rule_count: int | None = None  # of the rule that chose k; it may be 0
     rotation: Floats | None = None  # (k, k)
     weights: Floats | None = None  # of the rows, where no column holds them; for the bootstrap
+    sheet: MetadataJoin | None = None  # the fit's `metadata`, which like those is never saved
     preparation: Preparation = UNPREPARED  # from the input columns to the variables
     level_means: Floats | None = None  # (levels, k) on the axes, where missing values bear on them
     given_names: tuple[str | None, ...] | None = None  # (k,) of components that were renamed
@@ -94,12 +96,14 @@ class Model:
         """What the fitted rows showed of the limits of T2 and Q, if the fit looked at them."""
         return None if self.calibrator is None else self.calibrator()
 
-    def open(self, data: Any, weighted: bool = False) -> Table:
+    def open(self, data: Any, weighted: bool = False, described: bool = False) -> Table:
         """Any rows as blocks of this model's variables. All new rows come in through here.
 
         `weighted` is for the rows that were fitted, which bring their column of weights.
+        Those, and rows to be `described`, get the columns of the fit's sample sheet.
         """
-        table = open_table(as_rows(data)[0], self.schema if weighted else self.schema.for_new_rows)
+        schema = self.schema if weighted else self.schema.for_new_rows
+        table = open_table(as_rows(data)[0], schema, self.sheet if weighted or described else None)
         return self.preparation.applied(table, new_rows=not weighted)
 
     def noting(self, *notes: Note) -> "Model":

@@ -162,7 +162,7 @@ def gather(
     if data is None:
         return _stored(fit, level, fitted is not False)
     need_rows(model, "scores")
-    source = model.open(data).source
+    source = model.open(data, described=True).source
 
     def one_pass(fitted: bool) -> RowSample:
         scorer = None if level is None else OutlierScorer.of(model, level, fitted)
