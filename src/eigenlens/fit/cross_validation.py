@@ -31,7 +31,7 @@ from eigenlens.linalg.tiles import dense_tiles
 from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult, model_of
-from eigenlens.model.retention import resolved
+from eigenlens.model.retention import resolve_auto
 from eigenlens.options import whole_number
 from eigenlens.stats.prediction import (
     Predictor,
@@ -79,7 +79,7 @@ def cross_validate(fit: PCAResult, data: Any, *, folds: int = FOLDS, seed: int =
 def with_cross_validation(table: Table, spec: Specification) -> Specification:
     """The specification with the Q² that its rule for the count needs, if it needs any."""
     options = spec.options
-    if resolved(options, None, cross_validated=True) != "cv":
+    if resolve_auto(options, None, cross_validated=True) != "cv":
         return spec
     folds = min(FOLDS, table.source.n_rows or FOLDS)
     if options.n_components == "cv":

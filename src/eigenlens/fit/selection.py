@@ -10,7 +10,7 @@ from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.precision import TOLERANCE
 from eigenlens.model.model import Model, Solver
-from eigenlens.model.retention import Rules, chosen_rule, map_count, resolved
+from eigenlens.model.retention import Rules, chosen_rule, map_count, resolve_auto
 from eigenlens.notes import Note
 from eigenlens.options import Options
 
@@ -58,7 +58,7 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
 
 def _request(estimate: Estimate, spec: Specification) -> EigenRequest:
     options, n = spec.options, estimate.n_effective
-    choice = resolved(options, n, spec.cross_validation is not None)
+    choice = resolve_auto(options, n, spec.cross_validation is not None)
     tol = options.tol or TOLERANCE[estimate.precision]
     request = EigenRequest(estimate.max_rank, estimate.total, tol, options.seed)
     if choice is None or choice == "map":

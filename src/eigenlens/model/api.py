@@ -12,7 +12,7 @@ from eigenlens.model.orientation import congruence_between
 from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled
 from eigenlens.model.reliability import scales
 from eigenlens.model.result import PCAResult, model_of
-from eigenlens.model.retention import counts
+from eigenlens.model.retention import counts_by_rule
 from eigenlens.model.rows import NoRows
 
 
@@ -24,7 +24,7 @@ def choose_components(fit: PCAResult) -> pd.Series:
     >>> el.choose_components(fit).to_dict()
     {'parallel': 1, 'kaiser': 4, 'broken-stick': 1, 'map': 2}
     """
-    return pd.Series(counts(model_of(fit)), dtype="Int64", name="components")
+    return pd.Series(counts_by_rule(model_of(fit)), dtype="Int64", name="components")
 
 
 class Adequacy(NamedTuple):

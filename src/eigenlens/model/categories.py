@@ -12,7 +12,7 @@ _RARE_SHARE = 0.02
 _RARE_ROWS = 3
 
 
-def column_names(model: Model) -> Sequence[Hashable]:
+def fitted_column_names(model: Model) -> Sequence[Hashable]:
     """The fitted columns: the numbers, and then the categorical ones."""
     return model.preparation.columns if model.preparation.categories else model.variables
 

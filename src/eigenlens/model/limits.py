@@ -56,7 +56,7 @@ class Limits(NamedTuple):
         return not np.isnan(self.q)
 
     @property
-    def run_narrow(self) -> bool:
+    def autocorrelated(self) -> bool:
         """Whether the fitted rows followed each other so closely that `chance` may be too low."""
         return any(note.code == "autocorrelated" for note in self.notes)
 

@@ -19,7 +19,7 @@ from eigenlens.stats.retention import broken_stick, leading_above, velicer_map
 AUTO_SHARE = 0.9
 
 
-def resolved(
+def resolve_auto(
     options: Options, n: float | None, cross_validated: bool = False
 ) -> int | float | str | None:
     """What `n_components` comes to, with "auto" replaced."""
@@ -32,7 +32,7 @@ def resolved(
 
 def chosen_rule(model: Model) -> int | float | str | None:
     """The count, share or rule by which a model's components were kept."""
-    return resolved(model.options, model.n_effective, model.cross_validation is not None)
+    return resolve_auto(model.options, model.n_effective, model.cross_validation is not None)
 
 
 def _noise_is_uncorrelated(options: Options) -> bool:
@@ -183,7 +183,7 @@ def map_count(model: Model) -> int | None:
     return above_noise
 
 
-def counts(model: Model, map_up_to: float = np.inf) -> dict[str, int | None]:
+def counts_by_rule(model: Model, map_up_to: float = np.inf) -> dict[str, int | None]:
     """What each rule would keep, or None where it lacks its input."""
     rules, shares = Rules.of(model), model.known_eigenvalues / model.total
     chosen = chosen_rule(model)

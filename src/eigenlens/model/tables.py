@@ -16,7 +16,7 @@ import numpy as np
 from eigenlens import lazy_pandas as pd
 from eigenlens.errors import UnavailableError
 from eigenlens.model import rows as formulas
-from eigenlens.model.categories import column_names, level_scores, squared_loadings
+from eigenlens.model.categories import fitted_column_names, level_scores, squared_loadings
 from eigenlens.model.model import Model
 from eigenlens.model.registry import REGISTRY, Entry, Sheet, labelled, table
 from eigenlens.model.rows import LazyRows, NoRows, Rows
@@ -120,7 +120,9 @@ class Tables:
     )
     def squared_loadings(self) -> pd.DataFrame:
         """(columns, k) With each component: r² of a number, and η² of a categorical column."""
-        return labelled(squared_loadings(self.model), column_names(self.model), self.model.names)
+        return labelled(
+            squared_loadings(self.model), fitted_column_names(self.model), self.model.names
+        )
 
     @table(Sheet("Categories", "The mean scores of each fitted level"), when=_has_categories)
     def categories(self) -> pd.DataFrame:

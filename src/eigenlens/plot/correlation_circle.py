@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 
-from eigenlens.model.categories import column_names, squared_loadings
+from eigenlens.model.categories import fitted_column_names, squared_loadings
 from eigenlens.plot.arrows import (
     USUAL_COUNT,
     Arrows,
@@ -89,7 +89,7 @@ def circle(ax: Axes | None, plane: Plane, arrows: Selection = None) -> Axes:
 
 def _squared_loadings(ax: Axes | None, plane: Plane, asked: Selection) -> Axes:
     """Categorical columns have no correlations. Each is a point at its η² with the components."""
-    names = [str(name) for name in column_names(plane.model)]
+    names = [str(name) for name in fitted_column_names(plane.model)]
     squares = squared_loadings(plane.model)[:, plane.pair]
     if isinstance(asked, list):
         variables = places_by_name(plane.model, asked)

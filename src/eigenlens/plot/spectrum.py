@@ -26,7 +26,7 @@ from eigenlens.plot.canvas import (
 )
 from eigenlens.plot.labels import Labels
 from eigenlens.plot.style import DASHES, Theme
-from eigenlens.present.retention import kept
+from eigenlens.present.retention import kept_sentence
 
 _FEW, _MOST = 15, 50  # bars
 
@@ -64,7 +64,7 @@ def scree(ax: Axes | None, model: Model) -> Axes:
     keys |= _on_the_right(ax, model, percent, top / 108)
     legend(ax, Key(list(keys.values()), list(keys)), below=4.7 if percents_fit else 3.7)
 
-    remarks = [f"{kept(model)}."]
+    remarks = [f"{kept_sentence(model)}."]
     names = enumerate(model.axis_names[:count], 1)
     if named := [f"{j} is {quoted(name)}" for j, name in names if name != f"PC{j}"]:
         remarks.append(f"Component {', '.join(named)}.")

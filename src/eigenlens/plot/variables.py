@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from eigenlens.data.storage import Floats
 from eigenlens.errors import UnavailableError
 from eigenlens.linalg.plan import MAX_MATRIX
-from eigenlens.model.categories import column_names, squared_loadings
+from eigenlens.model.categories import fitted_column_names, squared_loadings
 from eigenlens.model.model import Model
 from eigenlens.names import counted, shortened
 from eigenlens.plot import grids
@@ -43,7 +43,7 @@ def loadings(ax: Axes | None, model: Model) -> Axes:
         return _lines(ax, model, positions)
     values, variables, title = model.loadings, model.variables, _loading_title(model)
     if model.preparation.categories:
-        values, variables = squared_loadings(model), column_names(model)
+        values, variables = squared_loadings(model), fitted_column_names(model)
         title = "Squared loading (r² or η²)"
     narrow = is_narrow(ax)
     values = values[:, : 5 if narrow else _MOST_COLUMNS]

@@ -1,8 +1,8 @@
 """The answer in a few sentences, for a reader who did not run the fit."""
 
-from eigenlens.model.categories import column_names
+from eigenlens.model.categories import fitted_column_names
 from eigenlens.model.model import Model
-from eigenlens.model.retention import chosen_rule, counts
+from eigenlens.model.retention import chosen_rule, counts_by_rule
 from eigenlens.names import counted, enumerated
 from eigenlens.present.components import poles
 from eigenlens.present.document import Grid, sentences
@@ -32,15 +32,15 @@ def answer(model: Model) -> list[str]:
     rows = f" in {model.n_rows:,} rows" if model.n_rows else ""
     held = (
         f"{counted(model.k, 'component')} {'holds' if model.k == 1 else 'hold'} {share:.1%} of the "
-        f"variance of {fitted_columns(model)}{rows}."
+        f"variance of {counted_columns(model)}{rows}."
     )
     described = model.k if model.k <= 3 else 2
     return [held, *(_contrast(model, j) for j in range(described)), _choice_among_rules(model)]
 
 
-def fitted_columns(model: Model) -> str:
+def counted_columns(model: Model) -> str:
     """Counted as the table has them, with a categorical column as one."""
-    return counted(len(column_names(model)), "variable")
+    return counted(len(fitted_column_names(model)), "variable")
 
 
 def _contrast(model: Model, j: int) -> str:
@@ -50,14 +50,14 @@ def _contrast(model: Model, j: int) -> str:
 
 
 def _choice_among_rules(model: Model) -> str:
-    answers = sorted({n for n in counts(model, MAP_VARIABLES).values() if n is not None})
+    answers = sorted({n for n in counts_by_rule(model, MAP_VARIABLES).values() if n is not None})
     if not answers:
-        return f"{choice(model)}."
+        return f"{how_chosen(model)}."
     span = f"from {answers[0]} to {answers[-1]}" if len(answers) > 1 else str(answers[0])
-    return f"{choice(model)}; the usual rules would keep {span}."
+    return f"{how_chosen(model)}; the usual rules would keep {span}."
 
 
-def choice(model: Model) -> str:
+def how_chosen(model: Model) -> str:
     """A clause on how the number of components came about."""
     asked = chosen_rule(model)
     if asked is None:
@@ -85,7 +85,7 @@ def key(model: Model) -> str:
 
 def rules_grid(model: Model) -> Grid:
     used = chosen_rule(model)
-    answers = counts(model, MAP_VARIABLES)
+    answers = counts_by_rule(model, MAP_VARIABLES)
     if model.cross_validation is not None:
         answers = {"cv": model.cross_validation.n_components, **answers}
 

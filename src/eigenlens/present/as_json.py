@@ -9,7 +9,7 @@ from eigenlens.fit.bootstrap import Bootstrap
 from eigenlens.model.diagnostics import diagnose
 from eigenlens.model.registry import tables_of
 from eigenlens.model.result import PCAResult
-from eigenlens.model.retention import counts
+from eigenlens.model.retention import counts_by_rule
 from eigenlens.present.retention import MAP_VARIABLES
 from eigenlens.present.summary import note_texts
 from eigenlens.wording import Audience
@@ -28,7 +28,7 @@ def fit_content(fit: PCAResult, bootstrap: Bootstrap | None) -> dict[str, Any]:
         "notes": note_texts(fit, Audience.COMMAND),
         "note_codes": [note.code for note in fit.remarks],
         "solver": fit.solver._asdict(),
-        "choose_components": counts(model, MAP_VARIABLES),
+        "choose_components": counts_by_rule(model, MAP_VARIABLES),
         "total_variance": model.total,
         "means": None,  # a matrix has none
     }

@@ -9,7 +9,7 @@ from eigenlens.model.limits import Limits
 from eigenlens.model.model import Model
 from eigenlens.names import counted
 from eigenlens.present.adequacy import chi_square
-from eigenlens.present.answer import choice, fitted_columns
+from eigenlens.present.answer import counted_columns, how_chosen
 from eigenlens.present.document import sentences
 from eigenlens.present.overview import scaling_words
 
@@ -31,7 +31,7 @@ def methods(
         "Rows were weighted." if weighted else None,
         missing_values,
         *_adequacy(found),
-        f"{choice(model)}: {counted(model.k, 'component')}, with {share:.1%} of the variance.",
+        f"{how_chosen(model)}: {counted(model.k, 'component')}, with {share:.1%} of the variance.",
         _rotation(model),
         _stability(bootstrap),
         _screening(limits),
@@ -39,7 +39,7 @@ def methods(
 
 
 def _analysis(model: Model) -> str:
-    what = fitted_columns(model)
+    what = counted_columns(model)
     if model.from_matrix:
         what = f"the matrix of {what}"
     if model.n_rows:

@@ -19,7 +19,7 @@ def flagged_sentence(flagged: int, n_rows: int, limits: Limits, empty: int = 0) 
     about = f"{chance:.1f}" if chance < 10 else f"{chance:,.0f}"
     if chance < 0.05:
         about = f"{chance:.1g}"
-    if limits.run_narrow:
+    if limits.autocorrelated:
         about += ", or more in a time series"
     return f"{flagged:,} of {counted(n_rows, 'row')} flagged; chance alone would flag about {about}"
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.model.model import Model
-from eigenlens.model.retention import chosen_rule, counts
+from eigenlens.model.retention import chosen_rule, counts_by_rule
 from eigenlens.names import counted
 from eigenlens.present.document import Grid, Section, number
 
@@ -19,10 +19,10 @@ _SHORT_NAMES = {"map": "MAP", "kaiser": "Kaiser"}
 
 
 def retention_section(model: Model) -> Section:
-    return Section(kept(model), [*other_rules(model), variance_grid(model)])
+    return Section(kept_sentence(model), [*other_rules(model), variance_grid(model)])
 
 
-def kept(model: Model) -> str:
+def kept_sentence(model: Model) -> str:
     choice = chosen_rule(model)
     why = "as asked"
     if choice is None:
@@ -39,7 +39,7 @@ def other_rules(model: Model) -> list[str]:
     choice = chosen_rule(model)
     answers = [
         f"{_SHORT_NAMES.get(rule, rule)} {count}"
-        for rule, count in counts(model, MAP_VARIABLES).items()
+        for rule, count in counts_by_rule(model, MAP_VARIABLES).items()
         if count is not None and rule != choice
     ]
     return [f"Other rules would keep: {', '.join(answers)}."] if answers else []

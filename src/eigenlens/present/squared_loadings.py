@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.model.categories import column_names, squared_loadings
+from eigenlens.model.categories import fitted_column_names, squared_loadings
 from eigenlens.model.model import Model
 from eigenlens.present.document import Faint, Grid, Part, Section, Strong, sentences
 from eigenlens.present.loadings import (
@@ -19,7 +19,7 @@ def squared_loadings_section(
     model: Model, components: int, most_columns: int, for_print: bool = False
 ) -> Section:
     decimals = 2 if for_print else 3
-    squares, names = squared_loadings(model)[:, :components], column_names(model)
+    squares, names = squared_loadings(model)[:, :components], fitted_column_names(model)
     chosen = strongest(squares, most_columns)
     sizes = np.bincount(model.preparation.column_of)
     body = [

@@ -15,7 +15,7 @@ from eigenlens.model.result import PCAResult, model_of
 from eigenlens.present.components import meaning
 from eigenlens.present.loadings import reading_order
 from eigenlens.present.overview import headline
-from eigenlens.present.retention import kept
+from eigenlens.present.retention import kept_sentence
 from eigenlens.present.summary import note_texts
 from eigenlens.wording import Audience
 
@@ -47,7 +47,7 @@ def write_tables(fit: PCAResult, path: PathLike, *, stability: Bootstrap | None 
 
 def _summary(fit: PCAResult) -> Iterator[tuple[Sheet, Any]]:
     model, supplementary = fit.model, fit.supplementary_tables
-    lines = [("Analysis", headline(model)), ("Kept", kept(model))]
+    lines = [("Analysis", headline(model)), ("Kept", kept_sentence(model))]
     for j in range(min(model.k, _MOST_MEANINGS)):
         lines.append(("Component", meaning(model, j, None, supplementary, width=200)))
     lines += [("Note", note) for note in note_texts(fit, Audience.READER)]

@@ -83,7 +83,11 @@ class Chapters:
     @cached_property
     def count(self) -> list[Part]:
         model = self.model
-        return [f"{retention.kept(model)}.", answer.rules_grid(model), journal.variance(model)]
+        return [
+            f"{retention.kept_sentence(model)}.",
+            answer.rules_grid(model),
+            journal.variance(model),
+        ]
 
     @cached_property
     def meanings(self) -> list[Part]:
