@@ -12,9 +12,9 @@ import polars as pl
 from eigenlens.cli import shared
 from eigenlens.cli.flags import Invocation
 from eigenlens.cli.options import ApplyOptions, Outputs
-from eigenlens.cli.scores import beside, for_output, score_projector, scores_written
+from eigenlens.cli.scores import beside, for_output, score_columns, score_projector, scores_written
 from eigenlens.data.selectors import find
-from eigenlens.data.source import Block, Source, mapped
+from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import materialised
 from eigenlens.io.writing import write_rows
 from eigenlens.model.api import load
@@ -106,7 +106,7 @@ def _one_pass(
         summary, columns = kernel(block)
         if outputs.scores is None:
             return summary, None
-        scores = dict(zip(model.names, mapped(projector, block).T, strict=True))
+        scores = score_columns(model, projector, block)
         return summary, beside(block, scores | columns)
 
     def frames() -> Iterator[Any]:

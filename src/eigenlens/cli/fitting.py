@@ -51,7 +51,7 @@ def run(call: Invocation) -> None:
         if more.bootstrap is not None:
             bootstrap = el.bootstrap(fit, rows, draws=more.bootstrap, seed=options.seed)
         if outputs.scores:
-            write_scores(fit, data, options, outputs, progress)
+            write_scores(fit, data, outputs, progress)
     _write(fit, rows, bootstrap, more, outputs, call)
     _print(fit, bootstrap, reference, more, outputs)
 

@@ -18,19 +18,16 @@ from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.model.scoring import Projector
 from eigenlens.names import printable
-from eigenlens.options import Options
 
 
-def write_scores(
-    fit: PCAResult, data: Files, options: Options, outputs: Outputs, progress: Progress | None
-) -> None:
+def write_scores(fit: PCAResult, data: Files, outputs: Outputs, progress: Progress | None) -> None:
     assert outputs.scores is not None
     model = fit.model
     # The rows that the fit left out keep their place, without scores.
     projector = score_projector(model, outputs, skip_gaps=model.estimation.missing == "drop")
 
     def scored(block: Block) -> pl.DataFrame:
-        return beside(block, dict(zip(model.names, mapped(projector, block).T, strict=True)))
+        return beside(block, score_columns(model, projector, block))
 
     source = model.open(for_output(data, model.schema, outputs.scores)).source
     source.progress, source.passes = progress, 1
@@ -40,6 +37,10 @@ def write_scores(
 def score_projector(model: Model, outputs: Outputs, skip_gaps: bool = False) -> Projector:
     weights = model.score_weights if outputs.standard_scores else model.reported(model.axes)
     return Projector(Imputer.of(model), weights, gaps="skip" if skip_gaps else "fill")
+
+
+def score_columns(model: Model, projector: Projector, block: Block) -> dict[str, Any]:
+    return dict(zip(model.names, mapped(projector, block).T, strict=True))
 
 
 def scores_written(outputs: Outputs) -> str | None:

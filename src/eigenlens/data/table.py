@@ -61,8 +61,8 @@ class Table:
         """
         return replace(self, source=self.source.transformed(partial(_named, step, variables)))
 
-    def in_memory(self, option: str, value: Any = None) -> MemorySource:
-        """All the rows at once, for an option that cannot do with less."""
+    def load(self, option: str, value: Any = None) -> MemorySource:
+        """Bring all the rows into memory, for an option that cannot do with less."""
         source = self.source
         if self.one_shot or source.lazy:
             raise InputError(

@@ -98,7 +98,7 @@ def bootstrap(
 
 
 def _fitted_rows(model: Model, table: Table) -> Block:
-    source = table.in_memory("bootstrap")
+    source = table.load("bootstrap")
     rows = without_gaps(source) if model.options.missing == "drop" else source
     if rows.n_rows != model.n_rows:
         raise other_rows(rows.n_rows or 0, model.n_rows)

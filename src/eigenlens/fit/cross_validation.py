@@ -84,7 +84,7 @@ def with_cross_validation(table: Table, spec: Specification) -> Specification:
     folds = min(FOLDS, table.source.n_rows or FOLDS)
     if options.n_components == "cv":
         if table.one_shot:
-            table.in_memory("n_components", "cv")  # which refuses it
+            table.load("n_components", "cv")  # which refuses it
         return spec._replace(cross_validation=validate(table, spec, folds, options.seed))
     # "auto" goes by the share of variance wherever cross-validation does not apply, or is dear.
     if options.center and not table.one_shot:
@@ -161,7 +161,7 @@ def _folds(
             return [partial(_from_moments, moments, j, spec) for j in range(len(moments))]
     if (table.source.n_rows or np.inf) * p > most_cells:
         raise InputError("too-large-to-refit", "The table is too large to fit once for each fold.")
-    block = table.in_memory("n_components", "cv").block
+    block = table.load("n_components", "cv").block
     block = Block(materialised(block.values), block.variables, block.weights, None, block.locate)
     usable = np.ones(len(block), bool) if block.weights is None else block.weights > 0
     complete = np.isin(np.arange(len(block)), complete_rows(block))

@@ -38,11 +38,11 @@ def load_if_needed(table: Table, options: Options) -> None:
             remedy={"missing": "pairwise"},
         )
     if options.robust:
-        table.in_memory("robust", True)
+        table.load("robust", True)
     elif options.correlation != "pearson":
-        table.in_memory("correlation", options.correlation)
+        table.load("correlation", options.correlation)
     elif options.missing == "impute":
-        table.in_memory("missing", "impute")
+        table.load("missing", "impute")
 
 
 def estimate_covariance(source: Source, spec: Specification) -> Estimate:

@@ -20,7 +20,7 @@ def fitted_table(model: Model, data: Any, what: str) -> Table:
         raise InputError(
             "weights-not-kept", "A model file keeps no vector of weights. Fit the table again."
         )
-    source = table.in_memory(what)
+    source = table.load(what)
     if source.n_rows != len(model.weights):
         raise other_rows(source.n_rows, len(model.weights))
     return replace(table, source=MemorySource(replace(source.block, weights=model.weights)))

@@ -89,9 +89,7 @@ class RowSample:
         """Whether the rows have names, and not only numbers."""
         if self.others is None:
             return False
-        index = self.others.index()
-        indexed = index is not None and (index.name is not None or index.dtype.kind not in "iu")
-        return indexed or self.row_names in self.others.names()
+        return self.others.index_names_rows() or self.row_names in self.others.names()
 
     def names(self, rows: Indices) -> list[str]:
         """Of some rows: their names, or else the numbers that the fit's tables give them."""
@@ -189,7 +187,7 @@ def _are_fitted(sample: RowSample, fit: PCAResult) -> bool:
         # The scores of the fitted rows average zero, unless rows or cells counted unequally.
         model, scores = fit.model, sample.scores[:, 0]
         even = model.n_effective == len(scores) and not model.options.robust
-        even &= model.options.center and model.estimation.missing in (None, "drop")
+        even &= model.options.center and not model.estimation.fitted_gaps
         shifted = even and abs(scores.mean()) > 1e-4 * np.sqrt(model.variances[0])
         return fit.n_rows in (sample.n, sample.length) and not shifted
     known, given = rows.scores[:, 0], sample.scores[:, 0]
