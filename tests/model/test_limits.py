@@ -96,6 +96,13 @@ def test_copies_of_rows_do_not_narrow_the_limits_of_a_tall_table(distinct, tmp_p
     assert el.load(tmp_path / "model").outliers(X[distinct:])["flagged"].equals(flagged)
 
 
+def test_the_count_by_chance_allows_for_rare_columns_that_the_fitted_rows_lacked():
+    X = (np.random.default_rng(0).random((2100, 40)) < 0.02).astype(float)
+    checked = el.pca(X[:100]).outliers(X[100:])
+    assert checked["flagged"].mean() > 0.05
+    assert 0.4 < checked.attrs["expected_by_chance"] / checked["flagged"].sum() < 2.5
+
+
 def test_a_repaired_matrix_of_a_wide_table_does_not_flag_its_own_population():
     X = latent(225, 80, rank=2)
     assert (

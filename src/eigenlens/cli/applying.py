@@ -107,7 +107,9 @@ def _one_pass(
         if outputs.scores is None:
             return summary, None
         scores = score_columns(model, projector, block)
-        return summary, beside(block, scores | columns)
+        # A component may have been given the name of one of these.
+        checks = {f"{name} (check)" if name in scores else name: x for name, x in columns.items()}
+        return summary, beside(block, scores | checks)
 
     def frames() -> Iterator[Any]:
         nonlocal merged

@@ -101,6 +101,7 @@ class Reading:
     decimal_commas: Names = ()  # of a frame's columns; a file shows its own
     censored: str | None = None
     detection_limits: Mapping[Hashable, float] = field(default_factory=dict)
+    na: tuple[str, ...] = ()  # the user's codes for a missing value in the fitted file
 
     def to_record(self) -> dict[str, Any]:
         """Names need not be text, so they cannot be keys."""
@@ -108,6 +109,7 @@ class Reading:
             "scales": [{"name": name, "scores": dict(x)} for name, x in self.scales.items()],
             "decimal_commas": list(self.decimal_commas),
             "censored": self.censored,
+            "na": list(self.na),
             "detection_limits": [
                 {"name": name, "limit": limit} for name, limit in self.detection_limits.items()
             ],
@@ -120,6 +122,7 @@ class Reading:
             tuple(record["decimal_commas"]),
             record["censored"],
             {each["name"]: float(each["limit"]) for each in record["detection_limits"]},
+            tuple(record.get("na", ())),
         )
 
 

@@ -92,13 +92,19 @@ def open_table(data: Any, purpose: Purpose, sheet: MetadataJoin | None = None) -
     if isinstance(data, Table):
         return data
     if isinstance(purpose, Schema):
-        return _open(as_input(data, exclude=purpose.having(Role.EXCLUDED)), purpose, None, sheet)
+        data = as_input(data, exclude=purpose.having(Role.EXCLUDED))
+        if isinstance(data, Files) and not set(purpose.reading.na) <= set(data.options.na):
+            data = data.reopened(na=(*data.options.na, *purpose.reading.na))
+        return _open(data, purpose, None, sheet)
     data = as_input(data, variables=purpose.variables, exclude=purpose.exclude)
     if isinstance(data, Files) and not data.on_workers:
         purpose = data.remaining(purpose)
     table = _open(data, purpose, purpose)
     if table.schema.reading.censored in ("half", "limit"):
-        return _with_detection_limits(table, data, purpose)
+        table = _with_detection_limits(table, data, purpose)
+    if isinstance(data, Files) and data.options.na:
+        reading = replace(table.schema.reading, na=data.options.na)
+        table.schema = replace(table.schema, reading=reading)
     return table
 
 

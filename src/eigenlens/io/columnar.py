@@ -51,6 +51,8 @@ def open_columnar(path: Path, label: str, kind: str) -> RawTable:
     notes = [Note("lists-spread", names=list(lengths))] if lengths else []
     if lost := sorted(set(head.columns) - set(flat.columns) - set(lengths)):
         notes.append(Note("nested-skipped", names=lost))
+    if unordered := [name for name in saved.ordered if flat.schema.get(name) == pl.Categorical]:
+        notes.append(Note("order-not-read", names=unordered))
     names = dict(zip(flat.columns, unique_names(flat.columns, notes), strict=True))
     flat.columns = list(names.values())
     return Columnar(
@@ -73,6 +75,7 @@ class _SavedFrame:
 
     index: list[str]
     frequencies: dict[str, str]
+    ordered: list[str]  # categoricals, whose order Polars does not read
 
 
 @dataclass(kw_only=True)
@@ -133,7 +136,12 @@ def _scan(path: Path, kind: str) -> tuple[pl.LazyFrame, _SavedFrame]:
         for column in noted.get("columns", [])
         if (period := _PERIOD.fullmatch(str(column.get("numpy_type"))))
     }
-    return scan, _SavedFrame(index, frequencies)
+    ordered = [
+        column.get("field_name", column["name"])
+        for column in noted.get("columns", [])
+        if (column.get("metadata") or {}).get("ordered")
+    ]
+    return scan, _SavedFrame(index, frequencies, ordered)
 
 
 def _arrow_schema(path: Path, kind: str) -> bytes:

@@ -7,7 +7,12 @@ import numpy as np
 
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
-from eigenlens.model.limits import normal_limits, spans_only_its_rows, without_repeats
+from eigenlens.model.limits import (
+    has_exact_relations,
+    normal_limits,
+    spans_only_its_rows,
+    without_repeats,
+)
 from eigenlens.model.model import Model
 from eigenlens.model.outliers import DistanceMeter
 from eigenlens.stats import tails
@@ -118,6 +123,12 @@ def _calibrate(model: Model, own: OwnRows) -> Calibration:
         far = tails.widened(new(np.array(tails.OUTLIER_LEVEL)), percentiles, tails.OUTLIER_LEVEL)
         weights = weights * (in_tail | ~tails.beyond(left_out, far))
     limits = tails.widened(normal, percentiles, tails.LEVELS)
+    if has_exact_relations(model):
+        # A row of leverage 1 alone gives some direction its variance, as the only one with a rare
+        # word does. Without it the fit would have one more exact relation, which it would break.
+        n = _rows_of_theory(model)
+        alone = rows.t2 * n / (n - 1) / (n - model.options.ddof) > 1 - 1e-4
+        left_out = left_out._replace(q=np.where(alone, np.inf, left_out.q))
     flagged = tails.flagged_shares(left_out, weights, limits)
     return calibration._replace(percentiles=percentiles, flagged=flagged)
 

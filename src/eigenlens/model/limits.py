@@ -124,7 +124,7 @@ def normal_limits(model: Model, fitted: bool, levels: Floats) -> Distances:
         # they add 1, 3 and 2 times the growth of 1 / n to a new row's Q.
         growth = gap_share / (n * (1 - gap_share))
         t2, q = t2 * residual_gain(model), q * residual_gain(model) * (1 + 6 * growth)
-    elif not fitted and _has_exact_relations(model):
+    elif not fitted and has_exact_relations(model):
         rounding = 100 * model.scaling.rounding(np.float32).sum() / total
         q = np.full(levels.shape, _EXACT + rounding)
     divisors = (n - model.options.ddof) / (n - 1)
@@ -162,7 +162,7 @@ def _dimensions(model: Model) -> int:
     return model.k if repaired else model.varying
 
 
-def _has_exact_relations(model: Model) -> bool:
+def has_exact_relations(model: Model) -> bool:
     """Whether all fitted rows kept a constant or a linear relation, which new ones may break."""
     complete = not model.estimation.fitted_gaps
     tall = (model.n_effective or 0) - 1 >= model.varying

@@ -27,6 +27,10 @@ NOTES = {
         "Read the sheet {sheet:quoted} of {file}, and not {others:list}; `sheet` chooses another."
     ),
     # Formats that declare types
+    "order-not-read": (
+        "The order of the categories in {names:list 3} cannot be read from the file. To fit them "
+        "as ordered answers, list them in `levels`."
+    ),
     "lists-spread": "Read the lists in {names:list} as one column for each position.",
     "nested-skipped": "Skipped {names:list}, whose cells are neither numbers nor text.",
     "nominal-codes": (
