@@ -1,5 +1,6 @@
 """The options of a fit. Each is declared once, as a keyword of `pca`, a flag and their help."""
 
+import csv
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
@@ -103,6 +104,21 @@ def _words(name: str, value: Any) -> tuple[Any, ...]:
     return column_names(name, value)
 
 
+def _answers(text: str) -> tuple[str, ...]:
+    """As a line of CSV, so an answer that holds a comma goes in double quotes."""
+    return tuple(
+        word.strip() for line in csv.reader([text], skipinitialspace=True) for word in line
+    )
+
+
+def _scales(name: str, value: Any) -> tuple[tuple[Any, ...], ...]:
+    """One scale, as a text or a sequence, or a sequence of sequences."""
+    items = _answers(value) if isinstance(value, str) else column_names(name, value)
+    if any(isinstance(item, list | tuple) for item in items):
+        return tuple(_answers(x) if isinstance(x, str) else column_names(name, x) for x in items)
+    return (items,) if items else ()
+
+
 def _count(name: str, value: Any) -> int | float | str:
     if isinstance(value, str) and value in RULES:
         return value
@@ -187,7 +203,13 @@ class Options:
     )
     mixed: bool = option(False, "Fit the categorical columns too, as FAMD and MCA do.")
     levels: Any = option(
-        (), "Ordered answers, scored 1, 2, ...: never,sometimes,often.", "A,B,...", check=_words
+        (),
+        "Ordered answers, scored 1, 2, ...: never,sometimes,often.` Several scales go in a list of "
+        "lists.//`",
+        "A,B,...",
+        check=_scales,
+        parse=lambda texts: list(map(_answers, texts)),
+        repeatable=True,
     )
     censored: str | None = option(
         None,

@@ -52,7 +52,6 @@ _READING = frozenset(
         "layer",
     ]
 )
-_COMMA_SEPARATED = frozenset(["prepare", "levels"])
 
 
 class Audience(Enum):
@@ -139,6 +138,7 @@ def command_words(name: str, value: Any) -> list[str]:
     if isinstance(value, bool):
         return [flag(name if value else f"no_{name}")]
     values = list(value) if isinstance(value, list | tuple) else ["all" if value is None else value]
-    if name in _COMMA_SEPARATED:
-        values = [",".join(map(str, values))]
+    if name == "prepare":
+        values = [values]
+    values = [",".join(map(str, x)) if isinstance(x, list | tuple) else x for x in values]
     return [argument for each in values for argument in (flag(name), str(each))]

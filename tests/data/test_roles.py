@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
-from support import latent
+from support import command, latent
 
 import eigenlens as el
 from eigenlens.data.inspection import inspect_table
@@ -164,6 +164,50 @@ class TestAnswers:
             fit = el.pca(data, levels=levels)
             assert_allclose(fit.means, self.SCORES.mean())
             assert_allclose(fit.transform(data), fit.scores)
+
+    @pytest.mark.parametrize(
+        "steps",
+        [
+            ["(1) Not useful at all", "(2)", "(3)", "(4)", "(5) Very useful"],
+            ["1 - None", "2", "3 - Some", "4", "5 - A lot"],
+            ["Poor (1)", "2", "3", "4", "Excellent (5)"],
+            [f"{score} = {words}" for score, words in enumerate(AGREEMENT, 1)],
+        ],
+    )
+    def test_ratings_that_carry_their_numbers_are_scored_by_those(self, steps, tmp_path):
+        scores = self.SCORES.assign(c=self.SCORES["c"].clip(2, 4))  # nobody chose an end
+        words = scores.map(lambda score: steps[score - 1])
+        words.to_csv(tmp_path / "words.csv", index=False)
+        for data in (words, tmp_path / "words.csv"):
+            fit = el.pca(data)
+            assert_allclose(fit.means, scores.mean())
+            assert_allclose(fit.transform(data), fit.scores)
+        assert_allclose(fit.transform(words[:1]), fit.scores[:1])
+
+    def test_a_numbered_refusal_is_a_gap_and_numbered_codes_are_groups(self):
+        rating = ["1 Low", "2", "3", "4 High", "9 Refused"] * (N // 5)
+        table = TABLE.assign(rating=rating, area=["1 - North", "2 - East", "3 - West"] * (N // 3))
+        with pytest.warns(el.EigenlensWarning, match="12 (gaps|missing)"):
+            assert el.pca(table).means["rating"] == 2.5
+        assert schema_of(table).groups == ("area",)
+
+    def test_several_scales(self, tmp_path):
+        pain = ["none", "mild", "bad", "awful", "worst"]
+        use = ["none", "yes, once", "bad", "weekly", "daily"]
+        words = self.SCORES.map(lambda score: pain[score - 1])
+        words["c"] = [use[score - 1] for score in self.SCORES["c"]]
+        assert_allclose(el.pca(words, levels=[pain, use]).means, self.SCORES.mean())
+        words.to_csv(path := tmp_path / "words.csv", index=False)
+        flags = ["--levels", ",".join(pain), "--levels", 'none,"yes, once",bad,weekly,daily']
+        assert command("fit", path, *flags, "--save", tmp_path / "model").code == 0
+        assert_allclose(el.load(tmp_path / "model").means, self.SCORES.mean())
+        with pytest.raises(InputError, match="lists, 'small' and 'large'"):
+            el.pca(words, levels=[pain, use, ["small", "large"]])
+
+    def test_items_on_an_unknown_scale_are_pointed_out(self):
+        table = TABLE.join(self.SCORES.map(lambda score: f"step {'abcde'[score - 1]}"))
+        assert any("levels: 'a' has 'step a'" in note for note in el.pca(table).notes)
+        assert not any("levels:" in note for note in el.pca(table, mixed=True).notes)
 
     def test_one_word_of_a_scale_among_others_is_a_group(self):
         table = TABLE.assign(smoker=["never"] * 57 + ["former"] * 3, gym=["never", "often"] * 30)

@@ -1,12 +1,13 @@
 """Answers in words on an ordered scale, scored 1, 2, ..."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from eigenlens.data.anchors import anchored_scales, rating_of
 from eigenlens.data.frames import Frame, label_of
 from eigenlens.data.schema import AnswerScale
 from eigenlens.data.source import Locator
@@ -16,13 +17,14 @@ from eigenlens.io.cells import GAPS
 from eigenlens.notes import Note
 
 _ENOUGH_ANSWERS = 100  # to show by themselves which steps a question offered
-_NON_ANSWERS = frozenset(
+_FEWEST_ITEMS = 3  # with the same answers, to be taken for questions on one scale
+_REFUSALS = frozenset(
     [
-        *GAPS,
         *("don't know", "dont know", "do not know", "i don't know", "not applicable", "no answer"),
         *("prefer not to say", "prefer not to answer", "refused"),
     ]
 )
+_NON_ANSWERS = _REFUSALS.union(GAPS)
 
 
 def _agreement(verb: str) -> list[list[str]]:
@@ -72,31 +74,53 @@ def scale_of(levels: Iterable[Any]) -> AnswerScale:
     return {answer_of(level): score for score, level in enumerate(levels, 1)}
 
 
+def _is_no_answer(answer: str) -> bool:
+    """As `Don't know` is, with or without its code."""
+    rating = rating_of(answer)
+    return answer in _NON_ANSWERS or (rating is not None and rating.words in _REFUSALS)
+
+
+def _answers_among(cells: Iterable[Any]) -> set[str]:
+    return {answer for answer in map(answer_of, cells) if not _is_no_answer(answer)}
+
+
+def numbered_scales(columns: Mapping[Any, Collection[Any]]) -> dict[Any, AnswerScale]:
+    """The scale of each column whose answers carry their numbers, given its different cells."""
+    few = {name: _answers_among(cells) for name, cells in columns.items() if len(cells) <= 30}
+    return anchored_scales(few, lambda words: any(words <= steps.keys() for steps in _STEPS))
+
+
 def _covers(scale: AnswerScale, answers: Counter[str], slips: float) -> bool:
     """Whether all but a share of `slips` of the answers are on the scale. Those are then errors.
 
     "never" among "former" and "current" is no scale of frequency, however often it comes.
     """
     on = [count for word, count in answers.items() if word in scale]
-    off = sum(n for word, n in answers.items() if word not in scale and word not in _NON_ANSWERS)
+    off = sum(n for word, n in answers.items() if not (word in scale or _is_no_answer(word)))
     if not off:
         return bool(on)
     return len(on) > 1 and (off == 1 or off < slips * (sum(on) + off))
 
 
 def find_scales(
-    columns: Mapping[Hashable, Counter[Any]], levels: Sequence[Any]
+    columns: Mapping[Hashable, Counter[Any]], levels: Sequence[Sequence[Any]]
 ) -> dict[Hashable, AnswerScale]:
-    """The scale of each column that has one, given the count of each of its cells."""
+    """The scale of each column that has one, given the count of each of its cells.
+
+    Of several lists of `levels`, a column takes the first that holds most of its answers.
+    """
     scales: dict[Hashable, AnswerScale] = {}
-    given = scale_of(levels)
+    given, numbered = list(map(scale_of, levels)), numbered_scales(columns)
     by_family: list[dict[Hashable, Counter[str]]] = [{} for _ in _FAMILIES]
     for name, cells in columns.items():
         answers = Counter[str]()
         for cell, count in cells.items():
             answers[answer_of(cell)] += count
-        if _covers(given, answers, slips=0.25):
-            scales[name] = given
+        if covering := [scale for scale in given if _covers(scale, answers, slips=0.25)]:
+            held = [len(scale.keys() & answers.keys()) for scale in covering]
+            scales[name] = covering[held.index(max(held))]
+        elif name in numbered:
+            scales[name] = numbered[name]
         elif answers.keys() & TRUTH.keys() and answers.keys() <= {*TRUTH, *_NON_ANSWERS}:
             scales[name] = TRUTH
         else:
@@ -144,6 +168,21 @@ def scale_notes(scales: Mapping[Hashable, AnswerScale]) -> list[Note]:
     ]
 
 
+def unscored_notes(columns: Mapping[Hashable, Collection[Any]]) -> list[Note]:
+    """Advice on the columns of text that share their few answers, as a questionnaire's items do."""
+    alike: dict[frozenset[str], list[Hashable]] = {}
+    for name, cells in columns.items():
+        if len(cells) <= 30 and 3 <= len(answers := _answers_among(cells)) <= 11:
+            alike.setdefault(frozenset(answers), []).append(name)
+    items = {answers: names for answers, names in alike.items() if len(names) >= _FEWEST_ITEMS}
+    if not items:
+        return []
+    names = [name for each in items.values() for name in each]
+    return [
+        Note("answers-unscored", names=names, first=names[0], answers=sorted(next(iter(items))))
+    ]
+
+
 def scored(
     frame: Frame, column: int, scale: AnswerScale, locate: Locator
 ) -> tuple[Floats, list[InputError]]:
@@ -151,13 +190,13 @@ def scored(
     codes, cells = frame.codes(column)
     answers = list(map(answer_of, cells))
     scores = np.array([*(scale.get(answer, np.nan) for answer in answers), np.nan])[codes]
-    off = [at for at, each in enumerate(answers) if each not in scale and each not in _NON_ANSWERS]
+    off = [at for at, each in enumerate(answers) if not (each in scale or _is_no_answer(each))]
     if not off:
         return scores, []
     words = [str(cells[at]) for at in off]
     order = _widened(scale, [answers[at] for at in off])
     remedy: dict[str, Any] = (
-        {"levels": tuple(order)} if order else {"na": words} if frame.from_file else {}
+        {"levels": [tuple(order)]} if order else {"na": words} if frame.from_file else {}
     )
     return scores, [
         InputError(
@@ -172,7 +211,7 @@ def scored(
             where=locate(int(np.argmax(codes == off[0]))),
             word=words[0],
             words=words,
-            order=order,
+            order=order and [order],
             remedy=remedy,
         )
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from eigenlens.data.answers import answer_of
+from eigenlens.data.answers import answer_of, numbered_scales
 from eigenlens.data.decimal_marks import ambiguous
 from eigenlens.data.label_names import (
     are_barcodes,
@@ -211,6 +211,7 @@ def _judge(
         measured=_look_measured(cell.filter(number)),
         truths=cell.str.contains("(?i)^(true|false)$").sum(),
         spelt_gaps=(~number & ~word & (cell != "")).any(),
+        bracketed=(cell.str.starts_with("(") & number).any(),
         padded=(cell.str.contains("^0[0-9]") & number).any(),
     )
     name, numbers, words, footnoted, censored = map(
@@ -218,6 +219,8 @@ def _judge(
     )
     mixed = judged.filter(numbers > 0, words > footnoted)["column"].to_list()
     varied, labels = _among_words(sample, mixed, source.head.frame.columns[0], hints)
+    if mixed:
+        labels += _ratings(sample, [*mixed, *judged.filter("bracketed")["column"]])
     strays = words - footnoted - censored
     numeric = (
         (numbers >= words)
@@ -226,7 +229,7 @@ def _judge(
         | ((strays == 0) & (pl.col("below") | (footnoted > 0)))
     )
     # A model's answers may come already scored.
-    labelled = name.is_in(labels) | (name.is_in(hints.words) & (words > 0))
+    labelled = name.is_in(labels) | (name.is_in(hints.words) & ((words > 0) | pl.col("bracketed")))
     untidy = name.is_in(types.optional) & (words > footnoted)
     # Digits are codes where somebody took care to keep them as text, or to keep their zeros.
     kept_as_text = pl.lit(source.declared) & ~pl.col("spelt_gaps") & ~pl.col("measured")
@@ -284,6 +287,13 @@ def _among_words(
         ):
             labels.append(name)
     return varied, labels
+
+
+def _ratings(sample: pl.DataFrame, names: list[str]) -> list[str]:
+    """Of these columns, those of ratings such as "(1) Poor" and "(2)", which is then not -2."""
+    cells = sample.filter(pl.col("column").is_in(names), pl.col("number") | pl.col("word"))
+    different = cells.group_by("column").agg(pl.col("cell").unique())
+    return list(numbered_scales(dict(different.iter_rows())))
 
 
 def _plain(

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 from eigenlens.data.adapters import Piece
 from eigenlens.data.annotated import AnnotatedArray
-from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored
+from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored, unscored_notes
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
 from eigenlens.data.label_names import has_long_digits, named_like_labels
 from eigenlens.data.neighbours import is_among_counts, named_like_totals, sums_its_neighbours
 from eigenlens.data.role_checks import (
-    levels_unused,
     mostly_categorical,
     not_plain,
     nothing_to_fit,
     samples_in_columns,
+    unused_levels,
 )
 from eigenlens.data.roles import (
     FirstCells,
@@ -68,8 +68,7 @@ def infer_schema(
     columns = [with_options(guess, True, choices, options) for guess in guesses]
     schema = replace(schema_of(range(width), columns), width=width)
     problems = choices.problems or nothing_to_fit(schema, options)
-    if options.levels:
-        problems.append(levels_unused(options.levels, {}))
+    problems += unused_levels(options.levels, {}, {})
     return Inference(schema, piece, [], problems)
 
 
@@ -196,12 +195,11 @@ class _FrameInference:
             if in_words and (free or asked == "variables") and name not in choices.categorical:
                 words[name] = sample.counts
         scales = find_scales(words, options.levels) if words else {}
-        if options.levels and scale_of(options.levels) not in scales.values():
-            self.problems.append(levels_unused(options.levels, words))
+        self.problems += unused_levels(options.levels, scales, words)
         if options.correlation != "pearson":
             for name in words:
                 order = self.frame.category_order(self.place[name], declared=True)
-                if order and scales.get(name) != scale_of(options.levels):
+                if order and scales.get(name) not in list(map(scale_of, options.levels)):
                     scales[name] = scale_of(order)
         scores = {}
         for name, scale in scales.items():
@@ -211,6 +209,8 @@ class _FrameInference:
         if scores:
             self.frame = self.frame.with_columns(scores)
             self.notes += scale_notes(scales)
+        if not options.mixed:
+            self.notes += unscored_notes({n: words[n] for n in words if n not in scales})
         return scales
 
     def _guess(self, name: Hashable, answers: bool) -> Column:

@@ -8,7 +8,7 @@ from typing import Any
 from eigenlens.data.answers import answer_of, scale_of
 from eigenlens.data.frames import Frame
 from eigenlens.data.roles import FirstCells, could_be_category
-from eigenlens.data.schema import LABEL_REASONS, Reason, Schema
+from eigenlens.data.schema import LABEL_REASONS, AnswerScale, Reason, Schema
 from eigenlens.errors import InputError
 from eigenlens.names import quoted
 from eigenlens.notes import Note
@@ -55,7 +55,20 @@ def mostly_categorical(categorical: list[Hashable], schema: Schema) -> list[Inpu
     return [error]
 
 
-def levels_unused(levels: Sequence[Any], columns: Mapping[Hashable, Counter[Any]]) -> InputError:
+def unused_levels(
+    levels: Sequence[Sequence[Any]],
+    scales: Mapping[Hashable, AnswerScale],
+    columns: Mapping[Hashable, Counter[Any]],
+) -> list[InputError]:
+    """An error for each list of `levels` whose answers are on none of the columns' scales."""
+    return [
+        _levels_unused(each, columns)
+        for each in levels
+        if not any(scale_of(each).keys() <= scale.keys() for scale in scales.values())
+    ]
+
+
+def _levels_unused(levels: Sequence[Any], columns: Mapping[Hashable, Counter[Any]]) -> InputError:
     """The error where no column of text, given with the counts of its cells, has these levels."""
     wanted = scale_of(levels)
     found = {name: sum(answer_of(cell) in wanted for cell in columns[name]) for name in columns}

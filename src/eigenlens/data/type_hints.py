@@ -39,7 +39,7 @@ def hints_for(purpose: Purpose, names: Sequence[Hashable]) -> TypeHints:
         asked=asked - _texts(choices.categorical),
         verbatim=_texts(choices.given_to("exclude", "id")),
         optional=unwanted | _texts(choices.categorical),
-        answers=frozenset(scale_of(purpose.levels)),
+        answers=frozenset().union(*map(scale_of, purpose.levels)),
         censored=purpose.censored,
         for_fit=True,
     )

@@ -48,6 +48,11 @@ NOTES = {
     "answers-scored": (
         "Scored the answers in {names:list 3} from {low} to {high}: {answers:list 12}."
     ),
+    "answers-unscored": (
+        "{names:list 3} look like a questionnaire's items, but the order of their answers is not "
+        "known, so they count as categories. To score them, list each scale from low to high in "
+        "`levels`: {first:quoted} has {answers:list 11}."
+    ),
     "samples-in-columns": (
         "The rows look like {rows}, so the samples may be in the columns. If so, fit "
         "`the transpose, which read(..., transpose=True) gives//them with --transpose`."
