@@ -42,8 +42,8 @@ def dask():
 def dask_sparse():
     import dask.array as da
 
-    X = sparse.csr_matrix(data.counts(100_000, 2000))
-    lazy = da.from_array(X, chunks=(10_000, -1), name=False, asarray=False)
+    X = data.counts(100_000, 2000)
+    lazy = da.from_array(sparse.csr_matrix(X), chunks=(10_000, -1), name=False, asarray=False)
     calls = {"pca": partial(by_pca, lazy, 50), "estimator": partial(by_estimator, lazy, 50)}
     rivals = {"scanpy, covariance_eigh": partial(peers.scanpy, lazy, 50)}
     title = "Dask, sparse blocks: 100,000 x 2,000 in 10 partitions, 5% filled, k 50, threads"

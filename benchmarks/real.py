@@ -83,7 +83,7 @@ def awkward():
     wild = data.dense(200_000, 200, np.float32)
     wild[77] *= 1e4
     yield _race("One wild row", wild, 10, 1)
-    yield _race("Genotypes", shapes.genotypes(2000, 40_000), 10, 1, "arpack")
+    yield _race("Genotypes", shapes.genotypes(2000, 20_000), 10, 1, "arpack")
 
 
 CASES = [real, everyday, awkward]

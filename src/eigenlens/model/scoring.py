@@ -129,7 +129,9 @@ class Projector:
         max_offset = MAX_OFFSET if self._cancellation < _CENTRED_AFTER[dtype] else 0
         shift, offset = scaling.centring(max_offset, is_sparse(values), dtype is np.float32)
         kernel = None
-        for rows, tile in tiles(values, shift, dtype, self.weights.shape[1]):
+        width = self.weights.shape[1]
+        # Scores are not added up over tiles, so those need only be long enough for BLAS.
+        for rows, tile in tiles(values, shift, dtype, max(min(width, 64), width // 8)):
             with np.errstate(all="ignore"):
                 kernel = kernel or _TileProjector(tile, self.weights, offset, scaling.multipliers)
                 scores = kernel.scores(tile)
