@@ -21,7 +21,7 @@ from eigenlens.data.type_hints import TypeHints
 from eigenlens.errors import InputError
 from eigenlens.io.cells import bare_numbers, gaps, meanings, with_names
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import Plain, RawTable, sample_rows
+from eigenlens.io.raw import Plain, RawTable, rows_to_judge
 from eigenlens.names import is_unnamed
 
 _LATE_CELLS = 20  # how many cells decide a column that starts empty
@@ -65,7 +65,7 @@ def infer_types(
     source: RawTable, options: ReadOptions, hints: TypeHints = _NO_HINTS
 ) -> ColumnTypes:
     """Judge each column. Reads on past the first rows only for columns that start empty."""
-    head = source.head.frame.head(sample_rows(source.head.frame.width))
+    head = source.head.frame.head(rows_to_judge(source.head.frame.width))
     columns = head.get_columns()
     verbatim = {c.name for c in columns if isinstance(c.dtype, pl.Categorical | pl.Enum)}
     verbatim |= {name for name in filter(options.keeps, head.columns) if name not in hints.asked}

@@ -29,7 +29,7 @@ from eigenlens.io.cells import (
     with_names,
 )
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import Batch, RawTable, sample_rows
+from eigenlens.io.raw import Batch, RawTable, rows_to_judge
 from eigenlens.names import is_unnamed
 from eigenlens.notes import Note
 
@@ -272,7 +272,7 @@ class Conversion:
     def _sample(self, names: list[str], block: Batch) -> pl.DataFrame:
         """These columns' cells in the block and in the first rows, as a block may be short."""
         head = self._source.head.frame
-        frames = head[names].head(sample_rows(head.width)), block.frame[names]
+        frames = head[names].head(rows_to_judge(head.width)), block.frame[names]
         return pl.concat(with_names([as_text(c).alias(c.name) for c in each]) for each in frames)
 
     def _without_codes(self, values: pl.Series) -> pl.Series:

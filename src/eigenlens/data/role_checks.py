@@ -101,7 +101,7 @@ def samples_in_columns(
     labels = [column for column in schema.unfitted[:2] if column.name in first]
     labels = [c for c in labels if c.name in samples and not samples[c.name].repeats]
     if any(column.reason is Reason.WAVELENGTH for column in labels):
-        return [Note("samples-in-columns", rows="wavelengths")]
+        return [Note("rows-are-wavelengths")]
     if not 2 <= len(schema.variables) < len(frame):
         return []
     named = [(column.name, samples[column.name].cells[:5]) for column in labels]
@@ -111,5 +111,5 @@ def samples_in_columns(
         if _FEATURE_COLUMN.fullmatch(str(name)) or all(
             map(_FEATURE_NAME.fullmatch, map(str, cells))
         ):
-            return [Note("samples-in-columns", rows="genes or other features")]
+            return [Note("rows-are-features")]
     return []

@@ -24,7 +24,7 @@ from eigenlens.io.raw import (
     check_width,
     no_rows,
     reading,
-    sample_rows,
+    rows_to_judge,
 )
 from eigenlens.notes import Note
 
@@ -41,7 +41,7 @@ def open_columnar(path: Path, label: str, kind: str) -> RawTable:
         if not rows:
             raise no_rows(label)
         check_width(width := len(scan.collect_schema()), label)
-        head = scan.head(sample_rows(width)).collect()
+        head = scan.head(rows_to_judge(width)).collect()
         lengths = {
             column.name: length
             for column in head.get_columns()

@@ -20,7 +20,7 @@ from eigenlens.io.decoding import Chunk, TextFile, count
 from eigenlens.io.fields import detect_delimiter, split_rows
 from eigenlens.io.layout import find_layout
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import BATCH_CELLS, Plain, RawBatch, RawTable, check_width, sample_rows
+from eigenlens.io.raw import BATCH_CELLS, Plain, RawBatch, RawTable, check_width, rows_to_judge
 from eigenlens.io.rows import Body, Layout, Row, misfit
 from eigenlens.io.triangle import check_shape, open_printed_matrix
 
@@ -80,7 +80,7 @@ def _first_rows(file: TextFile, options: ReadOptions) -> tuple[str, list[Row]]:
             filled += not row.is_blank()
             if options.matrix:
                 check_shape(filled, max(width, len(row.fields)), file.label)
-            elif filled >= sample_rows(width):
+            elif filled >= rows_to_judge(width):
                 return delimiter, rows
     return delimiter, rows
 

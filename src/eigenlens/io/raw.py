@@ -95,7 +95,7 @@ def batch_rows(width: int) -> int:
     return max(1, BATCH_CELLS // max(1, width))
 
 
-def sample_rows(width: int) -> int:
+def rows_to_judge(width: int) -> int:
     """How many rows are looked at to judge a table's layout and types."""
     return min(1000, max(12, 50_000 // max(1, width)))
 

@@ -20,7 +20,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.cells import meanings, typed_out
 from eigenlens.io.layout import find_layout
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.raw import RawBatch, RawTable, empty_file, no_rows, reading, sample_rows
+from eigenlens.io.raw import RawBatch, RawTable, empty_file, no_rows, reading, rows_to_judge
 from eigenlens.io.rows import Body, Row
 from eigenlens.io.triangle import open_printed_matrix
 from eigenlens.io.xlsx import check_size, uncalculated_cells
@@ -39,7 +39,7 @@ def open_workbook(path: Path, label: str, options: ReadOptions) -> RawTable:
         )
         return replace(matrix, notes=notes + matrix.notes)
     filled = (row.number for row in rows if not row.is_blank())
-    last = max(islice(filled, sample_rows(len(rows[0].fields) if rows else 0)), default=0)
+    last = max(islice(filled, rows_to_judge(len(rows[0].fields) if rows else 0)), default=0)
     head = [_as_text(row) for row in takewhile(lambda row: row.number <= last, rows)]
     layout = find_layout(head, label, "row", options)
     body = Body(layout)

@@ -94,8 +94,8 @@ def control_limits(model: Model, level: float, fitted: bool) -> Limits:
             notes.append(Note("tails-not-learned"))
         if calibration.autocorrelation > STRONG_AUTOCORRELATION:
             notes.append(Note("autocorrelated", lag_one=calibration.autocorrelation))
-    if lasting := model.preparation.lasting:
-        notes.append(Note("prepared-units", what="The observed and expected values", steps=lasting))
+    if irreversible := model.preparation.irreversible:
+        notes.append(Note("causes-in-prepared-units", steps=irreversible))
     return Limits(float(limits.t2), float(limits.q), level, fitted, chance, learned, tuple(notes))
 
 

@@ -210,8 +210,8 @@ class PCAResult(Tables):
         need_rows(model, "inverse_transform")
         weights = (model.pattern / np.sqrt(model.variances)).T * model.scaling.scales
         restorer = Reconstructor(weights, model.scaling.means)
-        if lasting := model.preparation.lasting:
-            warn_of_changes([Note("prepared-units", what="These rows", steps=lasting)])
+        if irreversible := model.preparation.irreversible:
+            warn_of_changes([Note("rows-in-prepared-units", steps=irreversible)])
         return map_like(
             scores,
             partial(open_table, purpose=Schema(model.names, model.k)),

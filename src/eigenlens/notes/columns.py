@@ -2,6 +2,10 @@
 
 _CENSORED = "{count:count value} under a detection limit in {names:list 3} {count:was/were} "
 _LEAST = " Where none is stated, the limit is the column's least measured value."
+_TRANSPOSE = (
+    ", so the samples may be in the columns. If so, fit "
+    "`the transpose, which read(..., transpose=True) gives//them with --transpose`."
+)
 
 WARNINGS = {
     "label-columns": (
@@ -53,8 +57,6 @@ NOTES = {
         "known, so they count as categories. To score them, list each scale from low to high in "
         "`levels`: {first:quoted} has {answers:list 11}."
     ),
-    "samples-in-columns": (
-        "The rows look like {rows}, so the samples may be in the columns. If so, fit "
-        "`the transpose, which read(..., transpose=True) gives//them with --transpose`."
-    ),
+    "rows-are-wavelengths": "The rows look like wavelengths" + _TRANSPOSE,
+    "rows-are-features": "The rows look like genes or other features" + _TRANSPOSE,
 }

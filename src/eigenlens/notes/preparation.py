@@ -1,5 +1,10 @@
 """Notes on steps, on categories, and on data that seems to need a step."""
 
+_PREPARED_UNITS = (
+    " are in the units of the data after {steps:list 9}, which cannot be undone, and not in those "
+    "of the input."
+)
+
 WARNINGS = {
     "category-gaps": (
         "{gaps:count missing value} in the categorical {columns:column/columns} {columns:list} "
@@ -13,10 +18,8 @@ WARNINGS = {
         "Column {column:quoted} has the {levels:level/levels} {levels:list}, which the fit never "
         "saw. {levels:It counts/They count} as the column's average."
     ),
-    "prepared-units": (
-        "{what} are in the units of the data after {steps:list 9}, which cannot be undone, and "
-        "not in those of the input."
-    ),
+    "rows-in-prepared-units": "These rows" + _PREPARED_UNITS,
+    "causes-in-prepared-units": "The observed and expected values" + _PREPARED_UNITS,
 }
 # These come before every other note, since they put the whole fit in doubt.
 ADVICE = ("follows-totals", "follows-intensity", "skewed")

@@ -130,17 +130,17 @@ class Preparation:
     # Back to the user's units
 
     @property
-    def lasting(self) -> list[str]:
+    def irreversible(self) -> list[str]:
         """The steps that `restored` cannot undo: all up to the last that is not invertible."""
         last = max((j for j, step in enumerate(self.steps) if not step.invertible), default=-1)
         return [step.text for step in self.steps[: last + 1]]
 
     def restored(self, values: Floats, variables: NDArray[np.intp] | None = None) -> Floats:
-        """Prepared values in the input's units, or else as the `lasting` steps left them.
+        """Prepared values in the input's units, or else as the `irreversible` steps left them.
 
         The values are whole rows, or single cells of the `variables` at these positions.
         """
-        undone = self.steps[len(self.lasting) :]
+        undone = self.steps[len(self.irreversible) :]
         if not undone:
             return values
         positions = np.arange(values.shape[-1]) if variables is None else variables
