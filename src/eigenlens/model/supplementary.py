@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betainc
+import scipy
 
 from eigenlens.data.adapters import other_numbers
 from eigenlens.data.schema import Schema
@@ -171,7 +171,7 @@ def p_values(
     def f_test(explained: Floats, terms: Any, rows: Any) -> Floats:
         # The share of variance that chance explains is a Beta variable.
         left = rows - terms - 1
-        tail = betainc(left / 2, terms / 2, np.clip(1 - explained, 0, 1))
+        tail = scipy.special.betainc(left / 2, terms / 2, np.clip(1 - explained, 0, 1))
         return np.where((left > 0) & (terms > 0), tail, np.nan)
 
     return np.vstack([f_test(correlations**2, 1, n_numbers), f_test(eta2, np.c_[levels] - 1, n)])
