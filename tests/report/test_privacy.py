@@ -10,7 +10,7 @@ from support import command, latent
 
 import eigenlens as el
 from eigenlens.notes import Note
-from eigenlens.present.disclosure import note_texts
+from eigenlens.present.disclosure import notes_for_reader
 from eigenlens.report.bins import edges_of, labels_of
 from eigenlens.report.provenance import public_command
 
@@ -153,8 +153,8 @@ def test_without_rows_a_shift_is_told_but_not_where(tmp_path):
     ids=lambda note: note.code,
 )
 def test_notes_that_point_to_a_row_are_only_counted(note):
-    assert note_texts([note], False) == ["This page leaves out 1 note on individual rows."]
-    assert not re.search("home|`|--|=", note_texts([note], True)[0])
+    assert notes_for_reader([note], False) == ["This page leaves out 1 note on individual rows."]
+    assert not re.search("home|`|--|=", notes_for_reader([note], True)[0])
 
 
 @pytest.mark.parametrize(
