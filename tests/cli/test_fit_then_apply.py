@@ -29,6 +29,7 @@ def test_a_model_keeps_the_codes_for_a_missing_value():
     fitted, applied = both_scores(table, "--na", "-999", "--na", "lost")
     assert_allclose(applied[list(fitted)], fitted)
     assert_allclose(el.load("m").transform("t.csv"), fitted)
+    assert el.load("m").impute("t.csv")["a"].min() > -999
 
 
 def test_a_component_named_like_a_check_keeps_its_scores():

@@ -98,3 +98,22 @@ def test_a_level_is_known_however_a_format_keeps_it(kept):
 def test_what_is_no_name_is_refused_as_one(variables):
     with pytest.raises(el.EigenlensError, match="which is no column"):
         el.pca(TABLE, variables=variables)
+
+
+def test_a_dask_frame_gets_the_same_roles():
+    dd = pytest.importorskip("dask.dataframe")
+    rng = np.random.default_rng(0)
+    ratings = pd.DataFrame(rng.integers(1, 6, (N, 60))).add_prefix("q").astype(float)
+    ratings.insert(30, "sex", np.arange(N) % 2)
+    tubes = TABLE.assign(tube=rng.integers(10**18, 9 * 10**18, N))
+    for table in ratings, tubes, TABLE.assign(Total=TABLE.sum(axis=1)):
+        assert el.pca(dd.from_pandas(table, 2), 2).variables == el.pca(table, 2).variables
+
+
+def test_a_sheet_is_not_joined_by_another_column_of_the_same_numbers():
+    table, order = TABLE.assign(subject=np.arange(N)), np.random.default_rng(0).permutation(N)
+    sheet = pd.DataFrame({"run": order, "sample_id": np.arange(N), "copy": TABLE["a"]})
+    fit = el.pca(table, 2, metadata=sheet)
+    assert_allclose(fit.supplementary.correlations.loc["copy"], fit.correlations.loc["a"])
+    with pytest.raises(el.EigenlensError, match="'run' and 'tube' each hold"):
+        el.pca(table, 2, metadata=sheet.rename(columns={"sample_id": "tube"}))

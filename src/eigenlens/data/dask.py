@@ -13,7 +13,7 @@ from eigenlens.data.adapters import as_piece, bind, locator
 from eigenlens.data.cell_problems import raise_problems
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files
-from eigenlens.data.inference import SAMPLE_ROWS, columns_to_sample, infer_schema
+from eigenlens.data.inference import SAMPLE_ROWS, columns_to_fetch, infer_schema
 from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.pandas_frames import PandasFrame
 from eigenlens.data.polars_frames import FileFrame
@@ -194,8 +194,8 @@ class DaskSource(Source):
     def _open_frame(self, data: Any, options: Options | None) -> Any:
         self.data, self._parts = data, data.to_delayed()
         if options is not None:
-            # Only the columns whose cells decide their role are looked at, so no variable travels.
-            seen = columns_to_sample(PandasFrame(data._meta), options)
+            # Only the columns whose cells decide their role are looked at, so few variables travel.
+            seen = columns_to_fetch(PandasFrame(data._meta), options)
             tops = data[seen].map_partitions(_top)
             for count in (1, 20, data.npartitions) if seen else ():
                 top = tops.partitions[:count].compute().head(SAMPLE_ROWS)

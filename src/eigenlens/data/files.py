@@ -74,6 +74,9 @@ class Files:
 
     def open(self, purpose: Purpose | None, watch_codes: bool = False) -> FileTable | ArrayFile:
         """The table, with its columns typed to suit a fit, a model, or neither."""
+        if isinstance(purpose, Schema) and not set(purpose.reading.na) <= set(self.options.na):
+            na = (*self.options.na, *purpose.reading.na)
+            return self.reopened(na=na).open(purpose, watch_codes)
         raw = self.raw
         if isinstance(raw, ArrayFile):
             return raw

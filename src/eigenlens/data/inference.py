@@ -15,7 +15,12 @@ from eigenlens.data.annotated import AnnotatedArray
 from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored, unscored_notes
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
 from eigenlens.data.label_names import has_long_digits, named_like_labels
-from eigenlens.data.neighbours import is_among_counts, named_like_totals, sums_its_neighbours
+from eigenlens.data.neighbours import (
+    FEWEST_FEATURES,
+    is_among_counts,
+    named_like_totals,
+    sums_its_neighbours,
+)
 from eigenlens.data.role_checks import (
     mostly_categorical,
     not_plain,
@@ -84,6 +89,15 @@ def columns_to_sample(frame: Frame, options: Options) -> list[Hashable]:
         for name, kind in zip(names, types, strict=False)
         if kind not in NUMERIC or name in labels or is_identifier(name) or is_unnamed(name)
     ]
+
+
+def columns_to_fetch(empty: Frame, options: Options) -> list[Hashable]:
+    """Of a frame whose rows are elsewhere, the columns whose first cells inference may look at."""
+    names, sampled = empty.names(), set(columns_to_sample(empty, options))
+    if named_like_totals(names) or (len(names) >= FEWEST_FEATURES and named_like_labels(names)):
+        return names
+    long = empty.first_integers()
+    return [name for j, name in enumerate(names) if name in sampled or j in long]
 
 
 class _FrameInference:

@@ -9,7 +9,7 @@ import polars as pl
 from eigenlens.data.adapters import Piece, as_piece, locator
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files, is_path
-from eigenlens.data.frames import NUMERIC, ColumnType, Frame
+from eigenlens.data.frames import NUMERIC, ColumnType, Frame, label_of
 from eigenlens.data.inference import SAMPLE_ROWS, infer_schema
 from eigenlens.data.pandas_frames import PandasFrame
 from eigenlens.data.polars_frames import PolarsFrame
@@ -19,9 +19,11 @@ from eigenlens.data.type_hints import Purpose, TypeHints
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
 from eigenlens.io.options import ReadOptions
+from eigenlens.names import is_identifier
 from eigenlens.options import Options
 
 _INDEX = -1  # in place of a column's position
+_FIRST_CELLS = 20  # that show whether a column could hold the names too
 _MOST_KEYS = 50  # the sheet's first columns, among which its names are sought
 
 
@@ -114,7 +116,30 @@ def _best_match(top: Frame, keys: list[int], sheet: Frame) -> tuple[int, int, Lo
         if found[key, at] == len(top):
             break
     key, at = max(found, key=found.__getitem__)
-    return key, at, lookups[at]
+    if at != _INDEX and (key, at) not in alike and found[key, at] == len(top):
+        at = _among_rivals(sheet, at, labels[key])
+    return key, at, lookups.get(at) or Lookup(_labels(sheet, at), "metadata")
+
+
+def _among_rivals(sheet: Frame, first: int, labels: list[Any]) -> int:
+    """Sample numbers and a run order may both hold 1 to n, and only one of them joins rightly."""
+    names, own = sheet.names(), Lookup(_labels(sheet, first), "metadata")
+    rivals, start = [first], sheet.rows(slice(_FIRST_CELLS))
+    for at in range(first + 1, min(len(names), _MOST_KEYS)):
+        if 2 * own.count_found(start.cells(at)) > len(start):
+            cells = sheet.cells(at)
+            same = list(map(label_of, cells)) == list(map(label_of, sheet.cells(first)))
+            if not same and Lookup(cells, "metadata").count_found(labels) == len(labels):
+                rivals.append(at)
+    likely = [at for at in rivals if is_identifier(names[at])] or rivals
+    if len(likely) > 1:
+        raise InputError(
+            "metadata-key-unclear",
+            "In `metadata`, {names:list} each hold the rows' names, in different orders. Give the "
+            "right one the name of the table's column of names, or call it id.",
+            names=[names[at] for at in likely],
+        )
+    return likely[0]
 
 
 def _labels(frame: Frame, column: int) -> list[Any]:

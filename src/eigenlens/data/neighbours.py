@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
 from eigenlens.data.storage import Floats, dense_copy
 
-_FEWEST_FEATURES = 50  # columns of a table of words, genes or species
+FEWEST_FEATURES = 50  # columns of a table of words, genes or species
 _FEWEST_INITIALS = 10  # of a vocabulary; f001, f002, ... are in order too
 _NEAR = 4  # columns on each side
 _MOST_PARTS = 1000  # columns on each side that a total is compared with
@@ -30,7 +30,7 @@ def is_among_counts(top: Frame, types: Sequence[ColumnType], column: int) -> boo
 
     Labels stand before or after such columns, so there only the order of a vocabulary can tell.
     """
-    if len(types) < _FEWEST_FEATURES:
+    if len(types) < FEWEST_FEATURES:
         return False
     near = range(max(column - _NEAR, 0), min(column + _NEAR + 1, len(types)))
     numeric = [j for j in near if types[j] in NUMERIC]

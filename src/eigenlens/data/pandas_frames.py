@@ -99,9 +99,9 @@ class PandasFrame(Frame):
     def first_integers(self) -> dict[int, Any]:
         dtypes = self.native.dtypes.tolist()
         long = {kind for kind in set(dtypes) if kind.kind in "iu" and "64" in kind.name}
-        if not (long and len(self)):
+        if not long:
             return {}
-        row = self.native.iloc[:1].to_numpy(object)[0]
+        row = self.native.iloc[:1].to_numpy(object)[0] if len(self) else [None] * len(dtypes)
         return {j: row[j] for j, kind in enumerate(dtypes) if kind in long}
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:

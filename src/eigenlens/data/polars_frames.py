@@ -75,7 +75,7 @@ class PolarsFrame(Frame):
         dtypes = self.native.dtypes
         long = [j for j, kind in enumerate(dtypes) if isinstance(kind, pl.Int64 | pl.UInt64)]
         row = self.native.row(0) if long and len(self) else ()
-        return {j: row[j] for j in long if row}
+        return {j: row[j] if row else None for j in long}
 
     def like(self, values: Array, names: Sequence[Hashable]) -> Any:
         return self._returned(pl.DataFrame(values, schema=list(map(str, names)), orient="row"))

@@ -93,8 +93,6 @@ def open_table(data: Any, purpose: Purpose, sheet: MetadataJoin | None = None) -
         return data
     if isinstance(purpose, Schema):
         data = as_input(data, exclude=purpose.having(Role.EXCLUDED))
-        if isinstance(data, Files) and not set(purpose.reading.na) <= set(data.options.na):
-            data = data.reopened(na=(*data.options.na, *purpose.reading.na))
         return _open(data, purpose, None, sheet)
     data = as_input(data, variables=purpose.variables, exclude=purpose.exclude)
     if isinstance(data, Files) and not data.on_workers:
