@@ -53,6 +53,22 @@ def households(rng):
     pd.DataFrame(table, names).to_csv(FOLDER / "households.csv")
 
 
+def survey(rng):
+    """Answers in words to four items of pride in one's work and four of strain."""
+    agreement = ["Strongly disagree", "Disagree", "Neutral", "Agree", "Strongly agree"]
+    days = ["no days", "some days", "most days", "every day"]
+    pride, strain = rng.multivariate_normal([0, 0], [[1, -0.3], [-0.3, 1]], 160).T
+    table = {"office": ["north", "south"] * 80}
+    for names, trait, words in (
+        (["proud", "valued", "useful", "loyal"], 2 * pride, agreement),
+        (["tired", "tense", "sleepless", "rushed"], 1.5 * strain, days),
+    ):
+        cuts = np.linspace(-2, 2, len(words) - 1)
+        for name in names:
+            table[name] = np.take(words, np.digitize(trait + rng.normal(0, 1.3, 160), cuts))
+    pd.DataFrame(table).to_csv(FOLDER / "survey.csv", index=False)
+
+
 if __name__ == "__main__":
-    for write in (rna, spectra, households):
+    for write in (rna, spectra, households, survey):
         write(np.random.default_rng(0))

@@ -43,6 +43,7 @@ _READING = frozenset(
         "sheet",
         "encoding",
         "na",
+        "where",
         "transpose",
         "matrix",
         "delimiter",

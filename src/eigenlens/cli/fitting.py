@@ -59,11 +59,11 @@ def run(call: Invocation) -> None:
 def _opened(data: Files, options: Options, more: FitOptions, stack: ExitStack) -> Table:
     if more.scheduler is None:
         return open_table(data, options)
-    if data.options.transpose or "-" in map(str, data.paths):
+    if data.options.transpose or data.options.where or "-" in map(str, data.paths):
         raise InputError(
             "scheduler-needs-files",
-            "--scheduler does not combine with --transpose or standard input, as each worker "
-            "reads rows from files of its own. Leave one out.",
+            "--scheduler does not combine with --transpose, --where or standard input, as each "
+            "worker reads rows from files of its own. Leave one out.",
         )
     stack.enter_context(connected(more.scheduler))
     return open_table(replace(data, on_workers=True), options)

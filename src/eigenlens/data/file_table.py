@@ -14,6 +14,7 @@ from eigenlens.data.cell_problems import CellProblems, raise_problems
 from eigenlens.data.column_types import ColumnTypes, infer_types
 from eigenlens.data.conversion import Conversion
 from eigenlens.data.gap_codes import GapCodes
+from eigenlens.data.row_filter import RowFilter
 from eigenlens.data.storage import Floats
 from eigenlens.data.total_rows import TotalRows
 from eigenlens.data.type_hints import TypeHints
@@ -105,11 +106,13 @@ class FileTable:
         notes: list[Note] = []
         self._cell_problems = CellProblems(self._hints, in_file=True)
         codes = GapCodes(self._measured)
+        chosen = RowFilter(self._options.where or {}, self.columns)
         done = 0
         step = len(self.columns) if self._options.matrix else batch_rows(len(self.columns))
         for source, types in self._parts:
             for batch, read in self._read(source, types, self._cell_problems, notes):
-                batch, rows = self._tidied(batch), batch.frame.height
+                batch = chosen(self._tidied(batch))
+                rows = batch.frame.height
                 if self._watch_codes and rows and self._measured:
                     _add_columns(codes, batch.frame[self._measured].get_columns())
                 for start in range(0, rows, step):
@@ -117,6 +120,7 @@ class FileTable:
                 if progress:
                     progress(done + read)
             done += source.size
+        notes += chosen.finish()
         labels = Counter(source.label for source, _ in self._parts)
         if again := [label for label, count in labels.items() if count > 1]:
             notes.append(Note("file-repeated", files=again))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import polars as pl
@@ -24,6 +24,7 @@ def read(
     sheet: str | None = None,
     encoding: str | None = None,
     na: str | float | Iterable[str | float] = (),
+    where: Mapping[str, Any] | None = None,
     transpose: bool = False,
     matrix: bool = False,
     delimiter: str | None = None,
@@ -47,6 +48,8 @@ def read(
         Of text that is not UTF-8, UTF-16 or Windows-1252.
     na : str, number or list of them
         More codes for a missing value, such as -99.
+    where : mapping, optional
+        For some columns, the value or values that a row must have to be read.
     transpose : bool
         Whether the file has a sample in each column and a variable in each row.
     matrix : bool
@@ -91,6 +94,7 @@ def read(
     options = ReadOptions(
         sheet=sheet,
         encoding=encoding,
+        where=where,
         transpose=transpose,
         matrix=matrix,
         delimiter=delimiter,

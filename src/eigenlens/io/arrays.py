@@ -35,6 +35,12 @@ class ArrayFile:
 def open_array(path: Path, label: str, kind: str, options: ReadOptions) -> ArrayFile:
     """Read an array, or map it where the format allows. Nothing is ever unpickled."""
     options.check_suits(kind, label)
+    if options.where:
+        raise InputError(
+            "option-not-for-format",
+            "{file} is an array, whose rows cannot be chosen as it is read. Leave out `where`.",
+            file=label,
+        )
     with reading(label, f"a .{kind} file"):
         if kind == "h5ad":
             array = _h5ad(path, label, options)

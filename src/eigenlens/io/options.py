@@ -1,18 +1,37 @@
 """What a user can say about a file that the file does not say itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.names import is_identifier
-from eigenlens.options import check_values, column_names, option, whole_number
+from eigenlens.options import check_values, column_names, option, parse_pairs, whole_number
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 def _texts(name: str, values: Any) -> tuple[str, ...]:
     return tuple(map(str, column_names(name, values)))
+
+
+def _conditions(name: str, where: Any) -> dict[str, tuple[str, ...]]:
+    if not isinstance(where, Mapping):
+        raise InputError(
+            "where-not-a-mapping",
+            "`where` cannot be {value:quoted}. Give a mapping from columns to their values.",
+            value=where,
+        )
+    return {str(column): _texts(name, values) for column, values in where.items()}
+
+
+def _parse_conditions(texts: tuple[str, ...]) -> dict[str, list[str]]:
+    where: dict[str, list[str]] = {}
+    for text in texts:
+        for column, value in parse_pairs("where", [text]).items():
+            where.setdefault(column, []).append(value)
+    return where
 
 
 def _delimiter(name: str, value: Any) -> str:
@@ -60,6 +79,14 @@ class ReadOptions:
         parse=tuple,
         repeatable=True,
     )
+    where: Any = option(
+        None,
+        "Read only the rows that have this value in this column.",
+        "COL=VALUE",
+        check=_conditions,
+        parse=_parse_conditions,
+        repeatable=True,
+    )
     transpose: bool = option(False, "The samples are in columns.")
     matrix: bool = option(False, "The file holds correlations or covariances.")
     delimiter: str | None = option(
@@ -104,6 +131,13 @@ class ReadOptions:
                 "`header_row` does not combine with `header=False`. Leave one out.",
                 first="header_row",
                 second="header",
+            )
+        if self.where and self.matrix:
+            raise InputError(
+                "options-clash",
+                "`where` does not combine with `matrix`, which has no rows. Leave one out.",
+                first="where",
+                second="matrix",
             )
 
     def check_suits(self, kind: str, label: str) -> None:

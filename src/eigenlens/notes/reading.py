@@ -17,6 +17,7 @@ WARNINGS = {
     "diagonal-replaced": "Put ones on the diagonal of {file}, not its bracketed values.",
 }
 NOTES = {
+    "rows-chosen": "Used only the {kept:,} of {of:count row} in which {condition}.",
     # Text and sheets
     "not-utf-8": "Read {file} as {encoding} text; if names look wrong, pass `encoding`.",
     "skipped-titles": _SKIPPED + ", above the table.",
