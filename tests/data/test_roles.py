@@ -204,6 +204,22 @@ class TestAnswers:
         with pytest.raises(InputError, match="lists, 'small' and 'large'"):
             el.pca(words, levels=[pain, use, ["small", "large"]])
 
+    def test_levels_leaves_a_usual_scale_that_is_like_it_alone(self):
+        levels = [*AGREEMENT[:-1], "strong agree"]
+        words = self.WORDS.assign(c=[levels[score - 1] for score in self.SCORES["c"]])
+        assert_allclose(el.pca(words, levels=levels).means, self.SCORES.mean())
+        with pytest.raises(InputError, match="'Strongly disagree'|No column holds"):
+            el.pca(self.WORDS, levels=AGREEMENT[:0:-1])  # the same words, of which one is forgotten
+
+    @pytest.mark.parametrize(("word", "remedy"), [("Agre", {}), ("Pass", {"na": ["Pass"]})])
+    def test_a_stray_answer_is_told_once_and_a_misspelt_one_is_no_gap(self, word, remedy, tmp_path):
+        words = self.WORDS.copy()
+        words.loc[3] = word
+        words.to_csv(tmp_path / "words.csv", index=False)
+        with pytest.raises(InputError) as caught:
+            el.pca(tmp_path / "words.csv")
+        assert (caught.value.code, caught.value.fields["remedy"]) == ("answer-off-scale", remedy)
+
     def test_items_on_an_unknown_scale_are_pointed_out(self):
         table = TABLE.join(self.SCORES.map(lambda score: f"step {'abcde'[score - 1]}"))
         assert any("levels: 'a' has 'step a'" in note for note in el.pca(table).notes)

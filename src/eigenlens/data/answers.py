@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any
 
@@ -90,8 +91,10 @@ def numbered_scales(columns: Mapping[Any, Collection[Any]]) -> dict[Any, AnswerS
     return anchored_scales(few, lambda words: any(words <= steps.keys() for steps in _STEPS))
 
 
-def _covers(scale: AnswerScale, answers: Counter[str], slips: float) -> bool:
+def _covers(scale: AnswerScale, answers: Counter[str], slips: float | None) -> bool:
     """Whether all but a share of `slips` of the answers are on the scale. Those are then errors.
+
+    One slip is allowed whatever the share, and none where `slips` is None.
 
     "never" among "former" and "current" is no scale of frequency, however often it comes.
     """
@@ -99,7 +102,15 @@ def _covers(scale: AnswerScale, answers: Counter[str], slips: float) -> bool:
     off = sum(n for word, n in answers.items() if not (word in scale or _is_no_answer(word)))
     if not off:
         return bool(on)
-    return len(on) > 1 and (off == 1 or off < slips * (sum(on) + off))
+    return slips is not None and len(on) > 1 and (off == 1 or off < slips * (sum(on) + off))
+
+
+def _is_meant_for(given: AnswerScale, answers: Counter[str]) -> bool:
+    """A column wholly on a usual scale is no slip from a scale of the user's with other words."""
+    on_another = any(
+        _covers(steps, answers, slips=None) and not given.keys() <= steps.keys() for steps in _STEPS
+    )
+    return _covers(given, answers, slips=None if on_another else 0.25)
 
 
 def find_scales(
@@ -116,7 +127,7 @@ def find_scales(
         answers = Counter[str]()
         for cell, count in cells.items():
             answers[answer_of(cell)] += count
-        if covering := [scale for scale in given if _covers(scale, answers, slips=0.25)]:
+        if covering := [scale for scale in given if _is_meant_for(scale, answers)]:
             held = [len(scale.keys() & answers.keys()) for scale in covering]
             scales[name] = covering[held.index(max(held))]
         elif name in numbered:
@@ -195,9 +206,13 @@ def scored(
         return scores, []
     words = [str(cells[at]) for at in off]
     order = _widened(scale, [answers[at] for at in off])
-    remedy: dict[str, Any] = (
-        {"levels": [tuple(order)]} if order else {"na": words} if frame.from_file else {}
-    )
+    # A misspelt answer is still an answer, and to drop those would bias the column.
+    misspelt = any(get_close_matches(answers[at], list(scale), n=1, cutoff=0.75) for at in off)
+    remedy: dict[str, Any] = {}
+    if order:
+        remedy["levels"] = [tuple(order)]
+    elif frame.from_file and not misspelt:
+        remedy["na"] = words
     return scores, [
         InputError(
             "answer-off-scale",

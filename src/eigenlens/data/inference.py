@@ -216,10 +216,13 @@ class _FrameInference:
                 if order and scales.get(name) not in list(map(scale_of, options.levels)):
                     scales[name] = scale_of(order)
         scores = {}
+        by_words: dict[frozenset[str], InputError] = {}  # items often share a stray answer
         for name, scale in scales.items():
             scores[name], faults = scored(self.frame, self.place[name], scale, self.locate)
-            self.problems += faults
+            for fault in faults:
+                by_words.setdefault(frozenset(fault.fields["words"]), fault)
             self.types[self.place[name]] = ColumnType.NUMBER
+        self.problems += by_words.values()
         if scores:
             self.frame = self.frame.with_columns(scores)
             self.notes += scale_notes(scales)
