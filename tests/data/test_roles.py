@@ -208,7 +208,7 @@ class TestAnswers:
         levels = [*AGREEMENT[:-1], "strong agree"]
         words = self.WORDS.assign(c=[levels[score - 1] for score in self.SCORES["c"]])
         assert_allclose(el.pca(words, levels=levels).means, self.SCORES.mean())
-        with pytest.raises(InputError, match="'Strongly disagree'|No column holds"):
+        with pytest.raises(InputError, match=r"'Strongly disagree'|No column holds"):
             el.pca(self.WORDS, levels=AGREEMENT[:0:-1])  # the same words, of which one is forgotten
 
     @pytest.mark.parametrize(("word", "remedy"), [("Agre", {}), ("Pass", {"na": ["Pass"]})])
