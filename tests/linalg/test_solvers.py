@@ -190,7 +190,9 @@ def test_discarded_eigenvalues_in_float32_are_right_beside_the_first():
 def test_a_faint_tail_is_measured_and_an_absent_one_is_zero(shape, dtype, noise):
     X = planted(shape[0], [900, 400, 100], p=shape[1])
     noisy = (X + noise * np.random.default_rng(0).standard_normal(shape)).astype(dtype)
-    model, tail = el.pca(noisy, 3, scale=False).model, exact(noisy, False)[0][3:]
+    fit, tail = el.pca(noisy, 3, scale=False), exact(noisy, False)[0][3:]
+    model, found = fit.model, fit.outliers(noisy, fitted=True)
+    assert 0.002 < (found["q"] > found["q_limit"]).mean() < 0.03
     assert model.discarded == pytest.approx(tail.sum(), rel=1e-4, abs=0)
     assert model.tail.square_sum * model.total**2 == pytest.approx(tail @ tail, rel=0.05, abs=0)
     assert el.pca(X.astype(dtype), 3, scale=False).model.discarded == 0
