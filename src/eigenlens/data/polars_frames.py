@@ -1,7 +1,8 @@
 """A Polars frame, which also holds the rows of files and of any other library's frames."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
@@ -18,13 +19,24 @@ class PolarsFrame(Frame):
     def __init__(self, native: pl.DataFrame, library: nw.Implementation | None = None) -> None:
         self.native, self._library = native, library
 
+    def _holding(self, native: pl.DataFrame) -> Self:
+        other = super()._holding(native)
+        vars(other).pop("_types", None)
+        return other
+
     def names(self) -> list[Hashable]:
         return list(self.native.columns)
 
     def types(self) -> list[ColumnType]:
+        return list(self._types)
+
+    @cached_property
+    def _types(self) -> list[ColumnType]:
         dtypes = self.native.dtypes
-        known = {dtype: polars_type(dtype) for dtype in set(dtypes)}
-        return [known[dtype] for dtype in dtypes]
+        # By class, since a dtype's own hash is slow enough to show on a wide table.
+        examples = {type(dtype): dtype for dtype in dtypes}
+        known = {kind: polars_type(dtype) for kind, dtype in examples.items()}
+        return [known[type(dtype)] for dtype in dtypes]
 
     def rows(self, rows: slice | NDArray[np.intp]) -> Frame:
         return self._holding(self.native[rows])

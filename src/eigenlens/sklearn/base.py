@@ -46,7 +46,10 @@ class Projecting(TransformerMixin):
     def _open(self, X: Any, reset: bool) -> Table:
         X = self._in_fitted_order(X, reset)
         table = as_table(X)
-        validate_data(self, stand_in(X, table), reset=reset, skip_check_array=True)
+        # scikit-learn's search for names takes longer than projecting a row.
+        named = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
+        if reset or named or table.source.n_columns != getattr(self, "n_features_in_", None):
+            validate_data(self, stand_in(X, table), reset=reset, skip_check_array=True)
         return table
 
     def _in_fitted_order(self, X: Any, reset: bool) -> Any:
