@@ -48,7 +48,9 @@ class Projecting(TransformerMixin):
         table = as_table(X)
         # scikit-learn's search for names takes longer than projecting a row.
         named = hasattr(X, "columns") or hasattr(self, "feature_names_in_")
-        if reset or named or table.source.n_columns != getattr(self, "n_features_in_", None):
+        if reset and not named:
+            self.n_features_in_ = table.source.n_columns
+        elif named or table.source.n_columns != getattr(self, "n_features_in_", None):
             validate_data(self, stand_in(X, table), reset=reset, skip_check_array=True)
         return table
 
