@@ -116,5 +116,9 @@ def options():
         calls, peers = {"pca": pca(X, 30, rotate=method)}, {peer: partial(in_r, peer, code, X)}
         yield Race(f"{method}: 2000 x 200, k 30", 1, calls, peers)
 
+    X = data.dense(2000, 50)
+    call = partial(unchecked, el.cross_validate, el.pca(X, 10), X)
+    yield Race("Cross-validation: 2000 x 50", None, {"cross_validate": call}, {})
+
 
 CASES = [statistics, options]
