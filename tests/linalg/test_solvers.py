@@ -140,7 +140,7 @@ def test_float32(kind, shape, solver, tmp_path):
 
 @pytest.mark.parametrize("solver", ["eigen", "lanczos"])
 @pytest.mark.parametrize("shape", [(4000, 150), (150, 4000)])
-def test_float32_climbs_to_float64_when_it_must(shape, solver):
+def test_float32_gives_way_to_float64_when_it_must(shape, solver):
     X = planted(shape[0], np.logspace(0, -6, 7), p=shape[1]).astype(np.float32)
     fit = el.pca(X, 7, scale=False, solver=solver)
     assert fit.solver.precision == "float64"

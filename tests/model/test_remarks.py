@@ -24,6 +24,14 @@ class TestNotes:
     def test_duplicates(self, table):
         assert self.says("'Discus' and 'feet'", table.assign(feet=table["Discus"] * 3.28), 2)
 
+    @pytest.mark.parametrize("slip", ["decastar", "Decastar.", "\uff24ecastar"])
+    @pytest.mark.parametrize("mixed", [False, True])
+    def test_levels_that_differ_only_in_their_spelling(self, table, slip, mixed):
+        assert not self.says("different levels", table, 2, mixed=mixed)
+        table.loc[3, "Competition"] = slip
+        assert self.says("In 'Competition', ", table, 2, mixed=mixed)
+        assert self.says("count as different levels", table, 2, mixed=mixed, scores=False)
+
     def test_a_code_for_gaps(self):
         table = dataset("bfi")[:200].fillna(-99)
         with pytest.warns(el.EigenlensWarning, match=r"-99 lies far .* na=\[-99"):

@@ -1,21 +1,30 @@
 """What a careful analyst would notice in a fit. Each note names the cause and what changes it."""
 
-from collections.abc import Iterator
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
 from eigenlens.model.model import Model
 from eigenlens.model.retention import chosen_rule, mean_eigenvalue, noise_line
 from eigenlens.model.rows import Rows
+from eigenlens.model.supplementary import SupplementaryTables
 from eigenlens.names import counted, listing
 from eigenlens.notes import Note
 
 _MOST_NAMED = 3
 
 
-def remarks_on(model: Model, rows: Rows | None) -> tuple[Note, ...]:
+def remarks_on(
+    model: Model, rows: Rows | None, supplementary: SupplementaryTables | None
+) -> tuple[Note, ...]:
     checks = (_dominance, _counters, _duplicates, _retention, _closeness, _few_rows)
-    return (*_lone_row(model, rows), *(note for check in checks for note in check(model)))
+    return (
+        *_lone_row(model, rows),
+        *_levels_spelt_alike(model, supplementary),
+        *(note for check in checks for note in check(model)),
+    )
 
 
 def _lone_row(model: Model, rows: Rows | None) -> Iterator[Note]:
@@ -25,6 +34,19 @@ def _lone_row(model: Model, rows: Rows | None) -> Iterator[Note]:
     top = int(np.nanargmax(squares))
     if len(squares) >= 10 and (share := squares[top] / np.nansum(squares)) > 0.8:
         yield Note("lone-row", row=rows.called(top), share=share, component=model.axis_name(0))
+
+
+def _levels_spelt_alike(model: Model, supplementary: SupplementaryTables | None) -> Iterator[Note]:
+    """They are not merged, since Aa and aa may be two genotypes as well as one mistyped word."""
+    levels = [(each.name, level) for each in model.preparation.categories for level in each.levels]
+    spellings: dict[tuple[Hashable, str], list[str]] = defaultdict(list)
+    for name, level in levels + (supplementary.levels if supplementary else []):
+        if isinstance(level, str):
+            words = unicodedata.normalize("NFKC", level).casefold().strip(" .").split()
+            spellings[name, " ".join(words)].append(level)
+    alike = {name: values for (name, _), values in spellings.items() if len(values) > 1}
+    for name, values in list(alike.items())[:_MOST_NAMED]:
+        yield Note("levels-spelt-alike", name=name, values=values)
 
 
 def _dominance(model: Model) -> Iterator[Note]:

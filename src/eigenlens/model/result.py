@@ -105,7 +105,8 @@ class PCAResult(Tables):
     def remarks(self) -> tuple[Note, ...]:
         """The notes as codes with fields."""
         rows = self.rows if isinstance(self.rows, Rows) else None
-        return (*self.model.notes, *rare_level_notes(self.model), *remarks_on(self.model, rows))
+        noticed = remarks_on(self.model, rows, self.supplementary_tables)
+        return (*self.model.notes, *rare_level_notes(self.model), *noticed)
 
     @property
     def solver(self) -> Solver:

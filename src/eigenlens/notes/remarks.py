@@ -5,6 +5,10 @@ NOTES = {
         "One row, {row}, holds {share:.0%} of {component}'s variance. If it is a total or a slip, "
         "remove it. Otherwise compare a fit with `robust=True`."
     ),
+    "levels-spelt-alike": (
+        "In {name:quoted}, {values:list} count as different levels. If they are one, spell them "
+        "alike."
+    ),
     "dominant-variable": (
         "{name:quoted} holds {share:.1%} of the variance, so the first component is little else. "
         "If that is only its units, standardise with `scale=True`."
