@@ -243,6 +243,7 @@ def test_a_new_colour_keeps_the_view_and_back_restores_everything(page):
     np.testing.assert_allclose(view(page), zoomed)
 
     page.click("nav >> text=Methods")
+    page.wait_for_function("location.hash && history.state")  # hashchange comes after the click
     page.goto("about:blank")
     page.go_back()
     page.wait_for_selector("#map .point", state="attached")
