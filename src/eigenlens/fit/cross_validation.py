@@ -48,8 +48,8 @@ _ROWS_WITH_GAPS = 400  # of a fold. Each takes a system of its own, so more are 
 _MOST_UNASKED_CELLS = 4_000_000  # of a table that is fitted once for each fold, under "auto"
 _NO_VARIANCE = 1e-12  # as a share of the total
 
-PressOfFold = Callable[[int], Floats]
-"""From a count K to the held-out rows' PRESS with 0 to K components, or as many as there are."""
+PressOfFold = Callable[[range], Floats]
+"""The held-out rows' PRESS for each of these counts of components, as far as there are so many."""
 
 
 def cross_validate(fit: PCAResult, data: Any, *, folds: int = FOLDS, seed: int = 0) -> pd.Series:
@@ -107,17 +107,19 @@ def validate(
     A table of over `most_cells` is refused if each fold would need a fit of its own.
     """
     _check_predictable(spec)
-    parts, count = _folds(table, spec, folds, seed, most_cells), max(least, _FIRST_COUNTS)
+    parts = _folds(table, spec, folds, seed, most_cells)
+    counts = range(max(least, _FIRST_COUNTS) + 1)
+    errors = [np.empty(0)] * len(parts)
     while True:
-        errors = [fold(count) for fold in parts]
+        errors = [np.append(known, fold(counts)) for known, fold in zip(errors, parts, strict=True)]
         press = np.array([each[: min(map(len, errors))] for each in errors])
         press = press[press[:, 0] > 0]
         total = press.sum(axis=0)
         q2 = 1 - total / total[0]
-        if len(q2) <= count or np.argmax(q2) <= count - 3:
+        if len(q2) < counts.stop or np.argmax(q2) <= counts[-1] - 3:
             spread = np.std(press / press[:, :1], axis=0, ddof=min(len(press) - 1, 1))
             return CrossValidation(q2, spread / np.sqrt(len(press)))
-        count *= 2
+        counts = range(counts.stop, 2 * counts[-1] + 1)
 
 
 def _check_predictable(spec: Specification) -> None:
@@ -217,19 +219,21 @@ def _moments_by_fold(source: Source, folds: int, seed: int) -> list[Moments]:
     return [by_fold[j] for j in sorted(by_fold) if by_fold[j].totals.counted]
 
 
-def _training(spec: Specification, count: int, rule: int | str = 1) -> Specification:
+def _training(spec: Specification, counts: range, rule: int | str = 1) -> Specification:
     options = replace(spec.options, n_components=rule, rotate=None, solver="auto")
-    return spec._replace(options=options, min_components=count)
+    return spec._replace(options=options, min_components=counts[-1])
 
 
-def _from_moments(moments: list[Moments], held_out: int, spec: Specification, count: int) -> Floats:
-    spec = _training(spec, count)
+def _from_moments(
+    moments: list[Moments], held_out: int, spec: Specification, counts: range
+) -> Floats:
+    spec = _training(spec, counts)
     plan = matrix_plan(len(spec.variables), "auto", "a fold was held out")
     # The matrix is written over the moments, and a single fold's would be needed again.
     training = deepcopy(reduce(merge, moments[:held_out] + moments[held_out + 1 :]))
     model = solve(estimate_by_matrix(training, np.float64, spec, plan), spec)
     z = _factor(moments[held_out], model.scaling)
-    return np.array([squared_errors(z, each) for each in _predictors(model, count)])
+    return np.array([squared_errors(z, each) for each in _predictors(model, counts)])
 
 
 def _factor(moments: Moments, scaling: Scaling) -> Floats:
@@ -243,13 +247,13 @@ def _factor(moments: Moments, scaling: Scaling) -> Floats:
 
 
 def _by_refitting(
-    block: Block, complete: Any, training: Any, held_out: Any, spec: Specification, count: int
+    block: Block, complete: Any, training: Any, held_out: Any, spec: Specification, counts: range
 ) -> Floats:
     # Imputation needs a count of its own, and the broken stick is sparing and always applies.
-    spec = _training(spec, count, 1 if complete[training].all() else "broken-stick")
+    spec = _training(spec, counts, 1 if complete[training].all() else "broken-stick")
     rows = replace(block.only(training), values=take_rows(block.values, training))
     model = solve(estimate_covariance(MemorySource(rows), spec), spec)
-    each_count = _predictors(model, count)
+    each_count = _predictors(model, counts)
 
     def press(rows: Any, errors: Callable[[Floats, Predictor], float]) -> Floats:
         total, part = np.zeros(len(each_count)), block.only(rows)
@@ -265,13 +269,13 @@ def _by_refitting(
     return press(whole, squared_errors) + share * press(sample, squared_errors_with_gaps)
 
 
-def _predictors(model: Model, count: int) -> list[Predictor]:
-    """With up to `count` components, so long as they leave directions to call noise."""
+def _predictors(model: Model, counts: range) -> list[Predictor]:
+    """With these counts of components, so long as they leave directions to call noise."""
     rank = int(np.count_nonzero(model.known_eigenvalues > _NO_VARIANCE * model.total))
     dependent = model.has_spectrum and rank < model.max_rank
     rank = rank if dependent else model.max_rank
     # Where columns depend on each other exactly, as shares do, nearly all the components together
     # would recover their sum, and give each cell away whatever the structure.
-    k = min(count, model.k, min(rank, model.varying // 2) if dependent else rank - 1)
+    k = min(counts[-1], model.k, min(rank, model.varying // 2) if dependent else rank - 1)
     values, axes, n = model.eigenvalues[:k], model.axes[:, :k], model.n_effective or 0
-    return list(predictors(values, axes, model.scaling.variances, n))
+    return list(predictors(values, axes, model.scaling.variances, n, counts.start))

@@ -24,10 +24,10 @@ class Predictor(NamedTuple):
 
 
 def predictors(
-    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float
+    eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float, fewest: int
 ) -> Iterator[Predictor]:
-    """One for each count of components from 0 to K, of a fit of n rows with these variances."""
-    for k in range(len(eigenvalues) + 1):
+    """One for each count of components from `fewest` on, of n rows with these variances."""
+    for k in range(fewest, len(eigenvalues) + 1):
         values, vectors = eigenvalues[:k], axes[:, :k]
         residual = np.maximum(variances - vectors**2 @ values, 1e-15 * variances)
         noise = _noise(vectors, residual)
