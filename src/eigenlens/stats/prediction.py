@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 _BATCH_CELLS = 2**21
+_CELLS_TOGETHER = 2**14
 _NOISE_ROUNDS = 20
 _PRIOR_ROWS = 5  # each noise variance is drawn toward their mean, as if by so many more rows
 
@@ -27,27 +28,44 @@ def predictors(
     eigenvalues: np.ndarray, axes: np.ndarray, variances: np.ndarray, n: float, fewest: int
 ) -> Iterator[Predictor]:
     """One for each count of components from `fewest` on, of n rows with these variances."""
-    for k in range(fewest, len(eigenvalues) + 1):
-        values, vectors = eigenvalues[:k], axes[:, :k]
-        residual = np.maximum(variances - vectors**2 @ values, 1e-15 * variances)
+    # On a small table the calls cost more than their arithmetic, so several counts go together,
+    # each with zeros for the axes that it leaves out.
+    every = np.arange(fewest, len(eigenvalues) + 1)
+    step = max(_CELLS_TOGETHER // max(axes.size, 1), 1)
+    for counts in (every[start : start + step] for start in range(0, len(every), step)):
+        most = counts[-1]
+        kept = np.arange(most) < counts[:, None, None]
+        values, vectors = eigenvalues[:most] * kept, axes[:, :most] * kept
+        residual = np.maximum(variances - np.vecdot(vectors**2, values), 1e-15 * variances)
         noise = _noise(vectors, residual)
-        noise = (n * noise + _PRIOR_ROWS * noise.mean()) / (n + _PRIOR_ROWS)
-        signal, turn = np.linalg.eigh(np.diag(values) - (vectors.T * noise) @ vectors)
-        yield Predictor(vectors @ turn * np.sqrt(np.maximum(signal, 0)), noise)
+        noise = (n * noise + _PRIOR_ROWS * noise.mean(axis=1, keepdims=True)) / (n + _PRIOR_ROWS)
+        signal, turn = np.linalg.eigh(np.eye(most) * values - _projected(noise, vectors))
+        loadings = vectors @ turn * np.sqrt(np.maximum(signal, 0))[:, None]
+        for at, k in enumerate(counts):
+            yield Predictor(loadings[at, :, most - k :], noise[at])
+
+
+def _projected(noise: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """V'ΨV (b, k, k), of b sets of variances (b, p) and of axes (b, p, k)."""
+    return np.asarray((axes.mT * noise[:, None]) @ axes)
 
 
 def _noise(axes: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    """The variances ψ that leave these residual variances, diag(PΨP), where P = I - VV'.
+    """The variances ψ that leave these residual variances (b, p): diag(PΨP), where P = I - VV'.
 
     Multiplicative updates keep them positive, and equal where the residuals allow it.
     """
-    leverage = np.sum(axes**2, axis=1)
-    noise = np.full(len(residual), residual.mean())
+    own = 1 - 2 * np.einsum("bik,bik->bi", axes, axes)
+    noise = np.ones_like(residual) * residual.mean(axis=1, keepdims=True)
+    moving = np.ones((len(noise), 1), bool)
     for _ in range(_NOISE_ROUNDS):
-        left = noise * (1 - 2 * leverage) + np.vecdot(axes @ ((axes.T * noise) @ axes), axes)
-        change = np.divide(residual, left, out=np.ones_like(left), where=left > 1e-12 * noise)
+        left = noise * own + np.einsum("bik,bik->bi", axes @ _projected(noise, axes), axes)
+        where = moving & (left > 1e-12 * noise)
+        change = np.divide(residual, left, out=np.ones_like(left), where=where)
         noise *= change
-        if np.all((np.abs(change - 1) < 0.01) | (noise < 0.01 * noise.mean())):
+        negligible = noise < 0.01 * noise.mean(axis=1, keepdims=True)
+        moving = ~np.all((np.abs(change - 1) < 0.01) | negligible, axis=1, keepdims=True)
+        if not moving.any():
             break
     return noise
 
