@@ -116,9 +116,21 @@ def options():
         calls, peers = {"pca": pca(X, 30, rotate=method)}, {peer: partial(in_r, peer, code, X)}
         yield Race(f"{method}: 2000 x 200, k 30", 1, calls, peers)
 
-    X = data.dense(2000, 50)
-    call = partial(unchecked, el.cross_validate, el.pca(X, 10), X)
-    yield Race("Cross-validation: 2000 x 50", None, {"cross_validate": call}, {})
+
+def _by_process_improve(X):
+    from process_improve.multivariate.methods import PCA
+
+    PCA.select_n_components(pd.DataFrame(X), max_components=10, cv=10, random_state=0)
 
 
-CASES = [statistics, options]
+def validation():
+    """Five factors and noise, so that both stop at 10 components."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((2000, 5)) @ rng.standard_normal((5, 50))
+    X += rng.standard_normal(X.shape)
+    calls = {"cross_validate": lambda: unchecked(el.cross_validate, el.pca(X, 10), X)}
+    peers = {"process-improve": partial(_by_process_improve, X)}
+    yield Race("Cross-validation: 2000 x 50, 10 folds, to k 10", 200, calls, peers)
+
+
+CASES = [statistics, options, validation]

@@ -58,13 +58,14 @@ def _noise(axes: np.ndarray, residual: np.ndarray) -> np.ndarray:
     own = 1 - 2 * np.einsum("bik,bik->bi", axes, axes)
     noise = np.ones_like(residual) * residual.mean(axis=1, keepdims=True)
     moving = np.ones((len(noise), 1), bool)
+    hundredth = np.full((noise.shape[1], 1), 0.01 / noise.shape[1])
     for _ in range(_NOISE_ROUNDS):
         left = noise * own + np.einsum("bik,bik->bi", axes @ _projected(noise, axes), axes)
         where = moving & (left > 1e-12 * noise)
         change = np.divide(residual, left, out=np.ones_like(left), where=where)
         noise *= change
-        negligible = noise < 0.01 * noise.mean(axis=1, keepdims=True)
-        moving = ~np.all((np.abs(change - 1) < 0.01) | negligible, axis=1, keepdims=True)
+        matters = noise >= noise @ hundredth  # of their mean: smaller ones need not settle
+        moving = (matters & (np.abs(change - 1) >= 0.01)).any(axis=1, keepdims=True)
         if not moving.any():
             break
     return noise
