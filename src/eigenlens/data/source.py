@@ -18,6 +18,7 @@ from eigenlens.names import quoted
 T = TypeVar("T")
 S = TypeVar("S")
 Locator = Callable[[int], str]
+"""Words for where a row is, such as "a.csv, line 12", from its position in a block."""
 Progress = Callable[[int, float | None], None]
 """Told the number of a pass over the rows, from 1, and the share of it done, if that is known."""
 

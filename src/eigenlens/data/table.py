@@ -39,7 +39,7 @@ class Table:
     schema: Schema
     frame: Frame | None = None  # the user's, where it is one frame in memory
     top: Block | None = None  # the first rows or more of a table with named columns, unprepared
-    one_shot: bool = False
+    one_shot: bool = False  # it came as an iterator, even if its rows are now held in memory
     vector: WeightVector | None = None
     reading_notes: Sequence[Note] = ()  # complete after one pass
     schema_notes: Sequence[Note] = ()

@@ -21,6 +21,8 @@ def flagged_sentence(flagged: int, n_rows: int, limits: Limits, empty: int = 0) 
         about = f"{chance:.1g}"
     if limits.autocorrelated:
         about += ", or more in a time series"
+    elif not limits.learned:
+        about += " if the data were normal"
     return f"{flagged:,} of {counted(n_rows, 'row')} flagged; chance alone would flag about {about}"
 
 
