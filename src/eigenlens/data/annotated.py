@@ -40,7 +40,7 @@ class AnnotatedArray(Frame):
     def annotations(self) -> list[Hashable]:
         return self._annotations.names()
 
-    def types(self) -> list[ColumnType]:
+    def _find_types(self) -> list[ColumnType]:
         single = precision(self._values) is np.float32
         kind = ColumnType.FLOAT32 if single else ColumnType.NUMBER
         return [*self._annotations.types(), *[kind] * len(self._variables)]

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from enum import StrEnum, auto
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -57,13 +58,21 @@ class Frame:
     def _holding(self, native: Any) -> Self:
         other = copy(self)
         other.native = native
+        vars(other).pop("_types", None)
         return other
 
     @abstractmethod
     def names(self) -> list[Hashable]: ...
 
+    def types(self) -> list[ColumnType]:
+        return list(self._types)
+
+    @cached_property
+    def _types(self) -> list[ColumnType]:
+        return self._find_types()
+
     @abstractmethod
-    def types(self) -> list[ColumnType]: ...
+    def _find_types(self) -> list[ColumnType]: ...
 
     @abstractmethod
     def rows(self, rows: slice | NDArray[np.intp]) -> "Frame": ...

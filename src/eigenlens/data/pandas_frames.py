@@ -1,8 +1,7 @@
 """A pandas frame, which has an adapter of its own for its index and its single array."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,17 +17,10 @@ class PandasFrame(Frame):
     def __init__(self, native: Any, indexed: bool = True) -> None:
         self.native, self._indexed = native, indexed
 
-    def _holding(self, native: Any) -> Self:
-        return type(self)(native, self._indexed)
-
     def names(self) -> list[Hashable]:
         return list(self.native.columns.tolist())
 
-    def types(self) -> list[ColumnType]:
-        return list(self._types)
-
-    @cached_property
-    def _types(self) -> list[ColumnType]:
+    def _find_types(self) -> list[ColumnType]:
         dtypes = self.native.dtypes.tolist()
         known = {dtype: _pandas_type(dtype) for dtype in set(dtypes)}
         return [known[dtype] for dtype in dtypes]

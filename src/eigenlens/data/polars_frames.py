@@ -1,8 +1,7 @@
 """A Polars frame, which also holds the rows of files and of any other library's frames."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -19,19 +18,10 @@ class PolarsFrame(Frame):
     def __init__(self, native: pl.DataFrame, library: nw.Implementation | None = None) -> None:
         self.native, self._library = native, library
 
-    def _holding(self, native: pl.DataFrame) -> Self:
-        other = super()._holding(native)
-        vars(other).pop("_types", None)
-        return other
-
     def names(self) -> list[Hashable]:
         return list(self.native.columns)
 
-    def types(self) -> list[ColumnType]:
-        return list(self._types)
-
-    @cached_property
-    def _types(self) -> list[ColumnType]:
+    def _find_types(self) -> list[ColumnType]:
         dtypes = self.native.dtypes
         # By class, since a dtype's own hash is slow enough to show on a wide table.
         examples = {type(dtype): dtype for dtype in dtypes}
