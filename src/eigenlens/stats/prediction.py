@@ -55,12 +55,13 @@ def _noise(axes: np.ndarray, residual: np.ndarray) -> np.ndarray:
 
     Multiplicative updates keep them positive, and equal where the residuals allow it.
     """
-    own = 1 - 2 * np.einsum("bik,bik->bi", axes, axes)
+    leverage = np.einsum("bik,bik->bi", axes, axes)
+    own_share = 1 - 2 * leverage  # diag(PΨP) is ψ times this, plus diag(VV'ΨVV')
     noise = np.ones_like(residual) * residual.mean(axis=1, keepdims=True)
     moving = np.ones((len(noise), 1), bool)
     hundredth = np.full((noise.shape[1], 1), 0.01 / noise.shape[1])
     for _ in range(_NOISE_ROUNDS):
-        left = noise * own + np.einsum("bik,bik->bi", axes @ _projected(noise, axes), axes)
+        left = noise * own_share + np.einsum("bik,bik->bi", axes @ _projected(noise, axes), axes)
         where = moving & (left > 1e-12 * noise)
         change = np.divide(residual, left, out=np.ones_like(left), where=where)
         noise *= change
