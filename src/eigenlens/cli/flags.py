@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 import click
 
+from eigenlens.declarations import Declaration, declarations
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.names import printable
-from eigenlens.options import Declaration, Options, declarations
+from eigenlens.options import Options
 from eigenlens.wording import Audience, command_words, flag, word
 
 T = TypeVar("T")

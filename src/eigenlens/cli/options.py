@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from eigenlens.options import check_values, fraction, option, parse_pairs, whole_number
+from eigenlens.declarations import check_values, fraction, option, parse_pairs, whole_number
 
 
 def _path(help: str, metavar: str) -> Any:

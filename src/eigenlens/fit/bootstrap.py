@@ -15,6 +15,7 @@ from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, materialised, take_rows
 from eigenlens.data.table import Table
 from eigenlens.data.threads import blas_held
+from eigenlens.declarations import fraction, whole_number
 from eigenlens.errors import InputError
 from eigenlens.fit.estimate import Specification
 from eigenlens.fit.estimators import estimate_covariance
@@ -27,7 +28,6 @@ from eigenlens.model.orientation import tucker_congruence
 from eigenlens.model.registry import labelled
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.notes import Note, warn_of_changes
-from eigenlens.options import fraction, whole_number
 from eigenlens.stats.rotation import rotate
 
 _MOST_CELLS = 1 << 28  # of all the draws' loadings, which are held to take their quantiles

@@ -17,6 +17,7 @@ from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import Floats, dense_copy, materialised, take_rows
 from eigenlens.data.table import Table
+from eigenlens.declarations import whole_number
 from eigenlens.errors import InputError
 from eigenlens.fit.estimate import Specification, estimate_by_matrix
 from eigenlens.fit.estimators import estimate_covariance
@@ -32,7 +33,6 @@ from eigenlens.model.cross_validation import CrossValidation
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult, model_of
 from eigenlens.model.retention import resolve_auto
-from eigenlens.options import whole_number
 from eigenlens.stats.prediction import (
     Predictor,
     predictors,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.data.schema import Schema
+from eigenlens.declarations import column_names, whole_number
 from eigenlens.errors import InputError
 from eigenlens.fit import checks
 from eigenlens.fit.estimate import Estimate, Specification
@@ -19,7 +20,7 @@ from eigenlens.model.estimation import Estimation
 from eigenlens.model.result import PCAResult
 from eigenlens.model.rows import NoRows
 from eigenlens.notes import warn_of_changes
-from eigenlens.options import Options, column_names, whole_number
+from eigenlens.options import Options
 
 
 def pca_from_matrix(

@@ -6,9 +6,9 @@ from inspect import Parameter, cleandoc, signature
 from textwrap import fill
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from eigenlens.declarations import declarations
 from eigenlens.io.options import ReadOptions
 from eigenlens.names import listing, suggestion
-from eigenlens.options import declarations
 from eigenlens.wording import word
 
 P = ParamSpec("P")

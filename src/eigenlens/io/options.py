@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from eigenlens.declarations import check_values, column_names, option, parse_pairs, whole_number
 from eigenlens.errors import InputError
 from eigenlens.names import is_identifier
-from eigenlens.options import check_values, column_names, option, parse_pairs, whole_number
 
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 

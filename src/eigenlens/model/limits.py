@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.data.storage import Floats
+from eigenlens.declarations import fraction
 from eigenlens.model.model import Model
 from eigenlens.notes import Note
-from eigenlens.options import fraction
 from eigenlens.stats import limits as theory
 from eigenlens.stats import tails
 from eigenlens.stats.limits import Distances

@@ -12,6 +12,7 @@ from eigenlens.data.schema import Reason
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, is_sparse, materialised, to_host
 from eigenlens.data.table import Table
+from eigenlens.declarations import whole_number
 from eigenlens.errors import InputError
 from eigenlens.model.limits import STRONG_AUTOCORRELATION, Checks, Limits
 from eigenlens.model.model import Model
@@ -20,7 +21,6 @@ from eigenlens.model.result import PCAResult, model_of
 from eigenlens.model.shifts import Shift, Trace
 from eigenlens.names import suggestion
 from eigenlens.notes import Note, warn_of_changes
-from eigenlens.options import whole_number
 
 MOST_LISTED = 200
 
