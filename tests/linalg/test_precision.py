@@ -8,7 +8,7 @@ from support import exact, latent, planted
 import eigenlens as el
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block
-from eigenlens.linalg import forecast, plan, precision, solve, strips, table_operators
+from eigenlens.linalg import forecast, plan, precision, solve, strips, table_operators, tiles
 from eigenlens.linalg.whole_numbers import whole_number_moments
 
 
@@ -150,12 +150,12 @@ def test_one_other_value_among_whole_numbers_is_noticed(odd):
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize("p", [4, 17, 21, 33, 81, 160])
+@pytest.mark.parametrize("p", [4, 17, 21, 33, 81, 160, 161, 300])
 def test_a_cross_product_by_panels_is_the_cross_product(p, order):
-    tile = np.asarray(np.random.default_rng(0).standard_normal((1302, p + 2)), order=order)[
+    tile = np.asarray(np.random.default_rng(0).standard_normal((1002, p + 2)), order=order)[
         1:, 1:-1
     ]
-    assert_allclose(strips.cross_product(tile), tile.T @ tile, atol=1e-10)
+    assert_allclose(tiles.mirror(strips.upper_cross_product(tile)), tile.T @ tile, atol=1e-10)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -37,7 +37,16 @@ def _is_per_thread(library: LibController) -> bool:
     return library.internal_api == "mkl" or getattr(library, "threading_layer", "") == "openmp"
 
 
+_this_thread = threading.local()
+
+
+def blas_is_serial() -> bool:
+    """Whether a product made here gets one thread: this is one of ours, or there is only one."""
+    return hasattr(_this_thread, "held") or thread_count() == 1
+
+
 def _hold_this_thread() -> None:
+    _this_thread.held = True
     for library in filter(_is_per_thread, blas_libraries()):
         library.set_num_threads(1)
 

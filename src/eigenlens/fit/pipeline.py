@@ -57,5 +57,7 @@ def pca(data: Any, options: Options) -> PCAResult:
 def _with_notes_and_weights(model: Model, table: Table, first_pass: FirstPass) -> Model:
     """A table's notes, and the order of its weights, are known only once it has been read."""
     notes = (*advice(model, table, first_pass), *table.notes, *model.notes)
+    if not notes and table.weights is None and table.sheet is None:
+        return model
     weights = None if table.weights is None else table.weights.copy()
     return replace(model, notes=notes, weights=weights, sheet=table.sheet)

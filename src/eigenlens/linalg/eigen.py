@@ -3,13 +3,16 @@
 import numpy as np
 import scipy
 
-from eigenlens.data.storage import Floats
+from eigenlens.data.storage import Floats, Precision
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
 from eigenlens.linalg.lanczos import FIRST_GOAL, TooSlowError, lanczos, min_passes
-from eigenlens.linalg.operator import DenseOperator
+from eigenlens.linalg.operator import DenseMatrix, DenseOperator
+from eigenlens.linalg.rounding import SINGLE_SOLVER_ERROR, VALUE_TOLERANCE, error_bounds
 
 BLOCK = 16
-_MAX_BISECTED = 550  # on a larger matrix, Lanczos is quicker than reducing it
+MIN_REDUCED, _MIN_LANCZOS = 48, 550  # sizes of matrix from which each way can be the quickest
+_MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogonal to the others
+_MIN_SINGLE, _FLAT = 200, 3.0  # the size and the least λ₁ / λ at which to try float32
 _TIGHTER = 1e-3  # products with the matrix are cheap, so its axes may as well be nearly exact
 
 
@@ -28,17 +31,39 @@ def cost(size: int, goal: int) -> float:
     return min(full_cost(size), 1.5 * min_passes(goal, BLOCK) * pass_cost(size, goal))
 
 
-def leading_eigenpairs(matrix: Floats, request: EigenRequest) -> Eigenpairs | None:
-    """By bisection or by Lanczos, or None where finding them all would be quicker."""
+def leading_eigenpairs(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs | None:
+    """By Lanczos or from the tridiagonal form, or None where finding them all is as quick."""
+    return _in_float32(dense, request) or _leading(dense.matrix, request, np.float64)
+
+
+def _in_float32(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs | None:
+    """The pairs of a matrix that has only float32's digits, if that solver is sure to keep them."""
+    single = dense.dtype is np.float32 and request.precision is np.float32
+    if not single or request.rule or len(dense.matrix) < _MIN_SINGLE:
+        return None
+    # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
+    k = request.count_kept(np.empty(0))
+    if np.vdot(dense.matrix, dense.matrix) * k > _FLAT * request.total**2:
+        return None
+    pairs = _leading(dense.matrix, request, np.float32)
+    if pairs is None:
+        return None
+    bounds = error_bounds(dense, dense.magnitudes(pairs.vectors), pairs.values[0])
+    bounds += SINGLE_SOLVER_ERROR * pairs.values[0]
+    allowed = min(request.tol, VALUE_TOLERANCE[np.float32]) * pairs.values
+    return pairs if np.all(bounds <= allowed) else None
+
+
+def _leading(matrix: Floats, request: EigenRequest, dtype: Precision) -> Eigenpairs | None:
     size = len(matrix)
     goal = FIRST_GOAL if request.rule else request.count_kept(np.empty(0))
-    bisectable = request.rule is None and goal <= size / 12
-    direct_cost = full_cost(size) * (0.4 + 5 * goal / size if bisectable else 1)
+    if goal > size / 2 or size < MIN_REDUCED:
+        return None
+    reduced_cost = full_cost(size) * (0.45 + 0.7 * goal / size)
     pairs = None
-    if size > (_MAX_BISECTED if bisectable else 100) and cost(size, goal) < full_cost(size):
-        pairs = _by_lanczos(matrix, request, direct_cost)
-    if pairs is None and bisectable:
-        pairs = _by_bisection(matrix, goal, request.total)
+    if size > _MIN_LANCZOS and cost(size, goal) < reduced_cost:
+        pairs = _by_lanczos(matrix, request, reduced_cost)
+    pairs = pairs or _by_reduction(matrix.astype(dtype, copy=False), request, goal)
     if pairs and pairs.tail:
         # Σλ² is the squared Frobenius norm, so the tail's needs no estimate unless this cancels.
         square_sum = np.vdot(matrix, matrix) - pairs.values @ pairs.values
@@ -47,15 +72,43 @@ def leading_eigenpairs(matrix: Floats, request: EigenRequest) -> Eigenpairs | No
     return pairs
 
 
-def _by_bisection(matrix: Floats, k: int, total: float) -> Eigenpairs:
-    """LAPACK reduces the matrix to tridiagonal form, and finds just these pairs and one more."""
+def _by_reduction(matrix: Floats, request: EigenRequest, goal: int) -> Eigenpairs | None:
+    """LAPACK's steps one by one, so that only the kept eigenvectors are turned back.
+
+    Its own driver for a subset bisects for each eigenvalue, which is slower than finding them all.
+    """
     size = len(matrix)
-    values, vectors = scipy.linalg.eigh(
-        matrix.T, subset_by_index=(size - k - 1, size - 1), check_finite=False
-    )
-    share, largest = max(1 - values[1:].sum() / total, 0), max(values[0] / total, 0)
-    tail = SpectrumTail(float(share), float(largest), float(share * largest))
-    return Eigenpairs(values[:0:-1], vectors[:, :0:-1], tail=tail)
+    reduce, turn_back = scipy.linalg.get_lapack_funcs(("sytrd", "ormqr"), (matrix,))
+    reflectors, diagonal, beside, factors, _ = reduce(matrix.T, lower=1, lwork=8 * size)
+    try:
+        values, vectors = _of_tridiagonal(diagonal, beside, request, goal)
+    except np.linalg.LinAlgError:
+        return None
+    k = vectors.shape[1]
+    vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * (k + 65))[0]
+    shares = np.maximum(values[k:] / request.total, 0)
+    rest = max(1 - values[:k].sum() / request.total, 0)
+    tail = SpectrumTail(float(rest), float(shares.max(initial=0)), float(shares @ shares))
+    return Eigenpairs(values[:k], vectors[:, ::-1].astype(np.float64), tail=tail)
+
+
+def _of_tridiagonal(
+    diagonal: Floats, beside: Floats, request: EigenRequest, goal: int
+) -> tuple[Floats, Floats]:
+    """All the eigenvalues, largest first, and the kept eigenvectors, largest last."""
+    size = len(diagonal)
+    if goal**2 <= _MOST_ITERATED * size:
+        find_values, iterate = scipy.linalg.get_lapack_funcs(("sterf", "stein"), (diagonal,))
+        ascending, failed = find_values(diagonal, beside)
+        values = ascending[::-1].astype(np.float64)
+        if not failed and (k := request.count_kept(values)) ** 2 <= _MOST_ITERATED * size:
+            one_block = np.ones(size, np.intc), np.full(size, size, np.intc)
+            vectors, failed = iterate(diagonal, beside, ascending[-k:], *one_block)
+            if not failed:
+                return values, vectors
+    ascending, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+    values = ascending[::-1].astype(np.float64)
+    return values, vectors[:, -request.count_kept(values) :]
 
 
 def _by_lanczos(matrix: Floats, request: EigenRequest, direct_cost: float) -> Eigenpairs | None:

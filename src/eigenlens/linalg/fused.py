@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from eigenlens.data.storage import Array, Floats, is_sparse
+from eigenlens.linalg.strips import aligned_empty
 
 WIDTH = 16  # vectors at a time: in float32, one cache line for each column
 WORTHWHILE_CELLS = 8_000_000  # fewer stored cells do not repay the half second that numba loads in
@@ -33,15 +34,8 @@ def product(
     from eigenlens.linalg.compiled import sweep
 
     m = tile.shape[0]
-    aligned, image, scores = _zeros(vectors), _zeros(vectors), np.tile(-centre, (m, 1))
-    aligned[:] = vectors
+    aligned, image = (aligned_empty(vectors.shape, vectors.dtype) for _ in range(2))
+    aligned[:], image[:], scores = vectors, 0, np.tile(-centre, (m, 1))
     weights = (np.ones(m) if weights is None else weights).astype(vectors.dtype)
     sweep(tile.data, tile.indices, tile.indptr, aligned, weights, scores, image)
     return image, scores
-
-
-def _zeros(like: Array) -> Array:
-    """Starting on a cache line, so that no row straddles two."""
-    spare = np.zeros(like.size + 64, like.dtype)
-    start = -spare.ctypes.data % 64 // spare.itemsize
-    return spare[start : start + like.size].reshape(like.shape)

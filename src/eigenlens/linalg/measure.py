@@ -29,11 +29,12 @@ from eigenlens.linalg.tiles import (
     accumulate,
     column_squares,
     column_sums,
-    cross_product,
     dense_tiles,
+    mirror,
     rescaled,
     sample_rows,
     tiles,
+    upper_cross_product,
 )
 from eigenlens.linalg.whole_numbers import whole_number_moments
 
@@ -129,15 +130,14 @@ def _sums(
     p = len(shift)
     sums = squares = None
     roots = None if block.weights is None else np.sqrt(block.weights)
-    for rows, tile in tiles(
-        block.values, shift if np.count_nonzero(shift) else None, dtype, p if cross else 1
-    ):
+    shifted = bool(np.count_nonzero(shift))
+    for rows, tile in tiles(block.values, shift if shifted else None, dtype, p if cross else 1):
         weights = None if roots is None else roots[rows]
-        tile = rescaled(tile, weights, None if unit is None else 1 / unit)
+        tile = rescaled(tile, weights, None if unit is None else 1 / unit, overwrite=shifted)
         sums = accumulate(sums, column_sums(tile, weights))
-        squares = accumulate(squares, cross_product(tile) if cross else column_squares(tile))
+        squares = accumulate(squares, upper_cross_product(tile) if cross else column_squares(tile))
     assert sums is not None
-    return sums, to_host(squares)
+    return sums, mirror(to_host(squares)) if cross else to_host(squares)
 
 
 def _moments_about(

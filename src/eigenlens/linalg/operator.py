@@ -47,6 +47,10 @@ class SymmetricOperator:
         With a factor, V'CV is (ZV)'(ZV), so a small variance is right relative to its own size.
         """
 
+    def variances(self, vectors: Floats) -> Floats:
+        """The diagonal of V'CV, in float64."""
+        return self.rayleigh_ritz(vectors, np.float64)[1].diagonal()
+
 
 class DenseOperator(SymmetricOperator):
     """A matrix without its rows, and perhaps with an R factor: R'R is the matrix."""

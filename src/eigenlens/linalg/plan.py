@@ -25,7 +25,6 @@ class Plan(NamedTuple):
     reason: str
     keep_matrix: bool = True  # and the spectrum, up to MAX_MATRIX
     spectrum: bool = False  # all eigenvalues must be found now
-    small: bool = False
     block: int = eigen.BLOCK  # vectors in a step of Lanczos
     budget: Budget = unlimited
     compiled: bool = False  # use the kernel of `fused`
@@ -45,6 +44,7 @@ class Job(NamedTuple):
     n: int
     p: int
     k: int  # for a rule, a first guess
+    by_rule: bool
     wide: bool
     single: bool  # the products may be in float32
     single_forming: bool  # at least those that form the matrix may
@@ -61,7 +61,7 @@ class Job(NamedTuple):
         n = source.n_rows or max(10 * p, 100_000)
         wide = n < p and source.in_memory and not pairwise
         few = k is not None and 10 * k < n
-        k = min(k or FIRST_GOAL, n, p)
+        by_rule, k = k is None, min(k or FIRST_GOAL, n, p)
         if source.density is not None and n > MAX_MATRIX and k <= 100 and n * source.density > 400:
             wide = False  # a basis as long as its rows costs less than a copy of it by columns
         stored_single = source.precision is np.float32 and source.uniform
@@ -71,7 +71,8 @@ class Job(NamedTuple):
         single = single and (stored_single or polished)
         memory = 0.8 * memory_limit()
         reading = (source.density, source.rereadable, source.pass_cost)
-        return cls(n, p, k, wide, single and stored_single, single, *reading, memory, pairwise)
+        precisions = (single and stored_single, single)
+        return cls(n, p, k, by_rule, wide, *precisions, *reading, memory, pairwise)
 
     @property
     def size(self) -> int:
@@ -155,7 +156,8 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
     size, wide, k = job.size, job.wide, job.k
     direct, small = "svd" if solver == "svd" else "eigen", job.n * job.p * size < _SMALL
     if small and solver != "lanczos":
-        return Plan(direct, wide, np.float64, "the table is small", keep_matrix, True, True)
+        at_once = wide or job.by_rule or size < eigen.MIN_REDUCED
+        return Plan(direct, wide, np.float64, "the table is small", keep_matrix, at_once)
     direct_cost, lanczos_cost = job.direct_cost(k), min_passes(k, job.block) * job.pass_cost(k)
     allowed = {"auto": min(direct_cost, lanczos_cost), "lanczos": lanczos_cost}
     if allowed.get(solver, direct_cost) == inf:
@@ -195,4 +197,4 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
 def matrix_plan(size: int, solver: str, reason: str, keep_matrix: bool = True) -> Plan:
     """The plan where the matrix is all there is."""
     method, small = "eigen" if solver == "auto" else solver, size <= 100
-    return Plan(method, False, np.float64, reason, keep_matrix, spectrum=small, small=small)
+    return Plan(method, False, np.float64, reason, keep_matrix, spectrum=small)

@@ -15,13 +15,11 @@ from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest
 from eigenlens.linalg.lanczos import FLOAT32_SPAN, TooSlowError, lanczos
 from eigenlens.linalg.operator import DenseOperator, SymmetricOperator
 from eigenlens.linalg.plan import MAX_MATRIX, Plan
-from eigenlens.linalg.rounding import (
-    SOLVER_ERROR,
-    error_bounds,
-)
+from eigenlens.linalg.rounding import SOLVER_ERROR, error_bounds
 from eigenlens.linalg.spectrum import NeedsFloat64Error, full_eigenpairs, has_faint_tail
 from eigenlens.linalg.spot_checks import Checker
 
+_UNTHREADED = 64  # LAPACK solves a matrix up to this size on one thread anyway
 TOLERANCE = {np.float32: 1e-4, np.float64: 1e-6}
 """The default bound on |Cv - λv| / λ, by the precision of the input."""
 
@@ -33,7 +31,7 @@ def accurate_eigenpairs(
     while True:
         on_rows = plan.method == "lanczos" and not isinstance(operator, DenseOperator)
         # Only the LAPACK of a large matrix gains from the threads of BLAS.
-        one_thread = not plan.small and (on_rows or operator.size <= MAX_MATRIX)
+        one_thread = on_rows or _UNTHREADED < operator.size <= MAX_MATRIX
         try:
             with blas_held() if one_thread else nullcontext():
                 return (_by_lanczos if on_rows else _by_matrix)(operator, plan, request), plan
@@ -67,7 +65,7 @@ def _by_matrix(operator: SymmetricOperator, plan: Plan, request: EigenRequest) -
     if plan.method == "lanczos":
         pairs = lanczos(DenseOperator(dense.matrix), request, np.float64, plan.block, plan.budget)
     elif plan.method == "eigen" and not plan.spectrum:
-        pairs = leading_eigenpairs(dense.matrix, request)
+        pairs = leading_eigenpairs(dense, request)
     if pairs is not None:
         largest = pairs.values[0]
         bounds = error_bounds(dense, dense.magnitudes(pairs.vectors), largest)

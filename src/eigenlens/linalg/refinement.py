@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenlens.data.storage import Floats
-from eigenlens.linalg.operator import SymmetricOperator
-from eigenlens.linalg.rounding import SOLVER_ERROR, VALUE_TOLERANCE
+from eigenlens.linalg.operator import DenseOperator, SymmetricOperator
+from eigenlens.linalg.rounding import FORMING_ERROR, SOLVER_ERROR, VALUE_TOLERANCE
 
 Mask = NDArray[np.bool_]
 
 _MAX_ROUNDS = 50  # each resolves seven decades or more, and variances span 300 at most
+_GRADED = 1e7  # the span of variances that one eigendecomposition resolves
 _CLEAR = 1e4  # times its noise, for an eigenvalue to be safe to divide by
 
 
@@ -49,10 +50,19 @@ class Eigenbasis:
         leak = coupling / np.where(strong, self.values, np.inf)[:, None]
         return leak, projected - coupling.T @ leak
 
+    def sharpen(self, matrix: Floats, tolerance: float, diagonal: Floats) -> None:
+        """Refine on the matrix itself, whose rounding is relative to `diagonal`.
+
+        LAPACK's errors are relative to λ₁, so the matrix often holds more than it has shown.
+        """
+        blurred = tolerance * self.values < SOLVER_ERROR * self.values.max()
+        self.refine(DenseOperator(matrix), blurred, FORMING_ERROR * diagonal)
+
     def refine(self, operator: SymmetricOperator, weak: Mask, noise: Floats) -> None:
         """Solve again within the `weak` directions, from the operator's products with them.
 
-        A round costs one pass, and resolves the eigenvalues within seven decades of its largest.
+        A round costs one pass, and resolves the eigenvalues within seven decades of the variances
+        that they are made from.
         `noise` is the variance in each coordinate that the operator cannot tell from zero.
         """
         strong, weak = self.values > self.values[weak].max(initial=-np.inf), weak.copy()
@@ -62,12 +72,11 @@ class Eigenbasis:
             before = self.vectors[:, weak]
             image, projected = operator.rayleigh_ritz(before, np.float64)
             leak, complement = self.deflated(strong, image, projected)
-            values, rotation = np.linalg.eigh(complement)
+            values, rotation, error = _solved(complement, projected.diagonal(), operator.has_factor)
             vectors = (before - self.vectors @ leak) @ rotation
             self.vectors += before @ leak.T  # which keeps the basis orthogonal
             self.values[weak], self.vectors[:, weak] = values, vectors
 
-            error = SOLVER_ERROR * max(np.abs(values).max(), projected.diagonal().max())
             floors = noise @ vectors**2
             resolved = error <= np.maximum(VALUE_TOLERANCE[np.float64] * np.abs(values), floors)
             # The strong pairs are only within tolerance, and so is the variance deflated by them.
@@ -75,3 +84,17 @@ class Eigenbasis:
             resolved &= deflated <= np.maximum(np.abs(values), _CLEAR * floors)
             strong[weak] = resolved & (values > _CLEAR * floors)
             weak[weak.copy()] = ~resolved
+
+
+def _solved(matrix: Floats, variances: Floats, of_scores: bool) -> tuple[Floats, Floats, Floats]:
+    """The eigenpairs of a matrix among directions with these variances, and the values' errors.
+
+    Products of scores are each right relative to their own size, however unequal the variances.
+    """
+    basis = Eigenbasis(*np.linalg.eigh(matrix))
+    largest = max(np.abs(basis.values).max(), variances.max())
+    errors = np.full(len(matrix), SOLVER_ERROR * largest)
+    if of_scores and variances.min() * _GRADED < largest:
+        basis.sharpen(matrix, VALUE_TOLERANCE[np.float64], variances)
+        errors = np.minimum(errors, FORMING_ERROR * basis.along(variances))
+    return basis.values, basis.vectors, errors

@@ -28,6 +28,7 @@ FAINT_TAIL = {np.float32: 2e-3, np.float64: 1e-8}
 
 FORMING_ERROR = 50 * EPS  # |δλ| / magnitude, in float64
 SOLVER_ERROR = 4 * EPS  # |δλ| / λ₁, of LAPACK
+SINGLE_SOLVER_ERROR = 16 * EPSILON[np.float32]  # and in float32, where it bounds the residual too
 _DIAGONAL_ERROR, _COUPLED_ERROR = 1.3e-5, 2e-6  # the two terms of |Cv - λv|, in float32
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest
-from eigenlens.linalg.operator import DenseMatrix, DenseOperator, SymmetricOperator
+from eigenlens.linalg.operator import DenseMatrix, SymmetricOperator
 from eigenlens.linalg.refinement import Eigenbasis
 from eigenlens.linalg.rounding import (
     EPS,
@@ -80,10 +80,10 @@ def _tail_is_drowned(values: Floats, k: int, dense: DenseMatrix, request: EigenR
 def make_accurate(basis: Eigenbasis, dense: DenseMatrix, checker: Checker, k: int) -> bool:
     """Bring the k leading pairs within tolerance. Returns whether all the others are so too."""
     operator, tolerance, largest = checker.operator, checker.tolerance, basis.values.max()
-    if dense.dtype is np.float64:
-        # LAPACK's errors are relative to λ₁, so the matrix often holds more than it has shown.
-        blurred = tolerance * basis.values < SOLVER_ERROR * largest
-        basis.refine(DenseOperator(dense.matrix), blurred, FORMING_ERROR * dense.diagonal)
+    # float32 rounds more than LAPACK does, but for columns in far smaller units than the others.
+    faintest = dense.diagonal.min(where=dense.diagonal > 0, initial=largest)
+    if dense.dtype is np.float64 or tolerance * faintest < SOLVER_ERROR * largest:
+        basis.sharpen(dense.matrix, tolerance, dense.diagonal)
     if not operator.has_factor:
         return True
 

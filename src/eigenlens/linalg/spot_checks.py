@@ -50,12 +50,11 @@ class Checker:
         if not len(sample):
             return True
         # A product with a weak axis rounds far less than the matrix did, and can only add error.
-        dtype = self.dtype if self.request.precision is np.float32 else np.float64
-        image, projected = self.operator.rayleigh_ritz(vectors[:, sample], dtype)
         if self.dtype is np.float32:
+            image, _ = self.operator.rayleigh_ritz(vectors[:, sample], self.request.precision)
             errors = np.linalg.norm(image - vectors[:, sample] * values[sample], axis=0)
         else:
-            errors = np.abs(projected.diagonal() - values[sample])
+            errors = np.abs(self.operator.variances(vectors[:, sample]) - values[sample])
         implied = _MARGIN * np.max(errors / bounds[sample]) * bounds[others]
         allowed = self.tolerance * values
         return bool(np.all(errors <= allowed[sample]) and np.all(implied <= allowed[others]))

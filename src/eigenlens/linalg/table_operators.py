@@ -21,30 +21,25 @@ from eigenlens.linalg.tiles import (
     accumulate,
     column_squares,
     column_sums,
-    cross_product,
     dense_tiles,
     matmat,
+    mirror,
     rescaled,
     rmatmat,
     tiles,
+    upper_cross_product,
 )
 from eigenlens.options import Options
 
 MAX_OFFSET = 8.0
 """The largest mean, in standard deviations, that may be taken off after a narrow product."""
+_MAX_OFFSET_OF_SCORES = 100.0  # where only their variance is wanted, in which rounding averages out
 
 Sums = tuple[Floats, ...]
 
 
 def _add(a: Sums, b: Sums) -> Sums:
     return tuple(x + y for x, y in zip(a, b, strict=True))
-
-
-def _max_offset(dtype: Precision, projected: bool) -> float:
-    """Refinement needs every digit, and a spot check in float32 nearly all."""
-    if not projected:
-        return MAX_OFFSET
-    return 2.0 if dtype is np.float32 else 0.0
 
 
 def _work(vectors: Floats) -> float:
@@ -79,6 +74,12 @@ class _TableOperator(SymmetricOperator):
     def _in_range(self, dtype: Precision) -> Precision:
         return dtype if self.scaling.suits_float32() else np.float64
 
+    def _max_offset(self, dtype: Precision, projected: bool) -> float:
+        """Refinement needs every digit of the input, and a spot check in float32 nearly all."""
+        if not projected or (dtype is np.float64 and self.source.precision is np.float32):
+            return MAX_OFFSET
+        return 2.0 if dtype is np.float32 else 0.0
+
     def _centring(self, dtype: Precision, max_offset: float) -> tuple[Floats | None, Floats]:
         single = dtype is np.float32 and self.source.precision is np.float32
         return self.scaling.centring(max_offset, self.source.density is not None, single)
@@ -94,7 +95,7 @@ class _TableOperator(SymmetricOperator):
 class _RowProduct:
     """For A = x - shift and B = A vectors - centre: A'wB and Σ wB.
 
-    If `projected`, also B'wB, Σ wA and Σw.
+    If `projected`, also B'wB and Σw.
     """
 
     shift: Floats | None
@@ -105,7 +106,7 @@ class _RowProduct:
     compiled: bool
 
     def __call__(self, block: Block) -> Sums:
-        image = sums = projected = tile_sums = vectors = centre = None
+        image = sums = projected = vectors = centre = None
         for rows, tile in tiles(block.values, self.shift, self.dtype, self.vectors.shape[1]):
             if vectors is None:
                 vectors, centre = like(tile, self.vectors), like(tile, self.centre)
@@ -119,11 +120,10 @@ class _RowProduct:
             image, sums = accumulate(image, term), accumulate(sums, column_sums(weighted))
             if self.projected:
                 projected = accumulate(projected, scores.T @ weighted)
-                tile_sums = accumulate(tile_sums, column_sums(tile, weights))
         if not self.projected:
             return to_host(image), to_host(sums)
         weight = np.asarray(totals_of(block).weight)
-        return tuple(map(to_host, (image, sums, projected, tile_sums, weight)))
+        return tuple(map(to_host, (image, sums, projected, weight)))
 
 
 class CovarianceOperator(_TableOperator):
@@ -149,19 +149,28 @@ class CovarianceOperator(_TableOperator):
         return self.adopt(matrix, dtype, moments.cancellation)
 
     def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums:
-        shift, offset = self._centring(dtype, _max_offset(dtype, projected))
+        shift, offset = self._centring(dtype, self._max_offset(dtype, projected))
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
         compiled = self.compiled and not projected and vectors.shape[1] == fused.WIDTH
         kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, projected, compiled)
         totals = self.source.fold(kernel, _add, _work(vectors))
+        image, sums = totals[:2]
+        image = (image - offset[:, None] * sums) * self.factors[:, None]
         if not projected:
-            image, sums = totals
-            return ((image - offset[:, None] * sums) * self.factors[:, None],)
-        image, sums, products, tile_sums, weight = totals
+            return (image,)
+        products, weight = totals[2:]
         if self.options.center:
             # The means have the rounding of the first pass, which could pass for a faint variance.
-            offset, products = tile_sums / weight, products - np.outer(sums, sums / weight)
-        return (image - offset[:, None] * sums) * self.factors[:, None], products
+            # It is left in CV, where it matters only squared.
+            products = products - np.outer(sums, sums / weight)
+        return image, products
+
+    def variances(self, vectors: Floats) -> Floats:
+        """From the scores alone, for half the arithmetic of `rayleigh_ritz`."""
+        shift, offset = self._centring(np.float64, _MAX_OFFSET_OF_SCORES)
+        vectors = np.multiply(vectors, self.factors[:, None], order="C")
+        kernel = partial(_score_squares, shift, vectors, offset @ vectors)
+        return self.source.fold(kernel, add, _work(vectors) / 2)
 
     def variance_outside(self, axes: Floats, dtype: Precision) -> float:
         """From each row's own residual from orthonormal axes, in which nothing cancels."""
@@ -170,6 +179,15 @@ class CovarianceOperator(_TableOperator):
             _residual_squares, self.scaling.means, axes * factors, ratio(axes, factors).T, dtype
         )
         return float(self.source.fold(kernel, add, _work(axes)) @ self.factors**2)
+
+
+def _score_squares(shift: Floats | None, vectors: Floats, centre: Floats, block: Block) -> Floats:
+    total = np.zeros(len(centre))
+    for rows, tile in tiles(block.values, shift, np.float64, len(centre)):
+        scores = matmat(tile, like(tile, vectors)) - like(tile, centre)
+        roots = None if block.weights is None else np.sqrt(block.weights[rows])
+        total += column_squares(rescaled(scores, rows=roots))
+    return total
 
 
 def _residual_squares(
@@ -231,12 +249,12 @@ class GramOperator(_TableOperator):
             products = None
             for tile, factors in slabs:
                 tile = tile if uniform else rescaled(tile, columns=factors)
-                products = accumulate(products, cross_product(tile.T))
+                products = accumulate(products, upper_cross_product(tile.T))
             return to_host(products)
 
         uniform = self.factors.min() == self.factors.max() and 1e-8 < self.factors[0] < 1e8
         max_offset = MAX_OFFSET if dtype is np.float64 else 1
-        gram = reduced(add, self._fold(kernel, dtype, max_offset, self.size))
+        gram = mirror(reduced(add, self._fold(kernel, dtype, max_offset, self.size)))
         if uniform:
             gram *= self.factors[0] ** 2
         # Centring mixes every row's rounding errors into all the others.
@@ -267,9 +285,8 @@ class GramOperator(_TableOperator):
                 image = accumulate(image, matmat(tile, loadings))
             return tuple(to_host(total) for total in (image, squares) if total is not None)
 
-        image, *rest = reduced(
-            _add, self._fold(kernel, dtype, _max_offset(dtype, projected), vectors.shape[1])
-        )
+        max_offset = self._max_offset(dtype, projected)
+        image, *rest = reduced(_add, self._fold(kernel, dtype, max_offset, vectors.shape[1]))
         return self._centred(image), *rest
 
 

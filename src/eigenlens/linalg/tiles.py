@@ -30,7 +30,7 @@ from eigenlens.errors import InputError
 from eigenlens.linalg import strips
 
 FEW_CELLS = 20_000  # so few that the count of calls matters, and not the work
-TILE_BYTES = 1 << 21
+TILE_CELLS = 1 << 19
 _LARGEST_TILE_BYTES = 1 << 24
 _DEVICE_TILE_BYTES = 1 << 28
 _SPARSE_TILE_CELLS = 1 << 21
@@ -38,6 +38,8 @@ _SPARSE_TILE_CELLS = 1 << 21
 _SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
 _SUMMED_ROWS = 256
 _GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
+_MIRRORED_ROWS = 128
+_ON_OR_ABOVE = np.tri(_MIRRORED_ROWS, dtype=bool).T
 DENSE_ENOUGH = 0.06  # above this share of cells, a dense cross-product beats a sparse one
 
 
@@ -55,16 +57,21 @@ def _step(values: Array, dtype: Precision, results: int, axis: int) -> int:
         return int(max(_DEVICE_TILE_BYTES // row_bytes, 1))
     # A frame or a column-major array is read in runs as long as the tile, and short runs are slow.
     across = isinstance(values, Lazy) or values.strides[axis] < values.strides[1 - axis]
+    if results == p and not across and strips.suit_wide_cross_product(p, dtype):
+        return strips.DEPTH
     request = max(8 * results, 4096 if across else 256 if results > 1 and strips.available() else 1)
     affordable = max(_LARGEST_TILE_BYTES // row_bytes, results // 2, 16)
-    step = int(max(TILE_BYTES // row_bytes, min(request, affordable)))
+    step = int(max(TILE_CELLS // p, min(request, affordable)))
     return step - step % 32 or step  # BLAS is slow on a ragged edge
 
 
 def tiles(
     values: Array, shift: Floats | None, dtype: Precision, results: int, axis: int = 0
 ) -> Iterator[tuple[slice, Array]]:
-    """Each range of rows (or columns) with its tile: valid until the next, and only to be read."""
+    """Each range of rows (or columns) with its tile, which is valid until the next.
+
+    Without a shift the tile may be a view of the values, and so must not be overwritten.
+    """
     n, step = values.shape[axis], _step(values, dtype, results, axis)
     if shift is not None and dtype is np.float32 and precision(values) is np.float32:
         shift = shift.astype(np.float32)
@@ -82,9 +89,15 @@ def tiles(
             yield span, part
         else:
             if buffer is None or buffer.shape != part.shape:
-                buffer = np.empty_like(part, dtype, subok=False)
+                buffer = _empty_like(part, dtype)
             _shift_into(buffer, part, own)
             yield span, buffer
+
+
+def _empty_like(part: Floats, dtype: Precision) -> Floats:
+    if abs(part.strides[0]) < abs(part.strides[1]):
+        return strips.aligned_empty(part.shape[::-1], np.dtype(dtype)).T
+    return strips.aligned_empty(part.shape, np.dtype(dtype))
 
 
 def _shift_into(tile: Floats, part: Floats, shift: Floats | None) -> None:
@@ -174,21 +187,26 @@ def has_true_float32(values: Array) -> bool:
     return bool(to_host((probe @ probe)[0, :1])[0] > 128 * (1 + 2.0**-14))
 
 
-def rescaled(tile: Array, rows: Floats | None = None, columns: Floats | None = None) -> Array:
+def rescaled(
+    tile: Array, rows: Floats | None = None, columns: Floats | None = None, overwrite: bool = False
+) -> Array:
     """diag(rows) @ tile @ diag(columns)."""
     for factors, axis in ((rows, 1), (columns, 0)):
         if factors is not None:
             factors = like(tile, np.expand_dims(factors, axis))
-            tile = (
-                tile.multiply(factors).asformat(tile.format) if is_sparse(tile) else tile * factors
-            )
+            if is_sparse(tile):
+                tile = tile.multiply(factors).asformat(tile.format)
+            elif overwrite and isinstance(tile, np.ndarray):
+                tile *= factors
+            else:
+                tile = tile * factors
     return tile
 
 
-def cross_product(tile: Array) -> Array:
-    """tile' tile, as a dense array."""
+def upper_cross_product(tile: Array) -> Array:
+    """A dense array with the upper triangle of tile' tile. Sum these, and then `mirror` the sum."""
     if isinstance(tile, np.ndarray) and strips.suit_cross_product(tile):
-        return strips.cross_product(tile)
+        return strips.upper_cross_product(tile)
     if not is_sparse(tile):
         return rmatmat(tile, tile)
     m, p = tile.shape
@@ -198,6 +216,17 @@ def cross_product(tile: Array) -> Array:
     step = max(_LARGEST_TILE_BYTES // (8 * p), p // 2)
     parts = (row_range(tile, start, start + step).toarray() for start in range(0, m, step))
     return sum(part.T @ part for part in parts)
+
+
+def mirror(matrix: Floats) -> Floats:
+    """Copy the upper triangle over the lower, in place, by ranges of rows that stay in cache."""
+    for start in range(0, len(matrix), _MIRRORED_ROWS):
+        rows = slice(start, start + _MIRRORED_ROWS)
+        corner = matrix[rows, rows]
+        corner[:] = np.where(_ON_OR_ABOVE[: len(corner), : len(corner)], corner, corner.T)
+        if start:
+            matrix[rows, :start] = matrix[:start, rows].T
+    return matrix
 
 
 def matmat(tile: Array, vectors: Array) -> Array:
@@ -217,7 +246,7 @@ def rmatmat(tile: Array, vectors: Array) -> Array:
     if on_device(tile):
         parts = m // _DEVICE_SUM
     elif vectors is not tile and not is_sparse(tile) and strips.suit(tile, vectors):
-        return strips.product(tile.T, vectors)
+        return strips.transposed_product(tile, vectors)
     elif results > _GIL_RESULTS or is_sparse(tile) or tile.size <= FEW_CELLS:
         parts = 1
     elif tile.flags.forc and vectors.flags.forc:

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Lazy
 from eigenlens.linalg.moments import Moments, totals_of
-from eigenlens.linalg.tiles import accumulate, column_sums, cross_product, sample_rows
+from eigenlens.linalg.tiles import accumulate, column_sums, mirror, sample_rows, upper_cross_product
 
 _EXACT = 2.0**24
 _MIN_ROWS, _MAX_ROWS = 1024, 4096  # of a tile: 2²⁴ / 128², and more where values are smaller
@@ -41,11 +41,12 @@ def whole_number_moments(block: Block) -> Moments | None:
             return None
         if shift:
             tile -= shift
-        products = cross_product(tile)
+        products = upper_cross_product(tile)
         if products.diagonal().max() >= _EXACT:  # below it, so is every other partial sum
             return None
         sums, cross = accumulate(sums, column_sums(tile)), accumulate(cross, products)
     assert sums is not None and cross is not None
+    mirror(cross)
     step = np.round(sums / n)  # whole numbers still, so moving the shift to the mean is exact too
     cross -= np.outer(sums, step)
     sums -= n * step

@@ -37,6 +37,7 @@ from eigenlens.model.model import Model
 
 _CENTRED_AFTER = {np.float32: 1e3, np.float64: 1e9}
 """Up to this cancellation, a score has the digits to take the mean off after the product."""
+_SHORT_ROW = 32
 
 
 class Projection(NamedTuple):
@@ -52,9 +53,10 @@ class _TileProjector:
     def __init__(self, first: Array, weights: Floats, offset: Floats, multipliers: Floats) -> None:
         offset = offset * multipliers
         self._weights = like(first, np.multiply(weights, multipliers[:, None], order="C"))
-        # Subtracting a whole array is five times quicker than broadcasting a short row.
-        rows = first.shape[0] if isinstance(first, np.ndarray) else 1
-        self._centre = like(first, np.repeat([offset @ weights], rows, axis=0))
+        self._centre = like(first, (offset @ weights)[None])
+        if isinstance(first, np.ndarray) and weights.shape[1] < _SHORT_ROW:
+            # Subtracting a whole array is five times quicker than broadcasting a short row.
+            self._centre = self._centre.repeat(len(first), axis=0)
         self._squares = None if np.all(multipliers == 1) else like(first, multipliers**2)
         self._linear = like(first, 2 * offset * multipliers) if offset.any() else None
         self._constant = float(offset @ offset)
@@ -117,9 +119,12 @@ class Projector:
         n, p = values.shape
         if n * p <= tiling.FEW_CELLS and type(values) is np.ndarray:
             with np.errstate(all="ignore"):
-                z = (values - scaling.means) * scaling.multipliers
-                scores, squares = z @ self.weights, row_squares(z, None)
-            yield from [(scores, squares)] if isfinite(squares.sum()) else self._with_gaps(block)
+                z = values - scaling.means
+                if np.count_nonzero(scaling.multipliers != 1):
+                    z *= scaling.multipliers
+                scores, squares = z @ self.weights, row_squares(z, None) if lengths else None
+                finite = isfinite((scores[:, -1:] if squares is None else squares).sum())
+            yield from [(scores, squares)] if finite else self._with_gaps(block)
             return
         # Scores in float32 are nearly as exact as float32 rows are, short of the faintest axes.
         single = (

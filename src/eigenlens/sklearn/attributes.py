@@ -12,6 +12,7 @@ from eigenlens.fit.estimate import Specification
 from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.linalg.moments import Moments, ratio
 from eigenlens.linalg.scaling import Scaling, scaled
+from eigenlens.linalg.signs import signs_of_largest
 from eigenlens.model.estimation import Estimation
 from eigenlens.model.model import Model, Solver
 from eigenlens.options import Options
@@ -44,26 +45,22 @@ def attributes(model: Model, k: int, dtype: Precision) -> dict[str, Any]:
         variances, axes = np.pad(variances, (0, k - model.k)), _completed(axes, k)
     others = min(n, model.p) - k
     arrays = {
-        "components_": axes.T * _signs(axes, dtype)[:, None],
         "explained_variance_": variances,
         "explained_variance_ratio_": variances / (model.total or 1),
         "singular_values_": np.sqrt(variances * (n - 1)),
         "mean_": model.scaling.means,
     }
-    return {name: np.array(each, dtype, order="C") for name, each in arrays.items()} | {
+    # scikit-learn makes each axis's largest entry positive. Here rounding cannot break a tie.
+    components = np.array(axes.T, dtype, order="C")
+    components *= signs_of_largest(axes, _TIED[dtype]).astype(dtype)[:, None]
+    return {name: np.array(each, dtype) for name, each in arrays.items()} | {
+        "components_": components,
         "noise_variance_": dtype(model.discarded / others if others > 0 else 0),
         "n_components_": k,
         "_details": Details(
             n, model.scaling.deviations, model.known_spectrum, model.tail, model.route
         ),
     }
-
-
-def _signs(axes: Floats, dtype: Precision) -> Floats:
-    """scikit-learn makes each axis's largest entry positive. Here rounding cannot break a tie."""
-    sizes = np.abs(axes)
-    largest = np.argmax(sizes >= (1 - _TIED[dtype]) * sizes.max(axis=0), axis=0)
-    return np.asarray(np.sign(axes[largest, np.arange(axes.shape[1])]))
 
 
 def score_deviations(estimator: Any) -> Floats:
@@ -74,7 +71,7 @@ def score_deviations(estimator: Any) -> Floats:
 
 def score_weights(estimator: Any) -> Floats:
     """(p, k) Centred rows times these are the scores."""
-    axes = to_host(estimator.components_).T.astype(np.float64)
+    axes = to_host(estimator.components_).T.astype(np.float64, copy=False)
     if not estimator.whiten:
         return axes
     # Whitening a component below the rounding of the input would only blow up that rounding.
