@@ -48,7 +48,8 @@ def _steps_to_try(model: Model, table: Table, first_pass: FirstPass) -> tuple[No
     rows = _sample(model, table, first_pass) if sized or spread else None
     if rows is None or rows.min() < 0:
         return ()
-    scores = (rows - means) @ (axis * model.scaling.multipliers)
+    # Not by BLAS, whose threads would still be spinning while ours score the rows.
+    scores = np.einsum("ij,j->i", rows - means, axis * model.scaling.multipliers)
     texts = [step.text for step in steps]
     note = _follows_totals(rows, scores, texts) if sized else None
     if note is None and spread:

@@ -12,7 +12,7 @@ from eigenlens.linalg.rounding import SINGLE_SOLVER_ERROR, VALUE_TOLERANCE, erro
 BLOCK = 16
 MIN_REDUCED, _MIN_LANCZOS = 48, 550  # sizes of matrix from which each way can be the quickest
 _MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogonal to the others
-_MIN_SINGLE, _FLAT = 200, 3.0  # the size and the least λ₁ / λ at which to try float32
+_MIN_SINGLE, _FLAT = 48, 3.0  # float32 is tried for so many pairs, if λ₁ / λ may be so low
 _TIGHTER = 1e-3  # products with the matrix are cheap, so its axes may as well be nearly exact
 
 
@@ -38,12 +38,11 @@ def leading_eigenpairs(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs 
 
 def _in_float32(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs | None:
     """The pairs of a matrix that has only float32's digits, if that solver is sure to keep them."""
-    single = dense.dtype is np.float32 and request.precision is np.float32
-    if not single or request.rule or len(dense.matrix) < _MIN_SINGLE:
+    if dense.dtype is np.float64 or request.precision is np.float64 or request.rule:
         return None
-    # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
     k = request.count_kept(np.empty(0))
-    if np.vdot(dense.matrix, dense.matrix) * k > _FLAT * request.total**2:
+    # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
+    if k < _MIN_SINGLE or np.vdot(dense.matrix, dense.matrix) * k > _FLAT * request.total**2:
         return None
     pairs = _leading(dense.matrix, request, np.float32)
     if pairs is None:

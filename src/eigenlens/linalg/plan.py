@@ -25,6 +25,7 @@ class Plan(NamedTuple):
     reason: str
     keep_matrix: bool = True  # and the spectrum, up to MAX_MATRIX
     spectrum: bool = False  # all eigenvalues must be found now
+    small: bool = False
     block: int = eigen.BLOCK  # vectors in a step of Lanczos
     budget: Budget = unlimited
     compiled: bool = False  # use the kernel of `fused`
@@ -157,7 +158,7 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
     direct, small = "svd" if solver == "svd" else "eigen", job.n * job.p * size < _SMALL
     if small and solver != "lanczos":
         at_once = wide or job.by_rule or size < eigen.MIN_REDUCED
-        return Plan(direct, wide, np.float64, "the table is small", keep_matrix, at_once)
+        return Plan(direct, wide, np.float64, "the table is small", keep_matrix, at_once, True)
     direct_cost, lanczos_cost = job.direct_cost(k), min_passes(k, job.block) * job.pass_cost(k)
     allowed = {"auto": min(direct_cost, lanczos_cost), "lanczos": lanczos_cost}
     if allowed.get(solver, direct_cost) == inf:
@@ -197,4 +198,4 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
 def matrix_plan(size: int, solver: str, reason: str, keep_matrix: bool = True) -> Plan:
     """The plan where the matrix is all there is."""
     method, small = "eigen" if solver == "auto" else solver, size <= 100
-    return Plan(method, False, np.float64, reason, keep_matrix, spectrum=small)
+    return Plan(method, False, np.float64, reason, keep_matrix, spectrum=small, small=small)

@@ -19,7 +19,7 @@ from eigenlens.linalg.rounding import SOLVER_ERROR, error_bounds
 from eigenlens.linalg.spectrum import NeedsFloat64Error, full_eigenpairs, has_faint_tail
 from eigenlens.linalg.spot_checks import Checker
 
-_UNTHREADED = 64  # LAPACK solves a matrix up to this size on one thread anyway
+_TINY = 64  # up to this size, holding BLAS to one thread costs more than it saves
 TOLERANCE = {np.float32: 1e-4, np.float64: 1e-6}
 """The default bound on |Cv - λv| / λ, by the precision of the input."""
 
@@ -30,8 +30,9 @@ def accurate_eigenpairs(
     """The eigenpairs, and the plan as it was carried out. Only here is a plan revised."""
     while True:
         on_rows = plan.method == "lanczos" and not isinstance(operator, DenseOperator)
-        # Only the LAPACK of a large matrix gains from the threads of BLAS.
-        one_thread = on_rows or _UNTHREADED < operator.size <= MAX_MATRIX
+        # Only the LAPACK of a large matrix gains from the threads of BLAS, which go on spinning.
+        tiny = plan.small and operator.size <= _TINY
+        one_thread = not tiny and (on_rows or operator.size <= MAX_MATRIX)
         try:
             with blas_held() if one_thread else nullcontext():
                 return (_by_lanczos if on_rows else _by_matrix)(operator, plan, request), plan

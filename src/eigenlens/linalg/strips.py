@@ -59,7 +59,7 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
             panels = _as_panels(right[:, columns], each)
             packed = aligned_empty(panels.shape, result.dtype)
             packed[:] = panels
-            _by_strips(left, packed, _as_panels(result[:, columns], each))
+            _by_strips(left[None], packed, _as_panels(result[:, columns], each))
     return result
 
 
@@ -81,16 +81,16 @@ def _as_panels(matrix: np.ndarray, width: int) -> np.ndarray:
 
 
 def _by_strips(left: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
-    """out = left @ panels. It takes two calls, as threads contend for the GIL after each."""
-    m, (count, depth, width) = len(left), panels.shape
+    """out = left @ panels, for stacks. In two calls, as threads contend for the GIL after each."""
+    (_, m, _), (count, depth, width) = left.shape, panels.shape
     rows = _UNPACKED // (depth * width)
     rows = rows - rows % 6 or rows  # the kernel works on six at a time
     even = m - m % rows
     if even:
-        stack = left[:even].reshape(-1, rows, depth)
+        stack = left[:, :even].reshape(len(left), -1, rows, depth)
         np.matmul(stack, panels[:, None], out[:, :even].reshape(count, -1, rows, width))
     if even < m:
-        np.matmul(left[even:], panels, out[:, even:])
+        np.matmul(left[:, even:], panels, out[:, even:])
 
 
 def suit_cross_product(tile: np.ndarray) -> bool:
@@ -113,17 +113,15 @@ def suit_wide_cross_product(p: int, dtype: type) -> bool:
 def upper_cross_product(tile: np.ndarray) -> np.ndarray:
     """The upper triangle of tile' tile, by panels, in three quarters of the time of BLAS's syrk."""
     m, p = tile.shape
-    result = np.zeros((p, p), tile.dtype)
-    if p > _NARROW_TABLE:
-        for above, columns in _panels_of_triangle(p):
-            _by_strips(tile.T[above], tile[None, :, columns], result[None, above, columns])
-        return result
-    # A narrow tile is a stack of short runs of rows, whose products are added up.
-    rows = m // ceil(m / (_RUN if p > 80 else 4 * _RUN))  # which leaves few over
-    even = m - m % rows
-    stack = tile[:even].reshape(-1, rows, p)
+    # The tile is a stack of runs of rows, as the rounding of a sum grows with its length.
+    runs = ceil(m / (2 * _RUN))
+    even = m - m % runs
+    stack, result = tile[:even].reshape(runs, -1, p), np.zeros((p, p), tile.dtype)
     for above, columns in _panels_of_triangle(p):
-        np.add.reduce(stack[:, :, above].mT @ stack[:, :, columns], out=result[above, columns])
+        left, right = stack[:, :, above].mT, stack[:, :, columns]
+        terms = np.empty((runs, left.shape[1], right.shape[2]), tile.dtype)
+        _by_strips(left, right, terms)
+        np.add.reduce(terms, out=result[above, columns])
     return result + tile[even:].T @ tile[even:] if even < m else result
 
 

@@ -1,5 +1,6 @@
 """A model in scikit-learn's conventions: its attributes' names, shapes, signs and counts."""
 
+from contextlib import nullcontext
 from math import lgamma
 from typing import Any, NamedTuple
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from eigenlens.data.schema import Schema
 from eigenlens.data.storage import Floats, Precision, precision, to_host
+from eigenlens.data.threads import blas_held
 from eigenlens.errors import UnavailableError
 from eigenlens.fit.estimate import Specification
 from eigenlens.linalg.eigenpairs import SpectrumTail
 from eigenlens.linalg.moments import Moments, ratio
+from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.scaling import Scaling, scaled
 from eigenlens.linalg.signs import signs_of_largest
 from eigenlens.model.estimation import Estimation
@@ -133,8 +136,10 @@ def without_variance(moments: Moments, spec: Specification) -> Model:
 def _completed(axes: Floats, k: int) -> Floats:
     """With further orthonormal axes, which any others would do for."""
     extra = np.random.default_rng(0).standard_normal((len(axes), k - axes.shape[1]))
-    for _ in range(2):
-        extra = np.linalg.qr(extra - axes @ (axes.T @ extra)).Q
+    # The threads of BLAS would still be spinning while ours score the rows.
+    with blas_held() if len(axes) <= MAX_MATRIX else nullcontext():
+        for _ in range(2):
+            extra = np.linalg.qr(extra - axes @ (axes.T @ extra)).Q
     return np.hstack([axes, extra])
 
 
