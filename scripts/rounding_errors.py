@@ -8,6 +8,7 @@ Usage: python scripts/rounding_errors.py
 """
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from eigenlens.data.source import Block
 from eigenlens.linalg.measure import measure
@@ -55,6 +56,7 @@ def worst_ratio(table, dtype):
 
 
 if __name__ == "__main__":
+    threadpool_limits(1)  # as on the threads of a fit, which changes the kernels
     for n, p in ((100_000, 8), (20_000, 48), (4000, 200), (1500, 260)):
         for name, table in tables(n, p):
             ratios = (f"{t.__name__} {worst_ratio(table, t):.3f}" for t in (np.float32, np.float64))

@@ -277,10 +277,11 @@ def test_all_components_of_a_huge_sparse_matrix_are_refused_at_once():
 
 
 @pytest.mark.parametrize("orders", ["CC", "CF", "FC"])
-@pytest.mark.parametrize("shape", [(1, 3000, 2), (5003, 37, 9), (131, 2500, 64)])
+@pytest.mark.parametrize("shape", [(1, 3000, 2), (5003, 37, 9), (131, 2500, 64), (70, 300, 101)])
 def test_a_product_in_strips_is_the_product(shape, orders):
     m, depth, width = shape
     rng = np.random.default_rng(0)
     left = np.asarray(rng.standard_normal((m + 2, depth + 2)), order=orders[0])[1:-1, 1:-1]
     right = np.asarray(rng.standard_normal((depth, width)), order=orders[1])
     np.testing.assert_allclose(strips.product(left, right), left @ right, atol=1e-11)
+    np.testing.assert_allclose(strips.transposed_product(left.T, right), left @ right, atol=1e-11)

@@ -1,6 +1,7 @@
 """Pairwise deletion: each covariance from the rows that have both its columns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from eigenlens.data.storage import Floats, Precision
 from eigenlens.fit.estimate import Estimate, Specification, estimate_from
 from eigenlens.fit.pairs import Pairs
 from eigenlens.linalg.eigenpairs import EigenRequest
-from eigenlens.linalg.measure import moments_of
-from eigenlens.linalg.moments import Moments
+from eigenlens.linalg.measure import measure
+from eigenlens.linalg.moments import Moments, merge
 from eigenlens.linalg.plan import Job, make_plan, matrix_plan
 from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.solve import Solution, solve_matrix
@@ -23,7 +24,9 @@ def pair_moments(source: Source, spec: Specification) -> Moments:
     """Each pair's moments, in one pass."""
     job = Job.of(source, 1, single=False, pairwise=True)
     plan = make_plan(job, "eigen", spec.keep_matrix)  # which refuses what memory cannot hold
-    return moments_of(source, plan.dtype, cross=True, pairwise=True)
+    kernel = partial(measure, dtype=plan.dtype, cross=True, pairwise=True)
+    # With so many matrices to hold, a wide table does better on the threads of BLAS than on ours.
+    return source.fold(kernel, merge, 2 * source.n_columns)
 
 
 class MatrixByPairs:

@@ -1,17 +1,16 @@
 """A few eigenpairs of a matrix that has been formed, where that is quicker than finding all."""
 
 import numpy as np
-import scipy
 
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
 from eigenlens.linalg.lanczos import FIRST_GOAL, TooSlowError, lanczos, min_passes
 from eigenlens.linalg.operator import DenseMatrix, DenseOperator
 from eigenlens.linalg.rounding import SINGLE_SOLVER_ERROR, VALUE_TOLERANCE, error_bounds
+from eigenlens.linalg.tridiagonal import by_reduction
 
 BLOCK = 16
 MIN_REDUCED, _MIN_LANCZOS = 48, 550  # sizes of matrix from which each way can be the quickest
-_MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogonal to the others
 _MIN_SINGLE, _FLAT = 48, 3.0  # float32 is tried for so many pairs, if λ₁ / λ may be so low
 _TIGHTER = 1e-3  # products with the matrix are cheap, so its axes may as well be nearly exact
 
@@ -72,42 +71,14 @@ def _leading(matrix: Floats, request: EigenRequest, dtype: Precision) -> Eigenpa
 
 
 def _by_reduction(matrix: Floats, request: EigenRequest, goal: int) -> Eigenpairs | None:
-    """LAPACK's steps one by one, so that only the kept eigenvectors are turned back.
-
-    Its own driver for a subset bisects for each eigenvalue, which is slower than finding them all.
-    """
-    size = len(matrix)
-    reduce, turn_back = scipy.linalg.get_lapack_funcs(("sytrd", "ormqr"), (matrix,))
-    reflectors, diagonal, beside, factors, _ = reduce(matrix.T, lower=1, lwork=8 * size)
     try:
-        values, vectors = _of_tridiagonal(diagonal, beside, request, goal)
+        values, vectors = by_reduction(matrix, request.count_kept, goal)
     except np.linalg.LinAlgError:
         return None
-    k = vectors.shape[1]
-    vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], 64 * (k + 65))[0]
-    shares = np.maximum(values[k:] / request.total, 0)
-    rest = max(1 - values[:k].sum() / request.total, 0)
+    kept, shares = values[: vectors.shape[1]], values[vectors.shape[1] :].clip(0) / request.total
+    rest = max(1 - kept.sum() / request.total, 0)
     tail = SpectrumTail(float(rest), float(shares.max(initial=0)), float(shares @ shares))
-    return Eigenpairs(values[:k], vectors[:, ::-1].astype(np.float64), tail=tail)
-
-
-def _of_tridiagonal(
-    diagonal: Floats, beside: Floats, request: EigenRequest, goal: int
-) -> tuple[Floats, Floats]:
-    """All the eigenvalues, largest first, and the kept eigenvectors, largest last."""
-    size = len(diagonal)
-    if goal**2 <= _MOST_ITERATED * size:
-        find_values, iterate = scipy.linalg.get_lapack_funcs(("sterf", "stein"), (diagonal,))
-        ascending, failed = find_values(diagonal, beside)
-        values = ascending[::-1].astype(np.float64)
-        if not failed and (k := request.count_kept(values)) ** 2 <= _MOST_ITERATED * size:
-            one_block = np.ones(size, np.intc), np.full(size, size, np.intc)
-            vectors, failed = iterate(diagonal, beside, ascending[-k:], *one_block)
-            if not failed:
-                return values, vectors
-    ascending, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
-    values = ascending[::-1].astype(np.float64)
-    return values, vectors[:, -request.count_kept(values) :]
+    return Eigenpairs(kept, vectors, tail=tail)
 
 
 def _by_lanczos(matrix: Floats, request: EigenRequest, direct_cost: float) -> Eigenpairs | None:

@@ -43,8 +43,10 @@ def pair_moments_about(block: Block, shift: Floats, dtype: Precision, cross: boo
         tile = xp.where(absent, xp.zeros_like(tile[:1, :1]), tile)
         seen = accumulate(seen, column_sums(present))
         if block.weights is None:
+            # float32 counts exactly in half the time, but a device may round it to three digits.
+            ones = present.astype(np.float32) if isinstance(present, np.ndarray) else present
             terms = [
-                present.T @ present,
+                ones.T @ ones,
                 present.T @ tile,
                 present.T @ (tile * tile),
                 tile.T @ tile,

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from eigenlens.linalg.moments import is_above, ratio
+from eigenlens.linalg.tridiagonal import by_reduction
 from eigenlens.stats.batched import batches, solve_each
 
 _ROUNDING = 1e-12  # of a correlation matrix's eigenvalues, relative to the largest
@@ -42,7 +42,8 @@ def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     deviations = np.sqrt(matrix.diagonal())
     units = np.where(deviations > 0, deviations, 1)
     repaired = matrix / units / units[:, None]
-    negative, axes = scipy.linalg.eigh(repaired, subset_by_value=(-np.inf, 0), check_finite=False)
+    negated, axes = by_reduction(-repaired, lambda values: max(np.count_nonzero(values > 0), 1))
+    negative = -negated[: axes.shape[1]].clip(0)
     excess = axes * np.sqrt(-negative)
     repaired += excess @ excess.T
     factors = ratio(deviations, np.sqrt(repaired.diagonal()))

@@ -1,0 +1,54 @@
+"""All the eigenvalues of a symmetric matrix and its leading eigenvectors, by LAPACK's own steps.
+
+Its driver for all the pairs turns every eigenvector back from the tridiagonal form. The one for a
+subset bisects for each eigenvalue, which is slower than finding them all.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+from eigenlens.data.storage import Floats
+
+Count = Callable[[Floats], int]
+"""From all the eigenvalues, largest first, to how many eigenvectors are wanted: one or more."""
+
+_MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogonal to the others
+
+
+def by_reduction(matrix: Floats, count: Count, expected: int = 1) -> tuple[Floats, Floats]:
+    """Both largest first, in float64, though worked in the matrix's type.
+
+    `expected` is a guess at the count, and only chooses the quicker way.
+    """
+    reduce, turn_back = scipy.linalg.get_lapack_funcs(("sytrd", "ormqr"), (matrix,))
+    reflectors, diagonal, beside, factors, _ = reduce(matrix.T, lower=1, lwork=8 * len(matrix))
+    few = expected**2 <= _MOST_ITERATED * len(matrix)
+    found = _by_inverse_iteration(diagonal, beside, count) if few else None
+    values, vectors = found or _by_division(diagonal, beside, count)
+    work = 64 * (vectors.shape[1] + 65)  # what LAPACK needs to apply 64 reflectors at a time
+    vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], work)[0]
+    return values, vectors[:, ::-1].astype(np.float64)
+
+
+def _by_inverse_iteration(
+    diagonal: Floats, beside: Floats, count: Count
+) -> tuple[Floats, Floats] | None:
+    """None if too many vectors are wanted, or one does not converge."""
+    size = len(diagonal)
+    find_values, iterate = scipy.linalg.get_lapack_funcs(("sterf", "stein"), (diagonal,))
+    ascending, failed = find_values(diagonal, beside)
+    values = ascending[::-1].astype(np.float64)
+    if failed or (k := count(values)) ** 2 > _MOST_ITERATED * size:
+        return None
+    one_block = np.ones(size, np.intc), np.full(size, size, np.intc)
+    vectors, failed = iterate(diagonal, beside, ascending[-k:], *one_block)
+    return None if failed else (values, vectors)
+
+
+def _by_division(diagonal: Floats, beside: Floats, count: Count) -> tuple[Floats, Floats]:
+    """Divide and conquer, which finds all the vectors of the tridiagonal matrix."""
+    ascending, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+    values = ascending[::-1].astype(np.float64)
+    return values, vectors[:, -count(values) :]
