@@ -24,7 +24,9 @@ _MOST_PIECES = 3  # of a shortened name
 
 def is_identifier(name: object) -> bool:
     """Whether a column is named like an identifier: ID, sample_id, PatientID, but not acid."""
-    return isinstance(name, str) and _IDENTIFIER.fullmatch(name.strip()) is not None
+    if not isinstance(name, str) or "id" not in name.lower():
+        return False
+    return _IDENTIFIER.fullmatch(name.strip()) is not None
 
 
 def is_unnamed(name: object) -> bool:

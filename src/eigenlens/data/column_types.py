@@ -66,36 +66,37 @@ def infer_types(
 ) -> ColumnTypes:
     """Judge each column. Reads on past the first rows only for columns that start empty."""
     head = source.head.frame.head(rows_to_judge(source.head.frame.width))
-    columns = head.get_columns()
-    verbatim = {c.name for c in columns if isinstance(c.dtype, pl.Categorical | pl.Enum)}
+    stored = dict(zip(head.columns, head.dtypes, strict=True))
+    first_row = dict(zip(stored, head.row(0) if head.height else (), strict=False))
+    verbatim = {name for name, dtype in stored.items() if type(dtype) in (pl.Categorical, pl.Enum)}
     verbatim |= {name for name in filter(options.keeps, head.columns) if name not in hints.asked}
     verbatim |= {*options.text, *hints.verbatim}.intersection(head.columns)
-    labelling = {
-        *filter(is_unnamed, head.columns[:1]),
-        *map(str, named_like_labels([*head.columns])),
-    }
+    like_labels = list(map(str, named_like_labels([*stored])))
+    labelling = {*filter(is_unnamed, head.columns[:1]), *like_labels}
     verbatim |= {name for name in labelling - hints.asked if _has_long_integers(head[name])}
-    for column, first in zip(columns, head.row(0) if head.height else (), strict=False):
-        if has_long_digits(first) and column.name not in hints.asked and are_barcodes(column):
-            verbatim.add(column.name)
+    for name, first in first_row.items():
+        if has_long_digits(first) and name not in hints.asked and are_barcodes(head[name]):
+            verbatim.add(name)
     verbatim -= hints.numbers
     types = ColumnTypes(
-        {c.name: _kept_type(c.dtype) if c.name in verbatim else _type(c.dtype) for c in columns},
+        {name: (_kept_type if name in verbatim else _type)(each) for name, each in stored.items()},
         verbatim,
         set(hints.optional),
         sparse={
-            column.name
-            for column, first in zip(columns, head.row(0) if head.height else (), strict=False)
+            name
+            for name, first in first_row.items()
             if (first is None or first != first)
-            and column.dtype != pl.String
-            and _count(column) < 2
+            and stored[name] != pl.String
+            and _count(head[name]) < 2
         },
     )
-    for name in map(str, named_like_labels([*head.columns])):
+    for name in like_labels:
         if name not in hints.asked and not options.matrix and _is_label(head[name], options):
             types.optional.add(name)
-    if written := [c for c in columns if c.dtype == pl.String and c.name not in verbatim]:
-        _type_text(types, with_names(written), source, options, hints)
+    if written := [
+        n for n, each in stored.items() if type(each) is pl.String and n not in verbatim
+    ]:
+        _type_text(types, with_names(head[written].get_columns()), source, options, hints)
     return types
 
 
@@ -110,7 +111,7 @@ def _count(column: pl.Series) -> int:
 
 
 def _type(stored: pl.DataType) -> pl.DataType:
-    if isinstance(stored, pl.String | pl.Float32 | pl.Date | pl.Datetime):
+    if type(stored) in (pl.String, pl.Float32, pl.Date, pl.Datetime):
         return stored
     return pl.Float64() if stored.is_numeric() or stored in (pl.Boolean, pl.Null) else pl.String()
 

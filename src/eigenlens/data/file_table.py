@@ -114,7 +114,7 @@ class FileTable:
                 batch = chosen(self._tidied(batch))
                 rows = batch.frame.height
                 if self._watch_codes and rows and self._measured:
-                    _add_columns(codes, batch.frame[self._measured].get_columns())
+                    _add_columns(codes, batch.frame[self._measured])
                 for start in range(0, rows, step):
                     yield batch if rows <= step else batch.slice(start, start + step)
                 if progress:
@@ -154,7 +154,7 @@ class FileTable:
         batches = (batch for part in self._parts for batch in self._converted(*part, hints))
         least = np.full(len(self._measured), np.nan)
         for batch in batches:
-            least = np.fmin(least, _lows(batch.frame[self._measured].get_columns()))
+            least = np.fmin(least, _extremes(batch.frame[self._measured])[0])
         return {
             n: x for n, x in zip(self._measured, least.tolist(), strict=True) if not np.isnan(x)
         }
@@ -205,13 +205,17 @@ def _distinct(notes: Iterable[Note]) -> list[Note]:
     return list(dict.fromkeys(notes))
 
 
-def _lows(columns: list[pl.Series]) -> Floats:
-    return np.array([column.min() for column in columns], float)
+def _extremes(numbers: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value."""
+    if numbers.height < numbers.width:  # a copy then costs less than a call for each column
+        cells = numbers.to_numpy()
+        return np.fmin.reduce(cells, dtype=float), np.fmax.reduce(cells, dtype=float)
+    low, high = np.array([(each.min(), each.max()) for each in numbers], float).reshape(-1, 2).T
+    return low, high
 
 
-def _add_columns(codes: GapCodes, columns: list[pl.Series]) -> None:
-    high = np.array([column.max() for column in columns], float)
-    codes.add(_lows(columns), high, lambda j: columns[j].to_numpy())
+def _add_columns(codes: GapCodes, numbers: pl.DataFrame) -> None:
+    codes.add(*_extremes(numbers), lambda j: numbers.to_series(j).to_numpy())
 
 
 class _EmptyRows:

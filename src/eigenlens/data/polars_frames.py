@@ -65,7 +65,10 @@ class PolarsFrame(Frame):
 
     def followed_by(self, others: Sequence[Frame]) -> Frame:
         frames = [frame.native for frame in (self, *others)]
-        return self._holding(pl.concat(frames, how="diagonal_relaxed"))
+        alike = all(frame.columns == self.native.columns for frame in frames)
+        return self._holding(
+            pl.concat(frames, how="vertical_relaxed" if alike else "diagonal_relaxed")
+        )
 
     def with_columns(self, columns: Mapping[Hashable, Any]) -> Frame:
         every = {series.name: series for series in self.native.get_columns()}
@@ -75,7 +78,7 @@ class PolarsFrame(Frame):
 
     def first_integers(self) -> dict[int, Any]:
         dtypes = self.native.dtypes
-        long = [j for j, kind in enumerate(dtypes) if isinstance(kind, pl.Int64 | pl.UInt64)]
+        long = [j for j, kind in enumerate(dtypes) if type(kind) in (pl.Int64, pl.UInt64)]
         row = self.native.row(0) if long and len(self) else ()
         return {j: row[j] if row else None for j in long}
 
