@@ -18,6 +18,7 @@ from eigenlens.data.schema import Names, Schema
 from eigenlens.data.type_hints import Purpose, TypeHints
 from eigenlens.errors import InputError
 from eigenlens.io.arrays import ArrayFile
+from eigenlens.io.cells import whole_as_integers
 from eigenlens.io.options import ReadOptions
 from eigenlens.names import is_identifier
 from eigenlens.options import Options
@@ -44,7 +45,9 @@ class MetadataJoin:
         types = rows.types()
         columns: dict[Hashable, Any] = {}
         for j, name in enumerate(self.names):
-            if types[j] in NUMERIC:
+            if isinstance(rows, PolarsFrame) and isinstance(frame, PolarsFrame):
+                columns[name] = rows.native.to_series(j)  # whole numbers and ordered levels stay so
+            elif types[j] in NUMERIC:
                 columns[name] = rows.columns([j]).to_numpy(float)[:, 0]
             elif isinstance(rows, PandasFrame) and frame.index() is not None:
                 columns[name] = rows.native.iloc[:, j].array  # a categorical keeps its order
@@ -169,7 +172,8 @@ def _open_sheet(metadata: Any) -> Frame:
         if not isinstance(raw, ArrayFile):
             hints = TypeHints(optional=frozenset(raw[0].head.frame.columns))
             batches = FileTable(raw, ReadOptions(), hints, watch_codes=False).batches()
-            return PolarsFrame(pl.concat(batch.frame for batch in batches))
+            cells = pl.concat(batch.frame for batch in batches)
+            return PolarsFrame(pl.DataFrame([whole_as_integers(each) for each in cells]))
     else:
         sheet = (
             metadata.to_frame() if hasattr(metadata, "iloc") and metadata.ndim == 1 else metadata

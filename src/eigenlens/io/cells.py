@@ -98,6 +98,15 @@ def typed_out(value: float) -> str:
     return f"{text}0" if text[-4:-3] == "." and re.match(_THOUSAND, text) else text
 
 
+def whole_as_integers(column: pl.Series) -> pl.Series:
+    """A column of floats that are all whole as integers, so that batch 2 is not written 2.0."""
+    if not column.dtype.is_float():
+        return column
+    cells = column.alias("")
+    whole = ((cells % 1 == 0) & (cells.abs() < 2.0**63)).all()
+    return cells.cast(pl.Int64).alias(column.name) if whole else column
+
+
 def stack(columns: Sequence[pl.Series]) -> pl.Series:
     """Columns of one type, end to end, and without a name that Polars could take for a pattern."""
     return pl.concat(columns, rechunk=False).alias("")

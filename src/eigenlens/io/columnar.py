@@ -14,6 +14,8 @@ import polars as pl
 
 from eigenlens import lazy_pandas as pd
 from eigenlens.errors import require
+from eigenlens.io.categoricals import ordered_levels, scan_arrow
+from eigenlens.io.cells import whole_as_integers
 from eigenlens.io.column_names import unique_names
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.raw import (
@@ -41,13 +43,14 @@ def open_columnar(path: Path, label: str, kind: str) -> RawTable:
         if not rows:
             raise no_rows(label)
         check_width(width := len(scan.collect_schema()), label)
+        levels = ordered_levels(path, kind, scan.collect_schema())
         head = scan.head(rows_to_judge(width)).collect()
         lengths = {
             column.name: length
             for column in head.get_columns()
             if column.dtype.is_nested() and (length := _vector_length(column))
         }
-        flat = _flat(head.get_columns(), lengths, saved)
+        flat = _flat(head.get_columns(), lengths, levels, saved)
     notes = [Note("lists-spread", names=list(lengths))] if lengths else []
     if lost := sorted(set(head.columns) - set(flat.columns) - set(lengths)):
         notes.append(Note("nested-skipped", names=lost))
@@ -66,6 +69,7 @@ def open_columnar(path: Path, label: str, kind: str) -> RawTable:
         kind=kind,
         rows=rows,
         lengths=lengths,
+        levels=levels,
     )
 
 
@@ -75,7 +79,7 @@ class _SavedFrame:
 
     index: list[str]
     frequencies: dict[str, str]
-    ordered: list[str]  # categoricals, whose order Polars does not read
+    ordered: list[str]  # categoricals, whose order only PyArrow reads
 
 
 @dataclass(kw_only=True)
@@ -86,6 +90,7 @@ class Columnar(RawTable):
     kind: str
     rows: int
     lengths: dict[str, int]
+    levels: dict[str, list[str]]  # of the ordered categoricals
 
     def blocks(self, plain: Plain) -> Iterator[RawBatch]:
         """All rows, in order."""
@@ -99,7 +104,7 @@ class Columnar(RawTable):
         for start in range(0, self.rows, step):
             with reading(self.label, self.kind):
                 columns = [c for part in parts for c in part.slice(start, step).collect()]
-                frame = _flat(columns, self.lengths, saved)
+                frame = _flat(columns, self.lengths, self.levels, saved)
             frame.columns = self.head.frame.columns
             stop = start + frame.height
             done = self.size * stop // self.rows
@@ -111,14 +116,14 @@ def _scan(path: Path, kind: str) -> tuple[pl.LazyFrame, _SavedFrame]:
     if _PART_HOUR_ZONE.search(schema):
         # Polars panics on a time zone such as +05:30, and this variable is its only way out.
         os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+    noted, index = _pandas_metadata(schema), []
+    columns = {each.get("field_name", each["name"]): each for each in noted.get("columns", [])}
     if kind == "Parquet":
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-    elif kind == "Arrow":
-        scan = pl.scan_ipc(path, glob=False, hive_partitioning=False)
     else:
-        scan = pl.read_ipc_stream(path.read_bytes()).lazy()
+        coded = [name for name, each in columns.items() if each.get("pandas_type") == "categorical"]
+        scan = scan_arrow(path, kind, coded)
 
-    noted, index = _pandas_metadata(schema), []
     for level in noted.get("index_columns", []):
         if isinstance(level, str):
             index.append(level)
@@ -132,14 +137,12 @@ def _scan(path: Path, kind: str) -> tuple[pl.LazyFrame, _SavedFrame]:
                 scan = scan.with_row_index(name).with_columns(position * labels.step + labels.start)
                 index.append(name)
     frequencies = {
-        column.get("field_name", column["name"]): period[1]
-        for column in noted.get("columns", [])
+        name: period[1]
+        for name, column in columns.items()
         if (period := _PERIOD.fullmatch(str(column.get("numpy_type"))))
     }
     ordered = [
-        column.get("field_name", column["name"])
-        for column in noted.get("columns", [])
-        if (column.get("metadata") or {}).get("ordered")
+        name for name, each in columns.items() if (each.get("metadata") or {}).get("ordered")
     ]
     return scan, _SavedFrame(index, frequencies, ordered)
 
@@ -151,9 +154,13 @@ def _arrow_schema(path: Path, kind: str) -> bytes:
             metadata = pl.read_parquet_metadata(file)
             stored = base64.b64decode(metadata.get("ARROW:schema", ""))
             return metadata.get("pandas", "").encode() + stored
-        # The schema is the first message: after the file's signature, a marker and its length.
-        file.seek(12 if kind == "Arrow" else 4)
-        return file.read(min(int.from_bytes(file.read(4), "little"), 1 << 28))
+        if kind == "Arrow":  # it is in the footer, before the footer's length and a signature
+            file.seek(-10, os.SEEK_END)
+            length = int.from_bytes(file.read(4), "little")
+            file.seek(-10 - length, os.SEEK_END)
+        else:  # it is the first message, after a marker and its length
+            length = int.from_bytes(file.read(8)[4:], "little")
+        return file.read(min(length, 1 << 28))
 
 
 def _pandas_metadata(schema: bytes) -> dict[str, Any]:
@@ -171,7 +178,12 @@ def _vector_length(column: pl.Series) -> int | None:
     return lengths[0] if len(lengths) == 1 else None
 
 
-def _flat(stored: list[pl.Series], lengths: dict[str, int], saved: _SavedFrame) -> pl.DataFrame:
+def _flat(
+    stored: list[pl.Series],
+    lengths: dict[str, int],
+    levels: dict[str, list[str]],
+    saved: _SavedFrame,
+) -> pl.DataFrame:
     """The columns with each vector spread over several, and without cells of other shapes."""
     columns = []
     for column in stored:
@@ -182,6 +194,8 @@ def _flat(stored: list[pl.Series], lengths: dict[str, int], saved: _SavedFrame) 
             columns += vectors.arr.to_struct(names).struct.unnest().get_columns()
             continue
         column = _simplified(column, saved.frequencies.get(name))
+        if name in levels and dtype == pl.Categorical:
+            column = column.alias("").cast(pl.String).cast(pl.Enum(levels[name]))
         if name in saved.index and column.dtype.is_numeric():  # labels, to be kept as they are
             column = column.alias("").cast(pl.String).str.strip_suffix(".0").cast(pl.Categorical)
         if not (column.dtype.is_nested() or isinstance(column.dtype, pl.Binary)):
@@ -218,9 +232,7 @@ def open_statistical(path: Path, label: str, kind: str, options: ReadOptions) ->
     if frame.is_empty():
         raise no_rows(label)
     # SPSS and SAS store every number as a float, identifiers too.
-    labels = [c for c in frame.get_columns() if options.keeps(c.name) and c.dtype.is_float()]
-    whole = [c.cast(pl.Int64) for c in labels if ((c % 1 == 0) & (c.abs() < 2.0**63)).all()]
-    frame = frame.with_columns(whole)
+    frame = frame.with_columns(whole_as_integers(c) for c in frame if options.keeps(c.name))
     # SPSS calls any few-valued variable nominal by default, ratings too, so it is only a hint.
     notes = []
     if coded := [n for n in about.variable_value_labels if about.variable_measure[n] == "nominal"]:

@@ -29,8 +29,8 @@ NOTES = {
     ),
     # Formats that declare types
     "order-not-read": (
-        "The order of the categories in {names:list 3} cannot be read from the file. To fit them "
-        "as ordered answers, list them in `levels`."
+        "The order of the categories in {names:list 3} is read only with pyarrow. To fit them "
+        "as ordered answers, install it, or list them in `levels`."
     ),
     "lists-spread": "Read the lists in {names:list} as one column for each position.",
     "nested-skipped": "Skipped {names:list}, whose cells are neither numbers nor text.",
