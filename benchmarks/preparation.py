@@ -13,6 +13,8 @@ import eigenlens.scanpy
 from benchmarks import data
 from benchmarks.timing import Race
 
+_SCANPY_SOLVERS = ("arpack", "covariance_eigh")
+
 
 def _eigenvalues(table, k, **options):
     return el.pca(table, k, **options).eigenvalues.to_numpy()
@@ -39,49 +41,54 @@ def mixed():
         yield Race(title, 10, ours, {"prince": partial(_prince, method, table, 5)})
 
 
-def _stored(pca, X):
-    from anndata import AnnData
-
-    adata = AnnData(X)
-    pca(adata, 50)
+def _stored(pca, adata, **options):
+    pca(adata, 50, **options)
     return adata.uns["pca"]["variance"]
 
 
-def _scanpy_pca(adata, k):
+def cells():
     import scanpy
 
-    scanpy.pp.pca(adata, k)
-
-
-def cells():
     table = data.counts(100_000, 2000)
-    X = sparse.csr_matrix(table)  # the type that scanpy reads and works on
-    ours = {"eigenlens.scanpy.pca": partial(_stored, eigenlens.scanpy.pca, X)}
-    peers = {"scanpy.pp.pca": partial(_stored, _scanpy_pca, X)}
+    adata = scanpy.AnnData(sparse.csr_matrix(table))  # the type that scanpy reads and works on
+    ours = {"eigenlens.scanpy.pca": partial(_stored, eigenlens.scanpy.pca, adata)}
+    peers = {
+        f"scanpy.pp.pca, {solver}": partial(_stored, scanpy.pp.pca, adata, svd_solver=solver)
+        for solver in _SCANPY_SOLVERS
+    }
     yield Race("Cells, 100,000 x 2,000, 5% filled, k = 50", 7, ours, peers, data.exact(table, 50))
 
 
-def _four_calls(X):
+def _four_calls(X, total, genes, solver):
+    """The last call fits the `genes` given, or else those that the third chose."""
     import scanpy
 
     adata = scanpy.AnnData(X.copy())  # which its first two calls overwrite
-    scanpy.pp.normalize_total(adata)
+    scanpy.pp.normalize_total(adata, target_sum=total)
     scanpy.pp.log1p(adata)
     scanpy.pp.highly_variable_genes(adata, n_top_genes=2000)
-    scanpy.pp.pca(adata, 50)
+    mask = "highly_variable" if genes is None else genes
+    return _stored(scanpy.pp.pca, adata, svd_solver=solver, mask_var=mask)
 
 
 def counts():
-    X = sparse.csr_matrix(data.counts(30_000, 20_000).expm1().rint())
-    call = partial(_eigenvalues, X, 50, prepare="total,log1p,top:2000", scale=False)
-    yield Race(
-        "Counts, 30,000 x 20,000, 5% filled, through total,log1p,top:2000",
-        4,
-        {"pca": call},
-        {"scanpy's four calls": partial(_four_calls, X)},
-        size=X.data.nbytes + X.indices.nbytes,
-        notes=["scanpy ranks genes by dispersion, and so fits other and sparser ones."],
-    )
+    """scanpy ranks genes by dispersion, and so by itself fits other and far sparser ones."""
+    X = sparse.csr_array(data.counts(30_000, 20_000).expm1().rint())
+    totals = X.sum(axis=1, dtype=float)
+    logs = sparse.csr_array(X * (totals.mean() / totals)[:, None]).log1p()
+    variances = (logs**2).mean(axis=0) - logs.mean(axis=0) ** 2
+    genes = variances >= np.sort(variances)[-2000]
+    X, truth = sparse.csr_matrix(X), data.exact(logs[:, genes], 50)
+    total = float(totals.mean())  # a NumPy float64 would make scanpy work in that type
+    ours = {"pca": partial(_eigenvalues, X, 50, prepare="total,log1p,top:2000", scale=False)}
+    title = "Counts, 30,000 x 20,000, 5% filled, through total,log1p,top:2000"
+    for which, mask, exact in (("the same genes", genes, truth), ("its own genes", None, None)):
+        peers = {
+            f"scanpy's four calls, {solver}": partial(_four_calls, X, total, mask, solver)
+            for solver in _SCANPY_SOLVERS
+        }
+        size = X.data.nbytes + X.indices.nbytes
+        yield Race(f"{title}, beside scanpy on {which}", 4, ours, peers, exact, size)
 
 
 def _by_hand(X):

@@ -249,16 +249,37 @@ class TestLanczos:
         check(fit, X, False)
 
     @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-    def test_the_compiled_kernel_agrees(self, dtype, monkeypatch):
+    @pytest.mark.parametrize("shape", [(1500, 1050), (300, 1200)])
+    def test_the_compiled_kernel_agrees(self, shape, dtype, monkeypatch):
         pytest.importorskip("numba")
         monkeypatch.setattr(fused, "WORTHWHILE_CELLS", 0)
+        assert fused.available()
         calls = []
         product = fused.product
         monkeypatch.setattr(fused, "product", lambda *each: calls.append(1) or product(*each))
-        X = counts(1500, 1050).astype(dtype)
+        X = counts(*shape).astype(dtype)
         fit = el.pca(sparse.csr_array(X), 4, solver="lanczos")
         assert calls
         check(fit, X, True, *((1e-4, 1e-4) if dtype is np.float32 else ()))
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_compiled_products_are_right_for_rows_of_any_length(dtype, index):
+    pytest.importorskip("numba")
+    rng = np.random.default_rng(0)
+    filled = rng.random((40, 30)) < rng.choice([0, 0.1, 1], (40, 1))
+    X, weights = (rng.random((40, 30)) * filled).astype(dtype), rng.random(40)
+    tile, vectors = sparse.csr_array(X), rng.standard_normal((30, 70)).astype(dtype)
+    tile.indices, tile.indptr = tile.indices.astype(index), tile.indptr.astype(index)
+    rounding = 1000 * np.finfo(dtype).eps
+    np.testing.assert_allclose(fused.matmat(tile, vectors), X @ vectors, rtol=0, atol=rounding)
+
+    narrow, centre = vectors[:, : fused.WIDTH], vectors[0, -fused.WIDTH :]
+    scores = weights[:, None] * (X @ narrow - centre)
+    image, sums = fused.product(tile, narrow, centre, weights)
+    np.testing.assert_allclose(image, X.T @ scores, rtol=0, atol=rounding)
+    np.testing.assert_allclose(sums, scores.sum(axis=0), rtol=0, atol=rounding)
 
 
 def test_a_cell_stored_as_several_terms_counts_once():

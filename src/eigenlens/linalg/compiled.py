@@ -1,4 +1,4 @@
-"""The compiled loop behind `fused`.
+"""The compiled loops behind `fused`.
 
 The compiler will not vectorise a loop over WIDTH numbers by itself, and the plain loop is slower
 than SciPy. So a row of WIDTH numbers is declared as one machine vector, with three operations.
@@ -66,19 +66,56 @@ def _plus_times(typing: Any, total: Any, number: Any, row: Any) -> Any:
     return row(total, row.dtype, row), emit
 
 
+@numba.njit(inline="always")
+def _scatter(image: Any, column: Any, value: Any, score: Any) -> None:
+    _store(image, column, _plus_times(_load(image, column), value, score))
+
+
 @numba.njit(nogil=True, cache=True)
 def sweep(
-    data: Any, indices: Any, pointers: Any, vectors: Any, weights: Any, scores: Any, image: Any
+    data: Any, indices: Any, pointers: Any, vectors: Any, weights: Any, ends: Any, image: Any
 ) -> None:
-    """For each sparse row a: its score s = w (s + a vectors), and then image += a's."""
+    """For each sparse row a: its score s = w (s₀ + a vectors), and then image += a's.
+
+    `ends` has two rows: s₀, and zeros, which become the sum of the scores.
+
+    Each term of a score waits for the one before. The processor fills that wait with the previous
+    row's update of the image, so one loop does both as far as both rows go.
+    """
+    first, zero = _load(ends, 0), _load(ends, 1)
+    total = previous = zero
+    behind = start = numba.uintp(pointers[0])  # where the previous row and this one start
     for i in range(len(weights)):
-        cells = range(numba.uintp(pointers[i]), numba.uintp(pointers[i + 1]))
-        score = _load(scores, i)
-        for cell in cells:
+        stop = numba.uintp(pointers[i + 1])
+        score, shared = first, min(stop - start, start - behind)
+        for at in range(shared):
+            score = _plus_times(score, data[start + at], _load(vectors, indices[start + at]))
+            _scatter(image, indices[behind + at], data[behind + at], previous)
+        for cell in range(start + shared, stop):
             score = _plus_times(score, data[cell], _load(vectors, indices[cell]))
-        scores[i] = 0
-        score = _plus_times(_load(scores, i), weights[i], score)
-        _store(scores, i, score)
-        for cell in cells:
-            j = indices[cell]
-            _store(image, j, _plus_times(_load(image, j), data[cell], score))
+        for cell in range(behind + shared, start):
+            _scatter(image, indices[cell], data[cell], previous)
+        previous = _plus_times(zero, weights[i], score)
+        total = _plus_times(total, weights[i], score)
+        behind, start = start, stop
+    for cell in range(behind, start):
+        _scatter(image, indices[cell], data[cell], previous)
+    _store(ends, 1, total)
+
+
+@numba.njit(nogil=True, cache=True)
+def project(data: Any, indices: Any, pointers: Any, vectors: Any, scores: Any) -> None:
+    """scores += the sparse rows times vectors. Both have four times WIDTH columns."""
+    for i in range(len(scores)):
+        a, b = _load(scores, 4 * i), _load(scores, 4 * i + 1)
+        c, d = _load(scores, 4 * i + 2), _load(scores, 4 * i + 3)
+        for cell in range(numba.uintp(pointers[i]), numba.uintp(pointers[i + 1])):
+            value, j = data[cell], 4 * indices[cell]
+            a = _plus_times(a, value, _load(vectors, j))
+            b = _plus_times(b, value, _load(vectors, j + 1))
+            c = _plus_times(c, value, _load(vectors, j + 2))
+            d = _plus_times(d, value, _load(vectors, j + 3))
+        _store(scores, 4 * i, a)
+        _store(scores, 4 * i + 1, b)
+        _store(scores, 4 * i + 2, c)
+        _store(scores, 4 * i + 3, d)

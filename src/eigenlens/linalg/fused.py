@@ -1,4 +1,4 @@
-"""A'(AQ) for a sparse A in one sweep over its rows, where numba is installed."""
+"""AQ, and A'(AQ) in one sweep over the rows, for a sparse A where numba is installed."""
 
 from functools import cache
 
@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from eigenlens.data.storage import Array, Floats, is_sparse
+from eigenlens.data.threads import thread_count
 from eigenlens.linalg.strips import aligned_empty
 
 WIDTH = 16  # vectors at a time: in float32, one cache line for each column
@@ -30,12 +31,33 @@ def suits(tile: Array) -> bool:
 def product(
     tile: Array, vectors: Array, centre: Array, weights: Floats | None
 ) -> tuple[Array, Array]:
-    """tile' B and B, for B = weights * (tile vectors - centre) with WIDTH columns."""
+    """tile' B and the sum of B's rows, for B = weights * (tile vectors - centre) with WIDTH columns."""
     from eigenlens.linalg.compiled import sweep
 
     m = tile.shape[0]
     aligned, image = (aligned_empty(vectors.shape, vectors.dtype) for _ in range(2))
-    aligned[:], image[:], scores = vectors, 0, np.tile(-centre, (m, 1))
-    weights = (np.ones(m) if weights is None else weights).astype(vectors.dtype)
-    sweep(tile.data, tile.indices, tile.indptr, aligned, weights, scores, image)
-    return image, scores
+    aligned[:], image[:], ends = vectors, 0, np.array([-centre, 0 * centre])
+    weights = np.ones(m, vectors.dtype) if weights is None else weights.astype(vectors.dtype)
+    sweep(tile.data, tile.indices, tile.indptr, aligned, weights, ends, image)
+    return image, ends[1]
+
+
+def suits_scores(part: Array, width: int) -> bool:
+    """Whether to project one thread's part of a table by `matmat`. SciPy does well on few axes."""
+    large = suits(part) and part.nnz * thread_count() > WORTHWHILE_CELLS
+    return large and width > WIDTH and available()
+
+
+def matmat(tile: Array, vectors: Array) -> Array:
+    """tile @ vectors."""
+    from eigenlens.linalg.compiled import project
+
+    (p, width), step, parts = vectors.shape, 4 * WIDTH, []
+    padded = aligned_empty((p, step), vectors.dtype)
+    for start in range(0, width, step):
+        own = vectors[:, start : start + step]
+        padded[:, : own.shape[1]], padded[:, own.shape[1] :] = own, 0
+        scores = np.zeros((tile.shape[0], step), vectors.dtype)
+        project(tile.data, tile.indices, tile.indptr, padded, scores)
+        parts.append(scores[:, : own.shape[1]])
+    return np.hstack(parts)

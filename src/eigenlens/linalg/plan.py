@@ -86,7 +86,7 @@ class Job(NamedTuple):
     @property
     def compiled(self) -> bool:
         large = self.density is not None and self.stored > fused.WORTHWHILE_CELLS
-        return large and not self.wide and fused.available()
+        return large and fused.available()
 
     @property
     def block(self) -> int:

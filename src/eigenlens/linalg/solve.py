@@ -103,7 +103,9 @@ def solve_rows(
     elif plan.forming_dtype is np.float32 and not scaling.suits_float32():
         plan = plan.in_float64()
     if plan.wide:
-        gram = GramOperator(_without_weightless(source), scaling, divisor, options.center)
+        gram = GramOperator(
+            _without_weightless(source), scaling, divisor, options.center, plan.compiled
+        )
         solution = _solve_gram(gram, plan, request)
     else:
         solution = _solve_covariance(covariance, plan, request)

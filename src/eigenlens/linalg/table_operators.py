@@ -48,8 +48,8 @@ def _work(vectors: Floats) -> float:
 
 
 class _TableOperator(SymmetricOperator):
-    def __init__(self, source: Source, scaling: Scaling, divisor: float) -> None:
-        self.source, self.scaling, self.divisor = source, scaling, divisor
+    def __init__(self, source: Source, scaling: Scaling, divisor: float, compiled: bool) -> None:
+        self.source, self.scaling, self.divisor, self.compiled = source, scaling, divisor, compiled
         self._formed: dict[Precision, DenseMatrix] = {}
 
     @cached_property
@@ -73,6 +73,9 @@ class _TableOperator(SymmetricOperator):
 
     def _in_range(self, dtype: Precision) -> Precision:
         return dtype if self.scaling.suits_float32() else np.float64
+
+    def _is_compiled(self, vectors: Floats, projected: bool) -> bool:
+        return self.compiled and not projected and vectors.shape[1] == fused.WIDTH
 
     def _max_offset(self, dtype: Precision, projected: bool) -> float:
         """Refinement needs every digit of the input, and a spot check in float32 nearly all."""
@@ -112,12 +115,12 @@ class _RowProduct:
                 vectors, centre = like(tile, self.vectors), like(tile, self.centre)
             weights = None if block.weights is None else block.weights[rows]
             if self.compiled and fused.suits(tile):
-                term, weighted = fused.product(tile, vectors, centre, weights)
+                term, own_sums = fused.product(tile, vectors, centre, weights)
             else:
                 scores = matmat(tile, vectors) - centre
                 weighted = rescaled(scores, rows=weights)
-                term = rmatmat(tile, weighted)
-            image, sums = accumulate(image, term), accumulate(sums, column_sums(weighted))
+                term, own_sums = rmatmat(tile, weighted), column_sums(weighted)
+            image, sums = accumulate(image, term), accumulate(sums, own_sums)
             if self.projected:
                 projected = accumulate(projected, scores.T @ weighted)
         if not self.projected:
@@ -132,8 +135,8 @@ class CovarianceOperator(_TableOperator):
     def __init__(
         self, source: Source, scaling: Scaling, divisor: float, options: Options, compiled: bool
     ) -> None:
-        super().__init__(source, scaling, divisor)
-        self.size, self.options, self.compiled = source.n_columns, options, compiled
+        super().__init__(source, scaling, divisor, compiled)
+        self.size, self.options = source.n_columns, options
 
     def adopt(self, matrix: Floats, dtype: Precision, cancellation: Floats | float) -> DenseMatrix:
         """Take the matrix from a pass that has been made, with its moments' `cancellation`."""
@@ -151,7 +154,7 @@ class CovarianceOperator(_TableOperator):
     def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums:
         shift, offset = self._centring(dtype, self._max_offset(dtype, projected))
         vectors = np.multiply(vectors, self.factors[:, None], order="C")
-        compiled = self.compiled and not projected and vectors.shape[1] == fused.WIDTH
+        compiled = self._is_compiled(vectors, projected)
         kernel = _RowProduct(shift, vectors, offset @ vectors, dtype, projected, compiled)
         totals = self.source.fold(kernel, _add, _work(vectors))
         image, sums = totals[:2]
@@ -214,8 +217,10 @@ class GramOperator(_TableOperator):
     Centring projects the rows, so it is done to the short factor of a product, and not the long.
     """
 
-    def __init__(self, source: Source, scaling: Scaling, divisor: float, center: bool) -> None:
-        super().__init__(source, scaling, divisor)
+    def __init__(
+        self, source: Source, scaling: Scaling, divisor: float, center: bool, compiled: bool
+    ) -> None:
+        super().__init__(source, scaling, divisor, compiled)
         self.size = len(source.block)
         weights = np.ones(self.size) if source.block.weights is None else source.block.weights
         self.roots = np.sqrt(weights)[:, None]
@@ -273,11 +278,16 @@ class GramOperator(_TableOperator):
         return np.concatenate(list(chain.from_iterable(parts)), dtype=np.float64)
 
     def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums:
-        contrasts = self._contrasts(vectors)
+        contrasts, compiled = self._contrasts(vectors), self._is_compiled(vectors, projected)
 
         def kernel(slabs: _Slabs) -> Sums:
             image = squares = None
             for tile, factors in slabs:
+                if compiled and fused.suits(columns := tile.T):
+                    own = like(tile, contrasts)
+                    term, _ = fused.product(columns, own, np.zeros_like(own[0]), factors**2)
+                    image = accumulate(image, term)
+                    continue
                 loadings = _loadings(tile, factors, contrasts)
                 if projected:
                     squares = accumulate(squares, loadings.T @ loadings)

@@ -143,6 +143,8 @@ def _suits_blas(array: Array) -> bool:
 
 def _sparse_tile(part: Array, shift: Floats | None, dtype: Precision) -> Array:
     kind = scipy.sparse.csr_array if part.format == "csr" else scipy.sparse.csc_array
+    if shift is None and type(part) is kind and part.dtype == dtype:
+        return part
     if shift is None:
         data = part.data.astype(dtype, copy=False)
         return kind((data, part.indices, part.indptr), shape=part.shape)

@@ -21,6 +21,7 @@ from eigenlens.data.storage import (
     to_host,
 )
 from eigenlens.errors import InputError
+from eigenlens.linalg import fused
 from eigenlens.linalg import tiles as tiling
 from eigenlens.linalg.measure import GapError, first_cell, refuse_infinity
 from eigenlens.linalg.moments import ratio
@@ -61,8 +62,8 @@ class _TileProjector:
         self._linear = like(first, 2 * offset * multipliers) if offset.any() else None
         self._constant = float(offset @ offset)
 
-    def scores(self, tile: Array) -> Array:
-        scores = matmat(tile, self._weights)
+    def scores(self, tile: Array, compiled: bool) -> Array:
+        scores = (fused.matmat if compiled else matmat)(tile, self._weights)
         scores -= self._centre[: min(tile.shape[0], self._centre.shape[0]), :]
         return scores
 
@@ -135,11 +136,12 @@ class Projector:
         shift, offset = scaling.centring(max_offset, is_sparse(values), dtype is np.float32)
         kernel = None
         width = self.weights.shape[1]
+        compiled = fused.suits_scores(values, width)
         # Scores are not added up over tiles, so those need only be long enough for BLAS.
         for rows, tile in tiles(values, shift, dtype, max(min(width, 64), width // 8)):
             with np.errstate(all="ignore"):
                 kernel = kernel or _TileProjector(tile, self.weights, offset, scaling.multipliers)
-                scores = kernel.scores(tile)
+                scores = kernel.scores(tile, compiled)
                 squares = kernel.squared_lengths(tile) if lengths else None
                 xp = namespace(scores)
                 finite = xp.isfinite(xp.sum(scores[:, -1:] if squares is None else squares))
