@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 
@@ -102,6 +103,36 @@ def _merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None
 
 def _folded(visit: _Visit, merge: Callable[[T, T], T], *partition: Any) -> T | None:
     return _merged(merge, visit.over(*partition))
+
+
+def _merge_tree(
+    visit: _Visit, merge: Callable[[T, T], T], parts: list[Any], places: list[_Place], weights: Any
+) -> Any:
+    """A task for each partition, and a fixed tree of merges, so the bits do not depend on timing.
+
+    The tasks are made directly, as `dask.delayed` takes longer over each than a pass may.
+    """
+    from dask.delayed import Delayed
+    from dask.highlevelgraph import HighLevelGraph
+    from dask.task_spec import DataNode, List, Task, TaskRef
+
+    name = f"eigenlens-{uuid4().hex}"
+    tasks: dict[Hashable, Any] = {name: DataNode(name, visit)}
+
+    def add(function: Callable[..., Any], *arguments: Any) -> Any:
+        key = (name, len(tasks))
+        tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
+
+    level = [
+        add(_folded, TaskRef(name), merge, TaskRef(part.key), place, own and TaskRef(own))
+        for part, place, own in zip_longest(parts, places, [each.key for each in weights])
+    ]
+    while len(level) > 1:
+        groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
+        level = [add(_merged, merge, List(*group)) for group in groups]
+    graph = HighLevelGraph.from_collections(name, tasks, dependencies=[*parts, *weights])
+    return Delayed(level[0].key, graph, layer=name)
 
 
 def _frame_rows(
@@ -228,19 +259,10 @@ class DaskSource(Source):
         return array.asarray(weights).rechunk((self.data.chunks[0],))
 
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
-        delayed = self._dask.delayed
-        visit = delayed(self._visit(kernel), traverse=False)
-        each = [None] * len(self._parts) if self._weights is None else self._weights.to_delayed()
-        level = [
-            delayed(_folded)(visit, merge, part, delayed(place, traverse=False), weights)
-            for part, place, weights in zip(self._parts, self._places, each, strict=True)
-        ]
-        # The tree is fixed, so the bits do not depend on which worker is first.
-        while len(level) > 1:
-            groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
-            level = [delayed(_merged)(merge, group) for group in groups]
+        weights = [] if self._weights is None else list(self._weights.to_delayed())
+        root = _merge_tree(self._visit(kernel), merge, self._parts, self._places, weights)
         with blas_held():  # for a scheduler whose threads are in this process
-            (result,) = self._reported((root.compute() for root in level), lambda _: 1.0)
+            (result,) = self._reported((each.compute() for each in [root]), lambda _: 1.0)
         if result is None:
             raise InputError("no-rows", "The table has no rows: every partition is empty.")
         return result
