@@ -5,15 +5,18 @@ subset bisects for each eigenvalue, which is slower than finding them all.
 """
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 import scipy
 
 from eigenlens.data.storage import Floats
+from eigenlens.data.threads import blas_held
 
 Count = Callable[[Floats], int]
 """From all the eigenvalues, largest first, to how many eigenvectors are wanted: one or more."""
 
+_ON_ONE_THREAD = range(200, 1600)  # sizes: below them LAPACK uses one anyway
 _MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogonal to the others
 
 
@@ -23,12 +26,14 @@ def by_reduction(matrix: Floats, count: Count, expected: int = 1) -> tuple[Float
     `expected` is a guess at the count, and only chooses the quicker way.
     """
     reduce, turn_back = scipy.linalg.get_lapack_funcs(("sytrd", "ormqr"), (matrix,))
-    reflectors, diagonal, beside, factors, _ = reduce(matrix.T, lower=1, lwork=8 * len(matrix))
-    few = expected**2 <= _MOST_ITERATED * len(matrix)
-    found = _by_inverse_iteration(diagonal, beside, count) if few else None
-    values, vectors = found or _by_division(diagonal, beside, count)
-    work = 64 * (vectors.shape[1] + 65)  # what LAPACK needs to apply 64 reflectors at a time
-    vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], work)[0]
+    # SciPy has a BLAS of its own, whose threads would fight those of NumPy's, still spinning.
+    with blas_held() if len(matrix) in _ON_ONE_THREAD else nullcontext():
+        reflectors, diagonal, beside, factors, _ = reduce(matrix.T, lower=1, lwork=8 * len(matrix))
+        few = expected**2 <= _MOST_ITERATED * len(matrix)
+        found = _by_inverse_iteration(diagonal, beside, count) if few else None
+        values, vectors = found or _by_division(diagonal, beside, count)
+        work = 64 * (vectors.shape[1] + 65)  # what LAPACK needs to apply 64 reflectors at a time
+        vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], work)[0]
     return values, vectors[:, ::-1].astype(np.float64)
 
 
