@@ -101,16 +101,16 @@ def test_without_a_blas_to_ask_the_environment_and_the_cores_decide(asked, count
 
 
 def test_threads_are_kept_between_passes_and_a_pass_within_one_has_its_own():
-    def names(_):
-        return threading.current_thread().name
+    def own(_):
+        return threading.current_thread()
 
     def nested(_):
-        return names(_), set(threads.in_order(names, range(8)))
+        return own(_), set(threads.in_order(own, range(8)))
 
     with threadpool_limits(2):
         for outer, inner in threads.in_order(nested, range(4)):
             assert outer not in inner or threads.thread_count() == 1
-        assert len({name for _ in range(20) for name in threads.in_order(names, range(4))}) <= 2
+        assert len({each for _ in range(20) for each in threads.in_order(own, range(4))}) <= 2
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")

@@ -150,7 +150,7 @@ def thread_count() -> int:
 
 @contextmanager
 def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that no other pass is using. One is kept, as starting threads takes half a millisecond."""
+    """One that no other pass is using. It is kept, as starting threads takes half a millisecond."""
     pool = _idle.pop(threads, None) or ThreadPoolExecutor(threads, "eigenlens")
     try:
         yield pool

@@ -31,7 +31,7 @@ def suits(tile: Array) -> bool:
 def product(
     tile: Array, vectors: Array, centre: Array, weights: Floats | None
 ) -> tuple[Array, Array]:
-    """tile' B and the sum of B's rows, for B = weights * (tile vectors - centre) with WIDTH columns."""
+    """tile' B and the sum of B's rows, for B = weights * (tile vectors - centre), WIDTH wide."""
     from eigenlens.linalg.compiled import sweep
 
     m = tile.shape[0]

@@ -72,8 +72,8 @@ class Job(NamedTuple):
         single = single and (stored_single or polished)
         memory = 0.8 * memory_limit()
         reading = (source.density, source.rereadable, source.pass_cost)
-        precisions = (single and stored_single, single)
-        return cls(n, p, k, by_rule, wide, *precisions, *reading, memory, pairwise)
+        throughout = single and stored_single
+        return cls(n, p, k, by_rule, wide, throughout, single, *reading, memory, pairwise)
 
     @property
     def size(self) -> int:

@@ -54,7 +54,7 @@ def attributes(model: Model, k: int, dtype: Precision) -> dict[str, Any]:
         "mean_": model.scaling.means,
     }
     # scikit-learn makes each axis's largest entry positive. Here rounding cannot break a tie.
-    components = np.array(axes.T, dtype, order="C")
+    components: Floats = np.array(axes.T, dtype, order="C")
     components *= signs_of_largest(axes, _TIED[dtype]).astype(dtype)[:, None]
     return {name: np.array(each, dtype) for name, each in arrays.items()} | {
         "components_": components,

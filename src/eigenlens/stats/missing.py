@@ -42,7 +42,7 @@ def repair(matrix: np.ndarray) -> tuple[np.ndarray, float]:
     deviations = np.sqrt(matrix.diagonal())
     units = np.where(deviations > 0, deviations, 1)
     repaired = matrix / units / units[:, None]
-    negated, axes = by_reduction(-repaired, lambda values: max(np.count_nonzero(values > 0), 1))
+    negated, axes = by_reduction(-repaired, lambda values: int(np.sum(values > 0)) or 1)
     negative = -negated[: axes.shape[1]].clip(0)
     excess = axes * np.sqrt(-negative)
     repaired += excess @ excess.T
