@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from eigenlens.data.memory import MemorySource
 from eigenlens.data.readers import is_dask
-from eigenlens.data.storage import Array, Floats, is_sparse, precision, stacked
+from eigenlens.data.source import Block
+from eigenlens.data.storage import Array, Floats, csr_columns, is_sparse, precision, stacked
 from eigenlens.errors import InputError, require
 from eigenlens.fit.pipeline import pca as fit_pca
 from eigenlens.linalg.measure import moments_of
@@ -154,6 +156,9 @@ def _matrix(adata: Any, layer: str | None) -> Array:
 
 def _rows(matrix: Array, mask: NDArray[np.bool] | None, chunk_size: int | None) -> Array:
     """The genes of the mask. Of a matrix on disk, only those are ever held."""
+    if mask is not None and is_sparse(matrix) and matrix.format == "csr":
+        kept, source = np.flatnonzero(mask), MemorySource(Block(matrix, ()))
+        return stacked(list(source.each_block(lambda block: csr_columns(block.values, kept))))
     if isinstance(matrix, np.ndarray) or is_sparse(matrix) or is_dask(matrix):
         return matrix if mask is None else matrix[:, mask]
     n, p = matrix.shape

@@ -8,11 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from scipy import sparse
 from support import latent
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import eigenlens as el
 from eigenlens.data import memory, threads
+from eigenlens.data.source import Block
 from eigenlens.data.threads import blas_held, thread_count
 
 X = latent(20_000, 60)
@@ -123,3 +125,13 @@ def test_a_child_forked_after_a_pass_can_make_its_own():
 
 def _a_pass():
     return list(threads.in_order(abs, [-1, -2]))
+
+
+def test_the_parts_of_a_sparse_table_share_its_stored_cells(monkeypatch):
+    monkeypatch.setattr(memory, "thread_count", lambda: 2)
+    rows = np.zeros((1000, 200))
+    rows[:100] = 1
+    source = memory.MemorySource(Block(sparse.csr_array(rows), range(200)))
+    parts = list(source.each(lambda block, _: (len(block), block.values.nnz), 1))
+    assert sum(length for length, _ in parts) == 1000
+    assert [cells for _, cells in parts] == pytest.approx([10_000, 10_000], rel=0.1)

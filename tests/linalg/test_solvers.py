@@ -9,7 +9,7 @@ from scipy import sparse
 from support import aligned, exact, latent, planted
 
 import eigenlens as el
-from eigenlens.linalg import fused, strips
+from eigenlens.linalg import fused, measure, strips
 
 SOLVERS = ["auto", "eigen", "svd", "lanczos"]
 
@@ -306,3 +306,16 @@ def test_a_product_in_strips_is_the_product(shape, orders):
     right = np.asarray(rng.standard_normal((depth, width)), order=orders[1])
     np.testing.assert_allclose(strips.product(left, right), left @ right, atol=1e-11)
     np.testing.assert_allclose(strips.transposed_product(left.T, right), left @ right, atol=1e-11)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("solver", ["eigen", "lanczos"])
+def test_sparse_columns_that_are_nearly_full_take_no_second_look(solver, dtype, monkeypatch):
+    """As the genes of greatest variance are. A few rows cannot show that such a column is full."""
+    rng = np.random.default_rng(0)
+    X = counts(3000, 150)
+    X[:, :40] = (latent(3000, 40, mean=0) + 30) * (rng.random((3000, 40)) < 0.99)
+    X = X.astype(dtype)
+    monkeypatch.setattr(measure, "_measure_in_float64", None)
+    fit = el.pca(sparse.csr_array(X), 4, scale=False, solver=solver)
+    check(fit, X, False, *((1e-4, 1e-4) if dtype is np.float32 else ()))

@@ -32,6 +32,7 @@ from eigenlens.data.storage import (
 from eigenlens.data.threads import Results, in_order, reduced, thread_count
 
 _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
+_SPARSE_SLOWNESS = 5  # of an operation on a stored cell, beside one on a dense array
 _THREADED_WORK = 1.5e8  # below this, starting threads costs more than they save
 _MATRIX_WORK = 1500  # above this for each cell, the kernel is a large matrix product
 _BLOCK_CELLS = 1 << 19
@@ -71,8 +72,7 @@ class MemorySource(Source):
     def fold(self, kernel: Callable[[Block], T], merge: Callable[[T, T], T], work: float) -> T:
         if self._is_one_part(work):
             return kernel(self.block)
-        part = self.block.between
-        return reduced(merge, self._in_parts(lambda *rows: kernel(part(*rows)), self.n_rows, work))
+        return reduced(merge, self.each(lambda block, _: kernel(block), work))
 
     def transformed(self, step: BlockStep) -> "MemorySource":
         block = self.block
@@ -91,7 +91,8 @@ class MemorySource(Source):
         """The kernel's result for each block, in order. It is also told which rows it has."""
         return self._in_parts(
             lambda start, stop: kernel(self.block.between(start, stop), slice(start, stop)),
-            self.n_rows,
+            self.block.values,
+            0,
             work,
         )
 
@@ -105,7 +106,8 @@ class MemorySource(Source):
         values = self._columnar
         return self._in_parts(
             lambda start, stop: kernel(column_range(values, start, stop), slice(start, stop)),
-            self.n_columns,
+            values,
+            1,
             work,
         )
 
@@ -133,9 +135,13 @@ class MemorySource(Source):
         return values.tocsc() if is_sparse(values) else materialised(values)
 
     def _is_one_part(self, work: float) -> bool:
-        return not self._threaded or self.cells * (work + _CELL_WORK) < _THREADED_WORK
+        slowness = 1 if self.density is None else _SPARSE_SLOWNESS
+        return not self._threaded or self.cells * (work + _CELL_WORK) * slowness < _THREADED_WORK
 
-    def _in_parts(self, run: Callable[[int, int], T], length: int, work: float) -> Results[T]:
+    def _in_parts(
+        self, run: Callable[[int, int], T], values: Array, axis: int, work: float
+    ) -> Results[T]:
+        length = values.shape[axis]
         if self._is_one_part(work):
             return (run(*span) for span in [(0, length)])
         total = self.cells * (work + _CELL_WORK)
@@ -143,7 +149,14 @@ class MemorySource(Source):
         by_blas = work > _MATRIX_WORK
         threads, total = (1, total / thread_count() / 4) if by_blas else (thread_count(), total)
         parts = min(threads * ceil(total / threads / _PART_WORK), length)
-        edges = [length * part // parts for part in range(parts + 1)]
-        spans = pairwise(edges)
+        spans = list(pairwise(_edges(values, length, parts)))
         results = (run(*s) for s in spans) if by_blas else in_order(lambda s: run(*s), spans)
-        return self._reported(results, lambda count: count / parts)
+        return self._reported(results, lambda count: count / len(spans))
+
+
+def _edges(values: Array, length: int, parts: int) -> list[int]:
+    """Where to cut the rows, or columns, so that each part has about as many stored cells."""
+    if not is_sparse(values):
+        return [length * part // parts for part in range(parts + 1)]
+    cells = values.indptr + np.arange(length + 1)  # an empty row is some work too
+    return np.unique(np.searchsorted(cells, np.arange(parts + 1) * cells[-1] // parts)).tolist()

@@ -43,6 +43,18 @@ class Selection(Lazy):
         return values if self.columns is None else values[:, self.columns]
 
 
+class Densified(Lazy):
+    """A sparse matrix, for work that is quicker on dense rows."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.matrix, self.shape, self.dtype = matrix, matrix.shape, matrix.dtype
+
+    def take(self, rows: slice | NDArray[np.intp]) -> NDArray[Any]:
+        if isinstance(rows, slice) and rows.step in (None, 1):
+            return to_host(row_range(self.matrix, *rows.indices(self.shape[0])[:2]))
+        return to_host(take_rows(self.matrix, rows))
+
+
 def is_sparse(values: Array) -> bool:
     sparse = None if type(values) is np.ndarray else sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(values))
@@ -135,6 +147,17 @@ def select_columns(values: Array, columns: list[int]) -> Array:
     if is_sparse(values):
         return values[:, columns]
     return Selection(values, columns=np.array(columns, dtype=np.intp))
+
+
+def csr_columns(values: Array, kept: NDArray[np.intp]) -> Array:
+    """values[:, kept] of a tile, for rising `kept`. SciPy allows any, and takes thrice as long."""
+    places = np.full(values.shape[1], -1, values.indices.dtype)
+    places[kept] = np.arange(len(kept))
+    columns = places.take(values.indices)
+    cells = np.flatnonzero(columns >= 0)
+    pointers = np.searchsorted(cells, values.indptr).astype(values.indptr.dtype)
+    parts = (values.data.take(cells), columns.take(cells), pointers)
+    return type(values)(parts, (values.shape[0], len(kept)))
 
 
 def materialised(values: Array) -> Array:

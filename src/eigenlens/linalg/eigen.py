@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.data.storage import Floats, Precision
+from eigenlens.data.storage import Floats
 from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, SpectrumTail
 from eigenlens.linalg.lanczos import FIRST_GOAL, TooSlowError, lanczos, min_passes
 from eigenlens.linalg.operator import DenseMatrix, DenseOperator
@@ -32,28 +32,7 @@ def cost(size: int, goal: int) -> float:
 
 def leading_eigenpairs(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs | None:
     """By Lanczos or from the tridiagonal form, or None where finding them all is as quick."""
-    return _in_float32(dense, request) or _leading(dense.matrix, request, np.float64)
-
-
-def _in_float32(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs | None:
-    """The pairs of a matrix that has only float32's digits, if that solver is sure to keep them."""
-    if dense.dtype is np.float64 or request.precision is np.float64 or request.rule:
-        return None
-    k = request.count_kept(np.empty(0))
-    # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
-    if k < _MIN_SINGLE or np.vdot(dense.matrix, dense.matrix) * k > _FLAT * request.total**2:
-        return None
-    pairs = _leading(dense.matrix, request, np.float32)
-    if pairs is None:
-        return None
-    bounds = error_bounds(dense, dense.magnitudes(pairs.vectors), pairs.values[0])
-    bounds += SINGLE_SOLVER_ERROR * pairs.values[0]
-    allowed = min(request.tol, VALUE_TOLERANCE[np.float32]) * pairs.values
-    return pairs if np.all(bounds <= allowed) else None
-
-
-def _leading(matrix: Floats, request: EigenRequest, dtype: Precision) -> Eigenpairs | None:
-    size = len(matrix)
+    matrix, size = dense.matrix, len(dense.matrix)
     goal = FIRST_GOAL if request.rule else request.count_kept(np.empty(0))
     if goal > size / 2 or size < MIN_REDUCED:
         return None
@@ -61,13 +40,29 @@ def _leading(matrix: Floats, request: EigenRequest, dtype: Precision) -> Eigenpa
     pairs = None
     if size > _MIN_LANCZOS and cost(size, goal) < reduced_cost:
         pairs = _by_lanczos(matrix, request, reduced_cost)
-    pairs = pairs or _by_reduction(matrix.astype(dtype, copy=False), request, goal)
+    pairs = pairs or _in_float32(dense, request, goal) or _by_reduction(matrix, request, goal)
     if pairs and pairs.tail:
         # Σλ² is the squared Frobenius norm, so the tail's needs no estimate unless this cancels.
         square_sum = np.vdot(matrix, matrix) - pairs.values @ pairs.values
         if square_sum > 1e-10 * pairs.values[0] ** 2:
             pairs.tail = pairs.tail._replace(square_sum=float(square_sum) / request.total**2)
     return pairs
+
+
+def _in_float32(dense: DenseMatrix, request: EigenRequest, k: int) -> Eigenpairs | None:
+    """The pairs of a matrix that has only float32's digits, if that solver is sure to keep them."""
+    if dense.dtype is np.float64 or request.precision is np.float64 or k < _MIN_SINGLE:
+        return None
+    # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
+    if np.vdot(dense.matrix, dense.matrix) * k > _FLAT * request.total**2:
+        return None
+    pairs = _by_reduction(dense.matrix.astype(np.float32), request, k)
+    if pairs is None:
+        return None
+    bounds = error_bounds(dense, dense.magnitudes(pairs.vectors), pairs.values[0])
+    bounds += SINGLE_SOLVER_ERROR * pairs.values[0]
+    allowed = min(request.tol, VALUE_TOLERANCE[np.float32]) * pairs.values
+    return pairs if np.all(bounds <= allowed) else None
 
 
 def _by_reduction(matrix: Floats, request: EigenRequest, goal: int) -> Eigenpairs | None:

@@ -10,7 +10,7 @@ from eigenlens.data.threads import thread_count
 from eigenlens.linalg.strips import aligned_empty
 
 WIDTH = 16  # vectors at a time: in float32, one cache line for each column
-WORTHWHILE_CELLS = 8_000_000  # fewer stored cells do not repay the half second that numba loads in
+WORTHWHILE_CELLS = 1_000_000  # fewer stored cells are far from repaying the 0.3 s to load numba
 
 
 @cache

@@ -14,6 +14,7 @@ import numpy as np
 from eigenlens.data.source import Block, Source
 from eigenlens.data.storage import (
     Array,
+    Densified,
     Floats,
     Precision,
     is_sparse,
@@ -57,6 +58,11 @@ def moments_of(source: Source, dtype: Precision, cross: bool, pairwise: bool = F
 
 def measure(block: Block, dtype: Precision, cross: bool, pairwise: bool) -> Moments:
     """The moments of a block, worked in `dtype`. Gaps raise GapError unless `pairwise`."""
+    if is_sparse(block.values):
+        if cross and tiling.is_dense_enough(block.values):
+            block = replace(block, values=Densified(block.values))
+        else:
+            dtype = np.float64  # which is no slower here, and spares most columns a shift
     with np.errstate(all="ignore"):
         if (
             cross
@@ -112,7 +118,8 @@ def _pilot_shift(values: Array, sample: Floats, dtype: Precision, max_offset: fl
     spread = np.add.reduce(np.abs(steps - mean_step)) * (1.25 / len(steps))
     near_zero = np.abs(mean) <= max_offset * spread
     if is_sparse(values):
-        mean *= sample.all(axis=0) & ~(np.abs(mean) <= spread)  # a shift fills its column
+        # A shift fills its column, and so is only for those that are filled already.
+        mean *= sample.all(axis=0) & ~(np.abs(mean) <= max(max_offset, 1) * spread)
     elif sample.dtype == dtype and near_zero.all():
         return np.zeros_like(mean)
     if dtype is np.float32:

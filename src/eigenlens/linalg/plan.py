@@ -15,6 +15,7 @@ from eigenlens.linalg.tiles import DENSE_ENOUGH
 
 MAX_MATRIX = 1000  # up to this size, the whole spectrum and the matrix are part of the result
 _SMALL = 2e7  # a job of fewer operations is worked in float64, with no weighing of routes
+_COPIED_CELLS = 3e7  # a sparse table with fewer stored may be copied to be read by columns
 _FLOPS = 1e11  # a second's operations, to set reading against arithmetic
 
 
@@ -63,8 +64,9 @@ class Job(NamedTuple):
         wide = n < p and source.in_memory and not pairwise
         few = k is not None and 10 * k < n
         by_rule, k = k is None, min(k or FIRST_GOAL, n, p)
-        if source.density is not None and n > MAX_MATRIX and k <= 100 and n * source.density > 400:
-            wide = False  # a basis as long as its rows costs less than a copy of it by columns
+        stored = 0 if source.density is None else n * p * source.density
+        if stored > max(_COPIED_CELLS, 400 * p) and n > MAX_MATRIX and k <= 100:
+            wide = False  # a basis as long as its rows takes less memory than a copy by columns
         stored_single = source.precision is np.float32 and source.uniform
         # The pass that turns a Gram matrix's eigenvectors into axes also polishes its eigenvalues,
         # so one that is not kept can be formed in float32 whatever the input.

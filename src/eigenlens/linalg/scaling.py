@@ -50,11 +50,22 @@ class Scaling(NamedTuple):
         needed = (
             np.abs(self.means) > (max(max_offset, 1) if sparse else max_offset) * self.deviations
         )
-        if not needed.any():
+        if not needed.any() or (sparse and self._hardly_cancel(needed, max_offset)):
             return None, self.means
         shift = self.means * needed if sparse else self.means
         shift = shift.astype(np.float32).astype(np.float64) if single else shift
         return shift, self.means - shift
+
+    def _hardly_cancel(self, columns: Floats, max_offset: float) -> bool:
+        """Whether these means are only a little too far, and small beside the total variance.
+
+        A few genes are so in any table of cells, and shifting a sparse tile costs five products.
+        """
+        means = np.abs(self.means[columns])
+        near = np.all(means <= max_offset**2 * self.deviations[columns])
+        return bool(
+            near and np.sum((means * self.multipliers[columns]) ** 2) <= self.variances.sum()
+        )
 
 
 def standardise(moments: Moments, options: Options, precision: Precision) -> Scaling:

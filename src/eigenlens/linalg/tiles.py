@@ -205,6 +205,11 @@ def rescaled(
     return tile
 
 
+def is_dense_enough(values: Array) -> bool:
+    """Whether a sparse matrix is better made dense for its cross-product."""
+    return bool(stored_cells(values) >= DENSE_ENOUGH * values.shape[0] * values.shape[1])
+
+
 def upper_cross_product(tile: Array) -> Array:
     """A dense array with the upper triangle of tile' tile. Sum these, and then `mirror` the sum."""
     if isinstance(tile, np.ndarray) and strips.suit_cross_product(tile):
@@ -212,7 +217,7 @@ def upper_cross_product(tile: Array) -> Array:
     if not is_sparse(tile):
         return rmatmat(tile, tile)
     m, p = tile.shape
-    if stored_cells(tile) < DENSE_ENOUGH * m * p:
+    if not is_dense_enough(tile):
         tile = tile.astype(np.float64, copy=False)  # no slower, and its sums are long
         return (tile.T @ tile).toarray()
     step = max(_LARGEST_TILE_BYTES // (8 * p), p // 2)

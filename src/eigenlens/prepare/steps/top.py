@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenlens.data.source import Block
-from eigenlens.data.storage import Array, Floats, is_sparse
+from eigenlens.data.storage import Array, Floats, csr_columns, is_sparse
 from eigenlens.linalg.moments import ratio
 from eigenlens.prepare.step import Fold, Step
 
@@ -55,22 +55,11 @@ class Top(Step):
         if self.count >= values.shape[1]:
             return values
         assert self.kept is not None
-        return _sparse_columns(values, self.kept) if is_sparse(values) else values[:, self.kept]
+        return csr_columns(values, self.kept) if is_sparse(values) else values[:, self.kept]
 
     def describe(self) -> str:
         assert self.kept is not None
         return f"the {len(self.kept):,} columns of greatest variance were kept"
-
-
-def _sparse_columns(values: Array, kept: NDArray[np.intp]) -> Array:
-    """values[:, kept], three times quicker than SciPy, which allows for repeats and any order."""
-    places = np.full(values.shape[1], -1, values.indices.dtype)
-    places[kept] = np.arange(len(kept))
-    columns = places.take(values.indices)
-    cells = np.flatnonzero(columns >= 0)
-    pointers = np.searchsorted(cells, values.indptr).astype(values.indptr.dtype)
-    parts = (values.data.take(cells), columns.take(cells), pointers)
-    return type(values)(parts, (values.shape[0], len(kept)))
 
 
 def _spread(tile: Block) -> _Spread:
