@@ -1,6 +1,5 @@
 """Threads change no bits, leave BLAS as they found it, and stop when told."""
 
-import multiprocessing
 import os
 import threading
 import time
@@ -100,31 +99,6 @@ def test_without_a_blas_to_ask_the_environment_and_the_cores_decide(asked, count
     monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", asked)
     assert thread_count() == count
-
-
-def test_threads_are_kept_between_passes_and_a_pass_within_one_has_its_own():
-    def own(_):
-        return threading.current_thread()
-
-    def nested(_):
-        return own(_), set(threads.in_order(own, range(8)))
-
-    with threadpool_limits(2):
-        for outer, inner in threads.in_order(nested, range(4)):
-            assert outer not in inner or threads.thread_count() == 1
-        assert len({each for _ in range(20) for each in threads.in_order(own, range(4))}) <= 2
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
-@pytest.mark.filterwarnings("ignore:This process:DeprecationWarning")
-def test_a_child_forked_after_a_pass_can_make_its_own():
-    assert list(threads.in_order(abs, [-1, -2])) == [1, 2]
-    with multiprocessing.get_context("fork").Pool(1) as child:
-        assert child.apply_async(_a_pass).get(timeout=60) == [1, 2]
-
-
-def _a_pass():
-    return list(threads.in_order(abs, [-1, -2]))
 
 
 def test_the_parts_of_a_sparse_table_share_its_stored_cells(monkeypatch):

@@ -61,3 +61,15 @@ def test_columns_in_ever_smaller_units_are_right_to_their_own_size():
     order = np.argsort(-units, kind="stable")
     given_the_larger = np.linalg.qr((X - X.mean(axis=0))[:, order], mode="r").diagonal() ** 2 / 3999
     assert_allclose(found[-3:], (given_the_larger * units[order] ** 2)[-3:], rtol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_spectrum_that_was_put_off_shows_the_rank(dtype):
+    X = np.tile(latent(300, 30), 2).astype(dtype)
+    assert np.count_nonzero(el.pca(X, 5).spectrum) == 30
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_spectrum_that_was_put_off_never_rises(seed):
+    turn = np.linalg.qr(np.random.default_rng(seed).standard_normal((60, 60))).Q
+    assert np.all(np.diff(el.pca(np.vstack([turn, -turn]), 5, scale=False).spectrum) <= 0)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial, reduce
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 from typing import Any
 from uuid import uuid4
 
@@ -124,9 +124,10 @@ def _merge_tree(
         tasks[key] = Task(key, function, *arguments)
         return TaskRef(key)
 
+    shares = [TaskRef(each.key) for each in weights] or [None] * len(parts)
     level = [
-        add(_folded, TaskRef(name), merge, TaskRef(part.key), place, own and TaskRef(own))
-        for part, place, own in zip_longest(parts, places, [each.key for each in weights])
+        add(_folded, TaskRef(name), merge, TaskRef(part.key), place, own)
+        for part, place, own in zip(parts, places, shares, strict=True)
     ]
     while len(level) > 1:
         groups = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
@@ -262,7 +263,8 @@ class DaskSource(Source):
         weights = [] if self._weights is None else list(self._weights.to_delayed())
         root = _merge_tree(self._visit(kernel), merge, self._parts, self._places, weights)
         with blas_held():  # for a scheduler whose threads are in this process
-            (result,) = self._reported((each.compute() for each in [root]), lambda _: 1.0)
+            computed = (each.compute() for each in [root])  # a pass of one step, for `progress`
+            (result,) = self._reported(computed, lambda _: 1.0)
         if result is None:
             raise InputError("no-rows", "The table has no rows: every partition is empty.")
         return result

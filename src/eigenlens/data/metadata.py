@@ -25,6 +25,7 @@ from eigenlens.options import Options
 
 _INDEX = -1  # in place of a column's position
 _FIRST_CELLS = 20  # that show whether a column could hold the names too
+_WHOLE = 1e15  # longer integers would be taken for identifiers
 _MOST_KEYS = 50  # the sheet's first columns, among which its names are sought
 
 
@@ -173,7 +174,7 @@ def _open_sheet(metadata: Any) -> Frame:
             hints = TypeHints(optional=frozenset(raw[0].head.frame.columns))
             batches = FileTable(raw, ReadOptions(), hints, watch_codes=False).batches()
             cells = pl.concat(batch.frame for batch in batches)
-            return PolarsFrame(pl.DataFrame([whole_as_integers(each) for each in cells]))
+            return PolarsFrame(pl.DataFrame([whole_as_integers(each, _WHOLE) for each in cells]))
     else:
         sheet = (
             metadata.to_frame() if hasattr(metadata, "iloc") and metadata.ndim == 1 else metadata

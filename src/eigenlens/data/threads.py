@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache, reduce
 from typing import TypeVar
@@ -45,12 +45,10 @@ def blas_is_serial() -> bool:
     return hasattr(_this_thread, "held") or thread_count() == 1
 
 
-def _held(function: Callable[[A], T], item: A) -> T:
-    """Call it with BLAS held to one thread, also where each thread has a limit of its own."""
+def _hold_this_thread() -> None:
     _this_thread.held = True
     for library in filter(_is_per_thread, blas_libraries()):
         library.set_num_threads(1)
-    return function(item)
 
 
 def _try_to_set(library: LibController, limit: int) -> bool:
@@ -110,19 +108,8 @@ class _Hold:
 
 
 _hold = _Hold()
-_idle: dict[int, ThreadPoolExecutor] = {}  # by the number of threads
-
-
-def _end_idle_threads() -> None:
-    """A forked child would wait for them for ever, and Python warns of a fork among threads."""
-    for threads in list(_idle):
-        if pool := _idle.pop(threads, None):
-            pool.shutdown()
-
-
 if hasattr(os, "register_at_fork"):  # Windows has no fork
     os.register_at_fork(after_in_child=_hold.reset_in_child)
-    os.register_at_fork(before=_end_idle_threads)
 
 
 @contextmanager
@@ -148,17 +135,6 @@ def thread_count() -> int:
     return min([*limits, core_limit()])
 
 
-@contextmanager
-def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """One that no other pass is using. It is kept, as starting threads takes half a millisecond."""
-    pool = _idle.pop(threads, None) or ThreadPoolExecutor(threads, "eigenlens")
-    try:
-        yield pool
-    finally:
-        if _idle.setdefault(threads, pool) is not pool:
-            pool.shutdown()
-
-
 def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:
     """`map` on threads. Results keep their order, and few wait, which bounds the memory."""
     threads = thread_count()
@@ -166,23 +142,16 @@ def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:
         yield from map(function, items)
         return
     running: deque[Future[T]] = deque()
-    with blas_held(), _pool(threads) as pool:
+    with blas_held(), ThreadPoolExecutor(threads, initializer=_hold_this_thread) as pool:
         try:
             for item in items:
-                running.append(pool.submit(_held, function, item))
+                running.append(pool.submit(function, item))
                 if len(running) > threads:
-                    yield _first_result(running)
+                    yield running.popleft().result()
             while running:
-                yield _first_result(running)
+                yield running.popleft().result()
         finally:
-            wait([future for future in running if not future.cancel()])
-
-
-def _first_result(running: deque[Future[T]]) -> T:
-    """It leaves the queue only once it is done, so that an interrupted pass waits for it too."""
-    result = running[0].result()
-    running.popleft()
-    return result
+            pool.shutdown(cancel_futures=True)
 
 
 def reduced(merge: Callable[[T, T], T], results: Results[T]) -> T:

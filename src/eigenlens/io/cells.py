@@ -98,12 +98,12 @@ def typed_out(value: float) -> str:
     return f"{text}0" if text[-4:-3] == "." and re.match(_THOUSAND, text) else text
 
 
-def whole_as_integers(column: pl.Series) -> pl.Series:
+def whole_as_integers(column: pl.Series, limit: float = 2.0**63) -> pl.Series:
     """A column of floats that are all whole as integers, so that batch 2 is not written 2.0."""
     if not column.dtype.is_float():
         return column
     cells = column.alias("")
-    whole = ((cells % 1 == 0) & (cells.abs() < 2.0**63)).all()
+    whole = ((cells % 1 == 0) & (cells.abs() < limit)).all()
     return cells.cast(pl.Int64).alias(column.name) if whole else column
 
 

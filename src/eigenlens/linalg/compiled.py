@@ -73,16 +73,16 @@ def _scatter(image: Any, column: Any, value: Any, score: Any) -> None:
 
 @numba.njit(nogil=True, cache=True)
 def sweep(
-    data: Any, indices: Any, pointers: Any, vectors: Any, weights: Any, ends: Any, image: Any
+    data: Any, indices: Any, pointers: Any, vectors: Any, weights: Any, sums: Any, image: Any
 ) -> None:
     """For each sparse row a: its score s = w (s₀ + a vectors), and then image += a's.
 
-    `ends` has two rows: s₀, and zeros, which become the sum of the scores.
+    `sums` has two rows: s₀, from which each score's sum starts, and zeros, which become Σs.
 
     Each term of a score waits for the one before. The processor fills that wait with the previous
     row's update of the image, so one loop does both as far as both rows go.
     """
-    first, zero = _load(ends, 0), _load(ends, 1)
+    first, zero = _load(sums, 0), _load(sums, 1)
     total = previous = zero
     behind = start = numba.uintp(pointers[0])  # where the previous row and this one start
     for i in range(len(weights)):
@@ -100,12 +100,12 @@ def sweep(
         behind, start = start, stop
     for cell in range(behind, start):
         _scatter(image, indices[cell], data[cell], previous)
-    _store(ends, 1, total)
+    _store(sums, 1, total)
 
 
 @numba.njit(nogil=True, cache=True)
 def project(data: Any, indices: Any, pointers: Any, vectors: Any, scores: Any) -> None:
-    """scores += the sparse rows times vectors. Both have four times WIDTH columns."""
+    """scores += the sparse rows times vectors. A row of each is loaded as four of WIDTH."""
     for i in range(len(scores)):
         a, b = _load(scores, 4 * i), _load(scores, 4 * i + 1)
         c, d = _load(scores, 4 * i + 2), _load(scores, 4 * i + 3)

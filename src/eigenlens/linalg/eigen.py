@@ -11,7 +11,8 @@ from eigenlens.linalg.tridiagonal import by_reduction
 
 BLOCK = 16
 MIN_REDUCED, _MIN_LANCZOS = 48, 550  # sizes of matrix from which each way can be the quickest
-_MIN_SINGLE, _FLAT = 48, 3.0  # float32 is tried for so many pairs, if λ₁ / λ may be so low
+_MIN_SINGLE = 48  # pairs: for fewer, solving in float32 saves little
+_MAX_SPAN = 3.0  # of a lower bound on λ₁ / λₖ, past which float32 is unlikely to do
 _TIGHTER = 1e-3  # products with the matrix are cheap, so its axes may as well be nearly exact
 
 
@@ -54,7 +55,7 @@ def _in_float32(dense: DenseMatrix, request: EigenRequest, k: int) -> Eigenpairs
     if dense.dtype is np.float64 or request.precision is np.float64 or k < _MIN_SINGLE:
         return None
     # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
-    if np.vdot(dense.matrix, dense.matrix) * k > _FLAT * request.total**2:
+    if np.vdot(dense.matrix, dense.matrix) * k > _MAX_SPAN * request.total**2:
         return None
     pairs = _by_reduction(dense.matrix.astype(np.float32), request, k)
     if pairs is None:

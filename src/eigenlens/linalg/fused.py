@@ -36,10 +36,10 @@ def product(
 
     m = tile.shape[0]
     aligned, image = (aligned_empty(vectors.shape, vectors.dtype) for _ in range(2))
-    aligned[:], image[:], ends = vectors, 0, np.array([-centre, 0 * centre])
+    aligned[:], image[:], sums = vectors, 0, np.array([-centre, 0 * centre])
     weights = np.ones(m, vectors.dtype) if weights is None else weights.astype(vectors.dtype)
-    sweep(tile.data, tile.indices, tile.indptr, aligned, weights, ends, image)
-    return image, ends[1]
+    sweep(tile.data, tile.indices, tile.indptr, aligned, weights, sums, image)
+    return image, sums[1]
 
 
 def suits_scores(part: Array, width: int) -> bool:

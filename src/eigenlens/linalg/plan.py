@@ -160,7 +160,8 @@ def make_plan(job: Job, solver: str, keep_matrix: bool) -> Plan:
     direct, small = "svd" if solver == "svd" else "eigen", job.n * job.p * size < _SMALL
     if small and solver != "lanczos":
         at_once = wide or job.by_rule or size < eigen.MIN_REDUCED
-        return Plan(direct, wide, np.float64, "the table is small", keep_matrix, at_once, True)
+        reason = "the table is small"
+        return Plan(direct, wide, np.float64, reason, keep_matrix, spectrum=at_once, small=True)
     direct_cost, lanczos_cost = job.direct_cost(k), min_passes(k, job.block) * job.pass_cost(k)
     allowed = {"auto": min(direct_cost, lanczos_cost), "lanczos": lanczos_cost}
     if allowed.get(solver, direct_cost) == inf:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenlens.data.storage import Floats, Precision
 from eigenlens.errors import InputError
@@ -56,10 +57,11 @@ class Scaling(NamedTuple):
         shift = shift.astype(np.float32).astype(np.float64) if single else shift
         return shift, self.means - shift
 
-    def _hardly_cancel(self, columns: Floats, max_offset: float) -> bool:
+    def _hardly_cancel(self, columns: NDArray[np.bool], max_offset: float) -> bool:
         """Whether these means are only a little too far, and small beside the total variance.
 
-        A few genes are so in any table of cells, and shifting a sparse tile costs five products.
+        Single-cell data always has a few such genes, and shifting a sparse tile costs as much as
+        five products. "A little" is up to the limit squared, so that a limit of zero stays so.
         """
         means = np.abs(self.means[columns])
         near = np.all(means <= max_offset**2 * self.deviations[columns])

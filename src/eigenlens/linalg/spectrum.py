@@ -80,7 +80,7 @@ def _tail_is_drowned(values: Floats, k: int, dense: DenseMatrix, request: EigenR
 def make_accurate(basis: Eigenbasis, dense: DenseMatrix, checker: Checker, k: int) -> bool:
     """Bring the k leading pairs within tolerance. Returns whether all the others are so too."""
     operator, tolerance, largest = checker.operator, checker.tolerance, basis.values.max()
-    # float32 rounds more than LAPACK does, but for columns in far smaller units than the others.
+    # float32 rounds more than LAPACK does, except in columns of far smaller units than the rest.
     faintest = dense.diagonal.min(where=dense.diagonal > 0, initial=largest)
     if dense.dtype is np.float64 or tolerance * faintest < SOLVER_ERROR * largest:
         basis.sharpen(dense.matrix, tolerance, dense.diagonal)

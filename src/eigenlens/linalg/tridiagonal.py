@@ -21,9 +21,10 @@ _MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogona
 
 
 def by_reduction(matrix: Floats, count: Count, expected: int = 1) -> tuple[Floats, Floats]:
-    """Both largest first, in float64, though worked in the matrix's type.
+    """All the eigenvalues and the leading eigenvectors, largest first and in float64.
 
-    `expected` is a guess at the count, and only chooses the quicker way.
+    The work is done in the matrix's type. `expected` is a guess at the count, and only chooses
+    the quicker way.
     """
     reduce, turn_back = scipy.linalg.get_lapack_funcs(("sytrd", "ormqr"), (matrix,))
     # SciPy has a BLAS of its own, whose threads would fight those of NumPy's, still spinning.
@@ -31,7 +32,7 @@ def by_reduction(matrix: Floats, count: Count, expected: int = 1) -> tuple[Float
         reflectors, diagonal, beside, factors, _ = reduce(matrix.T, lower=1, lwork=8 * len(matrix))
         few = expected**2 <= _MOST_ITERATED * len(matrix)
         found = _by_inverse_iteration(diagonal, beside, count) if few else None
-        values, vectors = found or _by_division(diagonal, beside, count)
+        values, vectors = found or _from_all_vectors(diagonal, beside, count)
         work = 64 * (vectors.shape[1] + 65)  # what LAPACK needs to apply 64 reflectors at a time
         vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], work)[0]
     return values, vectors[:, ::-1].astype(np.float64)
@@ -52,8 +53,8 @@ def _by_inverse_iteration(
     return None if failed else (values, vectors)
 
 
-def _by_division(diagonal: Floats, beside: Floats, count: Count) -> tuple[Floats, Floats]:
-    """Divide and conquer, which finds all the vectors of the tridiagonal matrix."""
+def _from_all_vectors(diagonal: Floats, beside: Floats, count: Count) -> tuple[Floats, Floats]:
+    """The quicker way to many of them, by divide and conquer from SciPy 1.16 on."""
     ascending, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
     values = ascending[::-1].astype(np.float64)
     return values, vectors[:, -count(values) :]

@@ -32,6 +32,8 @@ from eigenlens.prepare.preparation import UNPREPARED, Preparation
 from eigenlens.stats.rotation import rotated_variances
 from eigenlens.stats.tails import Calibration
 
+_ROUNDING = 1e-14  # of a discarded eigenvalue, beside the first
+
 
 class Solver(NamedTuple):
     """How the eigenpairs were found.
@@ -212,7 +214,8 @@ class Model:
                 limit=MAX_MATRIX,
             )
         rest = np.linalg.eigvalsh(self.matrix)[::-1][self.k : self.max_rank]
-        return np.concatenate([self.eigenvalues, np.maximum(rest, 0)])
+        rest[rest < _ROUNDING * self.eigenvalues[0]] = 0  # so that a singular matrix shows its rank
+        return np.concatenate([self.eigenvalues, np.minimum(rest, self.eigenvalues[-1])])
 
     @property
     def known_eigenvalues(self) -> Floats:
