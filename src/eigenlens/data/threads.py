@@ -115,8 +115,8 @@ if hasattr(os, "register_at_fork"):  # Windows has no fork
 @contextmanager
 def blas_held() -> Iterator[None]:
     """Hold BLAS to one thread."""
-    _hold.acquire()
     try:
+        _hold.acquire()  # Ctrl-C may come while it is setting the limits
         yield
     finally:
         _hold.release()
