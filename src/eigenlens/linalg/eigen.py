@@ -11,8 +11,8 @@ from eigenlens.linalg.tridiagonal import by_reduction
 
 BLOCK = 16
 MIN_REDUCED, _MIN_LANCZOS = 48, 550  # sizes of matrix from which each way can be the quickest
-_MIN_SINGLE = 48  # pairs: for fewer, solving in float32 saves little
-_MAX_SPAN = 3.0  # of a lower bound on λ₁ / λₖ, past which float32 is unlikely to do
+_MIN_SINGLE = 48  # pairs: for fewer, or under a sixth of all, solving in float32 saves little
+_MAX_SPAN = 2.0  # of a lower bound on λ₁ / λₖ, past which float32 is unlikely to do
 _TIGHTER = 1e-3  # products with the matrix are cheap, so its axes may as well be nearly exact
 
 
@@ -52,7 +52,9 @@ def leading_eigenpairs(dense: DenseMatrix, request: EigenRequest) -> Eigenpairs 
 
 def _in_float32(dense: DenseMatrix, request: EigenRequest, k: int) -> Eigenpairs | None:
     """The pairs of a matrix that has only float32's digits, if that solver is sure to keep them."""
-    if dense.dtype is np.float64 or request.precision is np.float64 or k < _MIN_SINGLE:
+    if dense.dtype is np.float64 or request.precision is np.float64:
+        return None
+    if k < max(_MIN_SINGLE, len(dense.matrix) / 6):
         return None
     # λ₁ is at least Σλ² / Σλ, and the k-th eigenvalue at most Σλ / k.
     if np.vdot(dense.matrix, dense.matrix) * k > _MAX_SPAN * request.total**2:

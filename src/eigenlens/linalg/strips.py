@@ -53,6 +53,9 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return reduce(iadd, (product(left[:, span], right[span]) for span in spans))
     result = np.empty((m, width), np.result_type(left, right))
     step = _PANEL_BYTES // result.itemsize
+    if width <= step:
+        _by_strips(left[None], np.ascontiguousarray(right)[None], result[None])
+        return result
     even = width - width % step
     for columns, each in ((slice(0, even), step), (slice(even, width), width - even)):
         if columns.start < columns.stop:
@@ -84,7 +87,8 @@ def _by_strips(left: np.ndarray, panels: np.ndarray, out: np.ndarray) -> None:
     """out = left @ panels, for stacks. In two calls, as threads contend for the GIL after each."""
     (_, m, _), (count, depth, width) = left.shape, panels.shape
     rows = _UNPACKED // (depth * width)
-    rows = rows - rows % 6 or rows  # the kernel works on six at a time
+    # The kernel works on six rows at a time, and 24 also fill whole cache lines.
+    rows = rows - rows % 24 or rows - rows % 6 or rows
     even = m - m % rows
     if even:
         stack = left[:, :even].reshape(len(left), -1, rows, depth)
