@@ -54,7 +54,9 @@ def _by_inverse_iteration(
 
 
 def _from_all_vectors(diagonal: Floats, beside: Floats, count: Count) -> tuple[Floats, Floats]:
-    """The quicker way to many of them, by divide and conquer from SciPy 1.16 on."""
-    ascending, vectors = scipy.linalg.eigh_tridiagonal(diagonal, beside, check_finite=False)
+    """The quicker way to many of them, by divide and conquer. MRRR's are less orthogonal."""
+    ascending, vectors = scipy.linalg.eigh_tridiagonal(
+        diagonal, beside, check_finite=False, lapack_driver="stevd"
+    )
     values = ascending[::-1].astype(np.float64)
     return values, vectors[:, -count(values) :]
