@@ -25,7 +25,7 @@ _MOST_PIECES = 3  # of a shortened name
 def is_identifier(name: object) -> bool:
     """Whether a column is named like an identifier: ID, sample_id, PatientID, but not acid."""
     if not isinstance(name, str) or "id" not in name.lower():
-        return False
+        return False  # which spares the slow pattern for nearly every column of a wide table
     return _IDENTIFIER.fullmatch(name.strip()) is not None
 
 

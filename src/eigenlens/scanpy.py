@@ -14,6 +14,7 @@ from eigenlens.data.storage import Array, Floats, csr_columns, is_sparse, precis
 from eigenlens.errors import InputError, require
 from eigenlens.fit.pipeline import pca as fit_pca
 from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.signs import signs_of_largest
 from eigenlens.model.result import PCAResult
 
 __all__ = ["pca"]
@@ -175,7 +176,7 @@ def _as_scikit_learn(
     """
     model = fit.model
     spare = (0, count - model.k)
-    signs = np.sign(model.axes[np.abs(model.axes).argmax(axis=0), np.arange(model.k)])
+    signs = signs_of_largest(model.axes, tolerance=0)
     axes = np.pad(model.axes * signs, ((0, 0), spare))
     scores = fit.transform(rows)
     scores *= signs.astype(scores.dtype)

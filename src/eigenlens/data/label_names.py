@@ -14,7 +14,7 @@ from eigenlens.data.schema import Reason
 from eigenlens.data.storage import Floats
 
 _MOST_CODES = 50
-_FLOAT_DIGITS = 15
+FLOAT_DIGITS = 15
 _ENDS = 50  # of a wide table, only this many columns at each end can be labels
 
 
@@ -134,8 +134,8 @@ def named_like_labels(names: list[Hashable]) -> list[Hashable]:
 def has_long_digits(cell: object) -> bool:
     """Whether a cell is a whole number with more digits than a float keeps, in type or as text."""
     if isinstance(cell, str):
-        return len(cell) > _FLOAT_DIGITS and cell.isascii() and cell.isdigit()
-    return isinstance(cell, int) and abs(cell) >= 10**_FLOAT_DIGITS
+        return len(cell) > FLOAT_DIGITS and cell.isascii() and cell.isdigit()
+    return isinstance(cell, int) and abs(cell) >= 10**FLOAT_DIGITS
 
 
 def are_barcodes(cells: Iterable[object]) -> bool:

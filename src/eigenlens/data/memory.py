@@ -92,8 +92,8 @@ class MemorySource(Source):
         return self._in_parts(
             lambda start, stop: kernel(self.block.between(start, stop), slice(start, stop)),
             self.block.values,
-            0,
-            work,
+            axis=0,
+            work=work,
         )
 
     def each_block(self, kernel: Callable[[Block], T]) -> Results[T]:
@@ -107,8 +107,8 @@ class MemorySource(Source):
         return self._in_parts(
             lambda start, stop: kernel(column_range(values, start, stop), slice(start, stop)),
             values,
-            1,
-            work,
+            axis=1,
+            work=work,
         )
 
     def map_several(

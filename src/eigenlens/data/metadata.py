@@ -11,6 +11,7 @@ from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files, is_path
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame, label_of
 from eigenlens.data.inference import SAMPLE_ROWS, infer_schema
+from eigenlens.data.label_names import FLOAT_DIGITS
 from eigenlens.data.pandas_frames import PandasFrame
 from eigenlens.data.polars_frames import PolarsFrame
 from eigenlens.data.row_labels import Lookup, only_counts
@@ -25,7 +26,6 @@ from eigenlens.options import Options
 
 _INDEX = -1  # in place of a column's position
 _FIRST_CELLS = 20  # that show whether a column could hold the names too
-_WHOLE = 1e15  # longer integers would be taken for identifiers
 _MOST_KEYS = 50  # the sheet's first columns, among which its names are sought
 
 
@@ -174,7 +174,8 @@ def _open_sheet(metadata: Any) -> Frame:
             hints = TypeHints(optional=frozenset(raw[0].head.frame.columns))
             batches = FileTable(raw, ReadOptions(), hints, watch_codes=False).batches()
             cells = pl.concat(batch.frame for batch in batches)
-            return PolarsFrame(pl.DataFrame([whole_as_integers(each, _WHOLE) for each in cells]))
+            limit = 10.0**FLOAT_DIGITS  # longer integers would be taken for identifiers
+            return PolarsFrame(pl.DataFrame([whole_as_integers(each, limit) for each in cells]))
     else:
         sheet = (
             metadata.to_frame() if hasattr(metadata, "iloc") and metadata.ndim == 1 else metadata

@@ -72,7 +72,9 @@ class Eigenbasis:
             before = self.vectors[:, weak]
             image, projected = operator.rayleigh_ritz(before, np.float64)
             leak, complement = self.deflated(strong, image, projected)
-            values, rotation, error = _solved(complement, projected.diagonal(), operator.has_factor)
+            values, rotation, error = _eigenpairs_with_errors(
+                complement, projected.diagonal(), operator.has_factor
+            )
             vectors = (before - self.vectors @ leak) @ rotation
             self.vectors += before @ leak.T  # which keeps the basis orthogonal
             self.values[weak], self.vectors[:, weak] = values, vectors
@@ -86,7 +88,9 @@ class Eigenbasis:
             weak[weak.copy()] = ~resolved
 
 
-def _solved(matrix: Floats, variances: Floats, of_scores: bool) -> tuple[Floats, Floats, Floats]:
+def _eigenpairs_with_errors(
+    matrix: Floats, variances: Floats, of_scores: bool
+) -> tuple[Floats, Floats, Floats]:
     """The eigenpairs of a matrix among directions with these variances, and the values' errors.
 
     Products of scores are each right relative to their own size, however unequal the variances.

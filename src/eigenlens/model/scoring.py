@@ -38,7 +38,7 @@ from eigenlens.model.model import Model
 
 _CENTRED_AFTER = {np.float32: 1e3, np.float64: 1e9}
 """Up to this cancellation, a score has the digits to take the mean off after the product."""
-_SHORT_ROW = 32
+_SHORT_ROW = 32  # scores in a row, under which NumPy broadcasts slowly
 
 
 class Projection(NamedTuple):
