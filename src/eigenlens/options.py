@@ -241,12 +241,13 @@ class Options:
 
     def without_data(self) -> "Options":
         """With only the options that a model keeps."""
-        given = {
-            name: default
-            for name, (default, declared) in declarations(Options).items()
-            if not declared.saved and getattr(self, name) is not default
-        }
+        given = {name: default for name, default in _UNSAVED if getattr(self, name) is not default}
         return replace(self, **given) if given else self
+
+
+_UNSAVED = [
+    (name, default) for name, (default, each) in declarations(Options).items() if not each.saved
+]
 
 
 def _refuse_clashes(options: Options) -> None:

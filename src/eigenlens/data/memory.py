@@ -29,11 +29,11 @@ from eigenlens.data.storage import (
     precision,
     stored_cells,
 )
-from eigenlens.data.threads import Results, in_order, reduced, thread_count
+from eigenlens.data.threads import Results, at_once, in_order, reduced, thread_count
 
 _CELL_WORK = 30  # what reading a cell costs, in floating-point operations
 _SPARSE_SLOWNESS = 5  # of an operation on a stored cell, beside one on a dense array
-_THREADED_WORK = 1.5e8  # below this, starting threads costs more than they save
+_THREADED_WORK = 1e8  # below this, starting threads costs more than they save
 _MATRIX_WORK = 1500  # above this for each cell, the kernel is a large matrix product
 _BLOCK_CELLS = 1 << 19
 _PART_WORK = 4e10  # under a second, since Ctrl-C and progress wait for a part
@@ -150,7 +150,10 @@ class MemorySource(Source):
         threads, total = (1, total / thread_count() / 4) if by_blas else (thread_count(), total)
         parts = min(threads * ceil(total / threads / _PART_WORK), length)
         spans = list(pairwise(_edges(values, length, parts)))
-        results = (run(*s) for s in spans) if by_blas else in_order(lambda s: run(*s), spans)
+        if by_blas:
+            results = (run(*span) for span in spans)
+        else:
+            results = (at_once if parts <= threads else in_order)(lambda span: run(*span), spans)
         return self._reported(results, lambda count: count / len(spans))
 
 

@@ -52,9 +52,9 @@ def collect_several(
     """`collect` for a kernel of several arrays, with a tuple of them as its `values`."""
     source, schema = table.source, table.schema
     if source.in_memory:
-        return _described(source.map_several(kernel, shapes, dtype, work), source.block, schema)
+        return described(source.map_several(kernel, shapes, dtype, work), source.block, schema)
     parts = list(
-        source.each_block(lambda block: _described(mapped_several(kernel, block), block, schema))
+        source.each_block(lambda block: described(mapped_several(kernel, block), block, schema))
     )
     values, weights, frames = zip(*parts, strict=True)
     return Collected(
@@ -64,15 +64,16 @@ def collect_several(
     )
 
 
-def _described(values: Array, block: Block, schema: Schema) -> Collected:
+def described(values: Array, block: Block, schema: Schema) -> Collected:
+    """The results for a block, with copies of what names, groups and weights its rows."""
     others = block.others
     if others is not None:
-        described = {schema.row_names, *schema.groups, *schema.supplementary, *schema.categories}
+        wanted = {schema.row_names, *schema.groups, *schema.supplementary, *schema.categories}
         excluded = set(map(str, schema.having(Role.EXCLUDED)))
         kept = [
             j
             for j, name in enumerate(others.names())
-            if name in described or (j < _MOST_UNUSED_COLUMNS and str(name) not in excluded)
+            if name in wanted or (j < _MOST_UNUSED_COLUMNS and str(name) not in excluded)
         ]
         others = others.columns(kept).owned() if kept or others.index() is not None else None
     return Collected(values, None if block.weights is None else block.weights.copy(), others)

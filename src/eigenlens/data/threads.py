@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import cache, reduce
@@ -42,13 +42,27 @@ _this_thread = threading.local()
 
 def blas_is_serial() -> bool:
     """Whether a product made here gets one thread: this is one of ours, or there is only one."""
-    return hasattr(_this_thread, "held") or thread_count() == 1
+    return getattr(_this_thread, "held", False) or thread_count() == 1
 
 
 def _hold_this_thread() -> None:
     _this_thread.held = True
     for library in filter(_is_per_thread, blas_libraries()):
         library.set_num_threads(1)
+
+
+@contextmanager
+def _this_thread_held() -> Iterator[None]:
+    """Make the caller's thread like one of ours for a while."""
+    was_held = getattr(_this_thread, "held", False)
+    limits = [(each, each.num_threads) for each in filter(_is_per_thread, blas_libraries())]
+    try:
+        _hold_this_thread()
+        yield
+    finally:
+        _this_thread.held = was_held
+        for library, limit in limits:
+            library.set_num_threads(limit)
 
 
 def _try_to_set(library: LibController, limit: int) -> bool:
@@ -152,6 +166,20 @@ def in_order(function: Callable[[A], T], items: Iterable[A]) -> Results[T]:
                 yield running.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def at_once(function: Callable[[A], T], items: Sequence[A]) -> Results[T]:
+    """`map` with a thread for each item. The caller takes the first, and so need not be woken."""
+    first, *others = items
+    if not others:
+        yield function(first)
+        return
+    with blas_held(), ThreadPoolExecutor(len(others), initializer=_hold_this_thread) as pool:
+        running = [pool.submit(function, item) for item in others]
+        with _this_thread_held():
+            results = [function(first)]
+        results += [each.result() for each in running]
+    yield from results
 
 
 def reduced(merge: Callable[[T, T], T], results: Results[T]) -> T:

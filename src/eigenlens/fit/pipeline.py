@@ -14,7 +14,7 @@ from eigenlens.fit.keywords import with_keywords_of
 from eigenlens.fit.matrices import refuse_matrix
 from eigenlens.fit.rotation import rotate
 from eigenlens.fit.scoring import score
-from eigenlens.fit.selection import select, solve
+from eigenlens.fit.selection import select, solve_and_score
 from eigenlens.model.model import Model
 from eigenlens.model.result import PCAResult
 from eigenlens.notes import warn_of_changes
@@ -48,10 +48,11 @@ def pca(data: Any, options: Options) -> PCAResult:
         spec = with_cross_validation(table, Specification.of(options, table.schema, preparation))
         first_pass = FirstPass(table, options)
         estimate = estimate_covariance(first_pass.source, spec)
-        solved = _with_notes_and_weights(solve(estimate, spec), table, first_pass)
+        solved, scored = solve_and_score(estimate, spec)
+        solved = _with_notes_and_weights(solved, table, first_pass)
         model = rotate(select(solved))
         warn_of_changes(model.notes)
-        return score(model, solved, table, first_pass, options)
+        return score(model, solved, scored, table, first_pass, options)
 
 
 def _with_notes_and_weights(model: Model, table: Table, first_pass: FirstPass) -> Model:

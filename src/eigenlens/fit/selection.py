@@ -9,6 +9,7 @@ from eigenlens.fit.estimate import Estimate, Specification
 from eigenlens.linalg.eigenpairs import EigenRequest
 from eigenlens.linalg.plan import MAX_MATRIX
 from eigenlens.linalg.precision import TOLERANCE
+from eigenlens.linalg.solve import ScoredRows
 from eigenlens.model.model import Model, Solver
 from eigenlens.model.retention import Rules, chosen_rule, map_count, resolve_auto
 from eigenlens.notes import Note
@@ -31,10 +32,15 @@ def planned_count(options: Options, p: int) -> int | None:
 
 def solve(estimate: Estimate, spec: Specification) -> Model:
     """The unrotated model, with at least the components that `select` will keep."""
+    return solve_and_score(estimate, spec)[0]
+
+
+def solve_and_score(estimate: Estimate, spec: Specification) -> tuple[Model, ScoredRows | None]:
+    """`solve`, with the rows' scores if the solver found them on its way."""
     solution = estimate.eigensolver(_request(estimate, spec))
     pairs, plan = solution.pairs, solution.plan
     residual = np.nan if pairs.residual is None else pairs.residual
-    return Model(
+    model = Model(
         options=spec.options,
         schema=spec.schema,
         preparation=spec.preparation,
@@ -54,6 +60,7 @@ def solve(estimate: Estimate, spec: Specification) -> Model:
         r_factor=solution.r_factor,
         tail=pairs.tail,
     )
+    return model, solution.scored
 
 
 def _request(estimate: Estimate, spec: Specification) -> EigenRequest:

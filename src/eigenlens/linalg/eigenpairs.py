@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.data.storage import Floats, Precision
+from eigenlens.data.storage import Array, Floats, Precision
 
 
 class EigenRequest(NamedTuple):
@@ -43,6 +43,13 @@ class SpectrumTail(NamedTuple):
     total: float
     largest: float
     square_sum: float
+
+
+class Projection(NamedTuple):
+    """Of m standardised rows."""
+
+    scores: Array  # (m, w)
+    squared_lengths: Array  # (m,)
 
 
 @dataclass(slots=True)

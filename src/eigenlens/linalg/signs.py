@@ -26,11 +26,3 @@ def signs_of_largest(columns: Floats, tolerance: float) -> Floats:
         first = np.argmax(np.abs(columns[:, tied]) >= large[tied], axis=0)
         result[tied] = np.copysign(1.0, columns[first, tied])
     return result
-
-
-def orient_axes(axes: Floats, varying: Floats) -> Floats:
-    """Signed axes, with exactly no weight on the columns where `varying` is zero."""
-    axes = np.multiply(axes, signs(axes), order="C")
-    if np.count_nonzero(varying) < len(varying):
-        axes[varying == 0] = 0
-    return axes

@@ -1,13 +1,14 @@
 """From the first pass to the finished eigenpairs of the variables, by any plan."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Source
-from eigenlens.data.storage import Floats, Precision
-from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest
+from eigenlens.data.storage import Floats, Precision, on_device
+from eigenlens.linalg.eigenpairs import Eigenpairs, EigenRequest, Projection
 from eigenlens.linalg.krylov import orthonormalise
 from eigenlens.linalg.lanczos import FLOAT32_SPAN
 from eigenlens.linalg.moments import Moments, power_of_two
@@ -16,12 +17,19 @@ from eigenlens.linalg.plan import MAX_MATRIX, Plan
 from eigenlens.linalg.precision import accurate_eigenpairs
 from eigenlens.linalg.rounding import EPSILON
 from eigenlens.linalg.scaling import Scaling, matrix_of
-from eigenlens.linalg.signs import orient_axes
+from eigenlens.linalg.signs import signs
 from eigenlens.linalg.table_operators import CovarianceOperator, GramOperator
 from eigenlens.linalg.tail import settle_tail
 from eigenlens.options import Options
 
 _MEASURED_PAIRS = 32  # the weakest, which have the largest relative residuals
+
+
+class ScoredRows(NamedTuple):
+    """The rows of a source, projected on the axes as these were found."""
+
+    source: Source
+    projection: Projection
 
 
 @dataclass(slots=True)
@@ -30,6 +38,7 @@ class Solution:
     plan: Plan  # as it was carried out
     matrix: Floats | None = None
     r_factor: Floats | None = None  # R'R is the matrix, where R is the cheaper to keep
+    scored: ScoredRows | None = None  # where they cost no pass
 
     def scaled_by(self, factor: float) -> "Solution":
         """The solution for the matrix times a factor."""
@@ -39,7 +48,11 @@ class Solution:
         pairs.spectrum = None if pairs.spectrum is None else pairs.spectrum * factor
         matrix = None if self.matrix is None else self.matrix * factor
         r_factor = None if self.r_factor is None else self.r_factor * np.sqrt(factor)
-        return Solution(pairs, self.plan, matrix, r_factor)
+        scored = self.scored
+        if scored is not None:
+            scores, squares = scored.projection
+            scored = ScoredRows(scored.source, Projection(scores * factor**0.5, squares * factor))
+        return Solution(pairs, self.plan, matrix, r_factor, scored)
 
 
 def _gain(request: EigenRequest) -> float:
@@ -135,7 +148,7 @@ def _without_weightless(source: Source) -> Source:
 
 
 def _solve_gram(operator: GramOperator, plan: Plan, request: EigenRequest) -> Solution:
-    """The eigenvectors U of ZZ' give the variables' axes, Z'U / σ."""
+    """The eigenvectors U of ZZ' give the variables' axes, Z'U / σ, and the rows' scores, Uσ."""
     assert request.input_rounding is not None
     # A direction gathers the rounding of all the columns, and they outnumber the rows.
     rounding = request.input_rounding * (len(request.input_rounding) / request.max_rank)
@@ -158,14 +171,25 @@ def _solve_gram(operator: GramOperator, plan: Plan, request: EigenRequest) -> So
     tilted = EPSILON[plan.dtype] * spans**1.5 > request.tol / 30
     if plan.method == "lanczos" or tilted.any():
         orthonormalise(axes, start=0 if plan.method == "lanczos" else int(np.argmax(tilted)))
-    pairs.vectors = axes
+    left, pairs.vectors = pairs.vectors, axes
     _drop_input_rounding(pairs, request._replace(input_rounding=rounding))
-    _finish(pairs, operator.scaling.multipliers)
+    turned = _finish(pairs, operator.scaling.multipliers)
 
-    r_factor = None
+    r_factor = scored = None
+    if _gives_scores(operator, plan) and len(turned) == left.shape[1]:
+        scores = np.multiply(left, turned * np.sqrt(pairs.values * operator.divisor), order="C")
+        squares = operator.to_dense(np.float64).matrix.diagonal().clip(0) * operator.divisor
+        scored = ScoredRows(operator.source, Projection(scores, squares))
     if plan.keep_matrix and len(axes) <= MAX_MATRIX and len(pairs.values) < request.max_rank:
         r_factor = operator.rmatmat(np.eye(operator.size), np.float64, exact=True).T
-    return Solution(pairs, plan, None, r_factor)
+    return Solution(pairs, plan, None, r_factor, scored)
+
+
+def _gives_scores(operator: GramOperator, plan: Plan) -> bool:
+    """Whether Uσ is as exact as a product with the rows, and worth taking in its place."""
+    block = operator.source.block
+    formed = plan.method != "lanczos" and plan.dtype is np.float64
+    return formed and not plan.small and block.weights is None and not on_device(block.values)
 
 
 def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
@@ -193,8 +217,14 @@ def _drop_input_rounding(pairs: Eigenpairs, request: EigenRequest) -> None:
             pairs.spectrum = np.pad(pairs.values, (0, len(pairs.spectrum) - len(pairs.values)))
 
 
-def _finish(pairs: Eigenpairs, varying: Floats) -> None:
+def _finish(pairs: Eigenpairs, varying: Floats) -> Floats:
+    """Sign the axes, with exactly no weight where `varying` is zero. Returns the signs."""
     pairs.values = np.array(pairs.values)  # a product's bits depend on the layout
     if pairs.spectrum is not None:
         pairs.spectrum[: len(pairs.values)] = pairs.values
-    pairs.vectors = orient_axes(pairs.vectors, varying)
+    pairs.vectors = np.ascontiguousarray(pairs.vectors)
+    turned = signs(pairs.vectors)
+    pairs.vectors *= turned
+    if np.count_nonzero(varying) < len(varying):
+        pairs.vectors[varying == 0] = 0
+    return turned

@@ -227,16 +227,16 @@ class GramOperator(_TableOperator):
         self.shares = weights / weights.sum() if center else np.zeros(self.size)
 
     def _fold(
-        self, kernel: Callable[[_Slabs], T], dtype: Precision, max_offset: float, results: int
+        self, kernel: Callable[[_Slabs], T], dtype: Precision, max_offset: float, work: float
     ) -> Results[T]:
         shift = self._centring(dtype, max_offset)[0]
 
         def part(values: Array, columns: slice) -> T:
             own, factors = None if shift is None else shift[columns], self.factors[columns]
-            spans = tiles(values, own, dtype, results, axis=1)
+            spans = tiles(values, own, dtype, min(int(work), self.size), axis=1)
             return kernel((tile, factors[at]) for at, tile in spans)
 
-        return self.source.each_by_columns(part, results)
+        return self.source.each_by_columns(part, work)
 
     def _centred(self, rows: Floats) -> Floats:
         """Less their mean, and weighted: in place."""
@@ -274,7 +274,7 @@ class GramOperator(_TableOperator):
         def kernel(slabs: _Slabs) -> list[Floats]:
             return [to_host(_loadings(*slab, contrasts)) for slab in slabs]
 
-        parts = self._fold(kernel, dtype, 0 if exact else MAX_OFFSET, vectors.shape[1])
+        parts = self._fold(kernel, dtype, 0 if exact else MAX_OFFSET, 2 * vectors.shape[1])
         return np.concatenate(list(chain.from_iterable(parts)), dtype=np.float64)
 
     def _product(self, vectors: Floats, dtype: Precision, projected: bool) -> Sums:

@@ -5,7 +5,6 @@ the mean is taken off a product afterwards.
 """
 
 from collections.abc import Iterator
-from functools import cache
 
 import numpy as np
 import scipy
@@ -27,7 +26,7 @@ from eigenlens.data.storage import (
     to_host,
 )
 from eigenlens.errors import InputError
-from eigenlens.linalg import strips
+from eigenlens.linalg import float16, strips
 
 FEW_CELLS = 20_000  # so few that the count of calls matters, and not the work
 TILE_CELLS = 1 << 19
@@ -38,6 +37,7 @@ _SPARSE_TILE_CELLS = 1 << 21
 _SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
 _SUMMED_ROWS = 256
 _GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
+_BUFFERED_CELLS = 512  # NumPy copies a broadcast row into its buffer, unless that is too short
 _MIRRORED_ROWS = 128
 _ON_OR_ABOVE = np.tri(_MIRRORED_ROWS, dtype=bool).T
 DENSE_ENOUGH = 0.06  # above this share of cells, a dense cross-product beats a sparse one
@@ -102,25 +102,16 @@ def _empty_like(part: Floats, dtype: Precision) -> Floats:
 
 def _shift_into(tile: Floats, part: Floats, shift: Floats | None) -> None:
     """tile = part - shift."""
-    if shift is not None and (
-        part.dtype == tile.dtype or shift.dtype != tile.dtype or part.itemsize > 8
-    ):
-        np.subtract(part, shift, out=tile, casting="unsafe")
+    if part.dtype == np.float16 and part.size > FEW_CELLS:
+        single = tile if tile.dtype == np.float32 else _empty_like(part, np.float32)
+        float16.widen(part, single)
+        part = single
+    if shift is None:
+        np.copyto(tile, part, casting="unsafe")  # which does nothing if they are one array
         return
-    # Converting first is quicker than a subtraction of mixed types.
-    if part.dtype == np.float16 and tile.flags.c_contiguous:
-        _float16_values(tile.dtype).take(part.view(np.uint16), out=tile, mode="wrap")
-    else:
-        np.copyto(tile, part, casting="unsafe")
-    if shift is not None:
-        tile -= shift
-
-
-@cache
-def _float16_values(dtype: np.dtype[np.floating]) -> Floats:
-    """By their bits. NumPy converts float16 in software, which is slower than looking it up."""
-    with np.errstate(invalid="ignore"):
-        return np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(dtype)
+    with np.errstate():  # which restores the buffer's size
+        np.setbufsize(_BUFFERED_CELLS)
+        np.subtract(part, shift, out=tile, casting="unsafe")
 
 
 def dense_tiles(
@@ -214,9 +205,12 @@ def upper_cross_product(tile: Array) -> Array:
     """A dense array with the upper triangle of tile' tile. Sum these, and then `mirror` the sum."""
     if isinstance(tile, np.ndarray) and strips.suit_cross_product(tile):
         return strips.upper_cross_product(tile)
+    m, p = tile.shape
+    if isinstance(tile, np.ndarray) and p % 128 == 0:
+        # Rows of such a length compete for a few cache lines, unless they are set apart.
+        return np.matmul(tile.T, tile, out=np.empty((p, p + 16), tile.dtype)[:, :p])
     if not is_sparse(tile):
         return rmatmat(tile, tile)
-    m, p = tile.shape
     if not is_dense_enough(tile):
         tile = tile.astype(np.float64, copy=False)  # no slower, and its sums are long
         return (tile.T @ tile).toarray()

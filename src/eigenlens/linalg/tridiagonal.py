@@ -17,6 +17,7 @@ Count = Callable[[Floats], int]
 """From all the eigenvalues, largest first, to how many eigenvectors are wanted: one or more."""
 
 _ON_ONE_THREAD = range(200, 1600)  # sizes: below them LAPACK uses one anyway
+_BLOCKED_CELLS = 2500  # of the vectors, from which blocks of reflectors repay their making
 _MOST_ITERATED = 30  # k² / size: inverse iteration keeps each vector orthogonal to the others
 
 
@@ -33,7 +34,9 @@ def by_reduction(matrix: Floats, count: Count, expected: int = 1) -> tuple[Float
         few = expected**2 <= _MOST_ITERATED * len(matrix)
         found = _by_inverse_iteration(diagonal, beside, count) if few else None
         values, vectors = found or _from_all_vectors(diagonal, beside, count)
-        work = 64 * (vectors.shape[1] + 65)  # what LAPACK needs to apply 64 reflectors at a time
+        # With the least workspace LAPACK applies the reflectors singly, and else 64 at a time.
+        k = vectors.shape[1]
+        work = 64 * (k + 65) if vectors.size > _BLOCKED_CELLS else k
         vectors[1:] = turn_back("L", "N", reflectors[1:, :-1], factors, vectors[1:], work)[0]
     return values, vectors[:, ::-1].astype(np.float64)
 

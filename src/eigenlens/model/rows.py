@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 
 from eigenlens import lazy_pandas as pd
-from eigenlens.data.outputs import Collected, collect_several
+from eigenlens.data.outputs import Collected, collect_several, described
 from eigenlens.data.row_labels import row_index, row_names
 from eigenlens.data.source import Block
 from eigenlens.data.storage import Floats, to_host
 from eigenlens.data.table import Table
+from eigenlens.linalg.eigenpairs import Projection
 from eigenlens.linalg.moments import ratio
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
-from eigenlens.model.scoring import Projection, Projector
+from eigenlens.model.scoring import Projector
 from eigenlens.names import printable
 
 Formula = Callable[[Model, Projection, Any], Floats]
@@ -60,13 +61,19 @@ class NoRows(Enum):
 
 
 class Rows:
-    """Scored rows in memory."""
+    """Scored rows in memory. Their projection may be `known`, on at least the model's axes."""
 
-    def __init__(self, model: Model, table: Table) -> None:
+    def __init__(self, model: Model, table: Table, known: Projection | None = None) -> None:
         self.model = model
         projector, shapes = projector_of(model), [(model.k,), ()]
         dtype = projector.precision(table.source.precision)
-        collected = collect_several(table, projector.projections, shapes, dtype, 2 * model.k + 2)
+        if known is None:
+            work = 2 * model.k + 2
+            collected = collect_several(table, projector.projections, shapes, dtype, work)
+        else:
+            arrays = known.scores[:, : model.k], known.squared_lengths
+            values = tuple(np.ascontiguousarray(each, dtype) for each in arrays)
+            collected = described(values, table.source.block, table.schema)
         on_axes, self._squared_lengths = collected.values
         self._all: Collected = collected._replace(values=on_axes)
 

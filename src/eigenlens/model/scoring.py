@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from math import isfinite
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +22,7 @@ from eigenlens.data.storage import (
 from eigenlens.errors import InputError
 from eigenlens.linalg import fused
 from eigenlens.linalg import tiles as tiling
+from eigenlens.linalg.eigenpairs import Projection
 from eigenlens.linalg.measure import GapError, first_cell, refuse_infinity
 from eigenlens.linalg.moments import ratio
 from eigenlens.linalg.table_operators import MAX_OFFSET
@@ -41,24 +41,21 @@ _CENTRED_AFTER = {np.float32: 1e3, np.float64: 1e9}
 _SHORT_ROW = 32  # scores in a row, under which NumPy broadcasts slowly
 
 
-class Projection(NamedTuple):
-    """Of m standardised rows."""
-
-    scores: Array  # (m, w)
-    squared_lengths: Array  # (m,)
-
-
 class _TileProjector:
     """Projects z = (tile - offset) * multipliers without making z, in the type of `first`."""
 
     def __init__(self, first: Array, weights: Floats, offset: Floats, multipliers: Floats) -> None:
-        offset = offset * multipliers
-        self._weights = like(first, np.multiply(weights, multipliers[:, None], order="C"))
+        offset, scaled = offset * multipliers, np.flatnonzero(multipliers != 1)
         self._centre = like(first, (offset @ weights)[None])
+        if len(scaled):
+            weights = np.multiply(weights, multipliers[:, None], order="C")
+        self._weights = like(first, np.ascontiguousarray(weights))
         if isinstance(first, np.ndarray) and weights.shape[1] < _SHORT_ROW:
             # Subtracting a whole array is five times quicker than broadcasting a short row.
             self._centre = self._centre.repeat(len(first), axis=0)
-        self._squares = None if np.all(multipliers == 1) else like(first, multipliers**2)
+        self._squares = like(first, multipliers**2) if len(scaled) else None
+        only_constant = isinstance(first, np.ndarray) and not multipliers[scaled].any()
+        self._constant_columns = scaled if len(scaled) and only_constant else None
         self._linear = like(first, 2 * offset * multipliers) if offset.any() else None
         self._constant = float(offset @ offset)
 
@@ -68,7 +65,9 @@ class _TileProjector:
         return scores
 
     def squared_lengths(self, tile: Array) -> Array:
-        squares = row_squares(tile, self._squares)
+        # Blank pixels are all that an unscaled fit weights, and while zero they need no weights.
+        blank = self._constant_columns is not None and not tile[:, self._constant_columns].any()
+        squares = row_squares(tile, None if blank else self._squares)
         if self._linear is not None:
             squares += self._constant - tile @ self._linear
         return squares
@@ -89,8 +88,9 @@ class Projector:
         """The worst ratio of the variance of a score's terms, v'Dv, to the score's own."""
         axes, eigenvalues = self.imputer.axes, self.imputer.eigenvalues
         k = min(axes.shape[1], len(eigenvalues))
-        squares = axes[:, :k] ** 2
-        magnitudes = ratio(self.imputer.scaling.variances @ squares, squares.sum(axis=0))
+        variances, kept = self.imputer.scaling.variances, axes[:, :k]
+        weighted = np.einsum("i,ij,ij->j", variances, kept, kept)
+        magnitudes = ratio(weighted, np.einsum("ij,ij->j", kept, kept))
         return float(np.max(magnitudes / eigenvalues[:k], initial=1))
 
     def __call__(self, block: Block) -> Iterator[Array]:

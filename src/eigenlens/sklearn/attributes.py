@@ -43,9 +43,12 @@ def attributes(model: Model, k: int, dtype: Precision) -> dict[str, Any]:
     """For k components, where those beyond the model's own have no variance."""
     assert model.n_rows is not None
     n, model = model.n_rows, model.leading(k)
-    variances, axes = model.eigenvalues, model.axes
+    variances = model.eigenvalues
+    components: Floats = np.empty((k, model.p), dtype)
+    components[: model.k] = model.axes.T
     if model.k < k:
-        variances, axes = np.pad(variances, (0, k - model.k)), _completed(axes, k)
+        variances = np.pad(variances, (0, k - model.k))
+        components[model.k :] = _further_axes(model.axes, k - model.k).T
     others = min(n, model.p) - k
     arrays = {
         "explained_variance_": variances,
@@ -54,8 +57,7 @@ def attributes(model: Model, k: int, dtype: Precision) -> dict[str, Any]:
         "mean_": model.scaling.means,
     }
     # scikit-learn makes each axis's largest entry positive. Here rounding cannot break a tie.
-    components: Floats = np.array(axes.T, dtype, order="C")
-    components *= signs_of_largest(axes, _TIED[dtype]).astype(dtype)[:, None]
+    components *= signs_of_largest(components.T, _TIED[dtype])[:, None]
     return {name: np.array(each, dtype) for name, each in arrays.items()} | {
         "components_": components,
         "noise_variance_": dtype(model.discarded / others if others > 0 else 0),
@@ -66,6 +68,15 @@ def attributes(model: Model, k: int, dtype: Precision) -> dict[str, Any]:
     }
 
 
+def like_components(scores: Floats, axes: Floats, components: Floats) -> Floats:
+    """Scores on a model's axes, with the signs and the count of its `components_`."""
+    k = min(axes.shape[1], len(components))
+    largest = np.arange(k), components[:k].argmax(axis=1)
+    result = np.zeros((len(scores), len(components)))
+    np.multiply(scores[:, :k], np.sign(axes.T[largest]), out=result[:, :k])
+    return result
+
+
 def score_deviations(estimator: Any) -> Floats:
     """(k,) For as many components as `components_` has now."""
     variances = to_host(estimator.explained_variance_)[: estimator.components_.shape[0]]
@@ -74,13 +85,17 @@ def score_deviations(estimator: Any) -> Floats:
 
 def score_weights(estimator: Any) -> Floats:
     """(p, k) Centred rows times these are the scores."""
-    axes = to_host(estimator.components_).T.astype(np.float64, copy=False)
+    return whitened(estimator, to_host(estimator.components_).T.astype(np.float64, copy=False))
+
+
+def whitened(estimator: Any, columns: Floats) -> Floats:
+    """A column for each component, divided by its deviation if the estimator whitens."""
     if not estimator.whiten:
-        return axes
+        return columns
     # Whitening a component below the rounding of the input would only blow up that rounding.
     deviations = score_deviations(estimator)
     rounding = np.finfo(precision(estimator.components_)).eps * deviations.max(initial=0)
-    return axes / np.where(deviations > rounding, deviations, np.inf)
+    return columns / np.where(deviations > rounding, deviations, np.inf)
 
 
 def model_from(estimator: Any, names: list[Any] | None) -> Model:
@@ -133,14 +148,14 @@ def without_variance(moments: Moments, spec: Specification) -> Model:
     )
 
 
-def _completed(axes: Floats, k: int) -> Floats:
-    """With further orthonormal axes, which any others would do for."""
-    extra = np.random.default_rng(0).standard_normal((len(axes), k - axes.shape[1]))
+def _further_axes(axes: Floats, count: int) -> Floats:
+    """Orthonormal ones outside these, which any others would do for."""
+    extra = np.random.default_rng(0).standard_normal((len(axes), count))
     # The threads of BLAS would still be spinning while ours score the rows.
     with blas_held() if len(axes) <= MAX_MATRIX else nullcontext():
         for _ in range(2):
             extra = np.linalg.qr(extra - axes @ (axes.T @ extra)).Q
-    return np.hstack([axes, extra])
+    return extra
 
 
 def minka_count(spectrum: Floats, n: int) -> int:

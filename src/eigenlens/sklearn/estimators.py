@@ -9,28 +9,38 @@ from sklearn.utils.validation import check_is_fitted
 
 from eigenlens.data.schema import Schema
 from eigenlens.data.source import Source
-from eigenlens.data.storage import Precision, like, on_device
+from eigenlens.data.storage import Floats, Precision, like, on_device
 from eigenlens.data.stream import HELD_CELLS
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
 from eigenlens.fit.checks import NoVarianceError
 from eigenlens.fit.estimate import Specification
 from eigenlens.fit.pearson import pearson
-from eigenlens.fit.selection import solve
+from eigenlens.fit.selection import solve_and_score
 from eigenlens.linalg.measure import moments_of
+from eigenlens.linalg.solve import ScoredRows
 from eigenlens.linalg.tiles import tiles
 from eigenlens.model.model import Model
 from eigenlens.options import Options
-from eigenlens.sklearn.attributes import ARRAYS, OTHERS, attributes, minka_count, without_variance
+from eigenlens.sklearn.attributes import (
+    ARRAYS,
+    OTHERS,
+    attributes,
+    like_components,
+    minka_count,
+    whitened,
+    without_variance,
+)
 from eigenlens.sklearn.base import Projecting
 from eigenlens.sklearn.batches import Batches
 
 
 def _fitted_attributes(
     estimator: Any, rows: Source | Batches, p: int, precision: Precision, seed: int = 0
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], Floats | None]:
+    """The attributes, and the rows' scores if solving gave them."""
     count = estimator.n_components
-    model = _solved(rows, count, p, seed)
+    model, scored = _solved(rows, count, p, seed)
     n = int(model.n_rows or 0)
     _check_count(estimator, n, p)
     if count is None:
@@ -39,10 +49,15 @@ def _fitted_attributes(
         k = minka_count(np.pad(model.eigenvalues, (0, p - model.k)), n)
     else:
         k = int(count) if isinstance(count, Integral) else model.k
-    return attributes(model, k, precision)
+    found = attributes(model, k, precision)
+    if scored is None:
+        return found, None
+    return found, like_components(scored.projection.scores, model.axes, found["components_"])
 
 
-def _solved(rows: Source | Batches, count: Any, p: int, seed: int) -> Model:
+def _solved(
+    rows: Source | Batches, count: Any, p: int, seed: int
+) -> tuple[Model, ScoredRows | None]:
     """A model with at least the components that scikit-learn's `n_components` asks for."""
     asked: float | None = None
     least = 1
@@ -54,7 +69,7 @@ def _solved(rows: Source | Batches, count: Any, p: int, seed: int) -> Model:
     options = Options(asked, scale=False, missing="raise", seed=seed)
     spec = Specification(options, Schema(range(p), p), least, keep_matrix=False)
     try:
-        return solve(
+        return solve_and_score(
             rows.estimate(spec) if isinstance(rows, Batches) else pearson(rows, spec), spec
         )
     except NoVarianceError:
@@ -63,7 +78,7 @@ def _solved(rows: Source | Batches, count: Any, p: int, seed: int) -> Model:
             if isinstance(rows, Batches)
             else moments_of(rows, np.float64, cross=False)
         )
-        return without_variance(moments, spec)
+        return without_variance(moments, spec), None
 
 
 def _check_count(estimator: Any, n: int | None, p: int) -> None:
@@ -103,25 +118,28 @@ class PCA(Projecting, decomposition.PCA):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit X, and return its scores (n_samples, n_components)."""
-        return self._project(self._fit_table(X))
+        table, scores = self._fit_table(X)
+        if scores is None:
+            return self._project(table)
+        return whitened(self, scores).astype(table.source.precision, copy=False)
 
     def score_samples(self, X: Any) -> Any:
         """The log-likelihood (n_samples,) of each row under probabilistic PCA."""
         check_is_fitted(self)
         return super().score_samples(self._in_fitted_order(X, reset=False))
 
-    def _fit_table(self, X: Any) -> Table:
+    def _fit_table(self, X: Any) -> tuple[Table, Floats | None]:
         self._validate_params()
         table = self._open(X, reset=True)
         source = table.source
         _check_count(self, source.n_rows, source.n_columns)
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else 0
-        found = _fitted_attributes(self, source, source.n_columns, source.precision, seed)
+        found, scores = _fitted_attributes(self, source, source.n_columns, source.precision, seed)
         if source.in_memory and on_device(values := source.block.values):
             _, floats = next(tiles(values[:1, :], None, source.precision, 1))
             found |= {name: like(floats, np.asarray(found[name])) for name in ARRAYS}
         self.__dict__.update(found, n_samples_=found["_details"].n_rows)
-        return table
+        return table, scores
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -180,7 +198,7 @@ class IncrementalPCA(Projecting, decomposition.IncrementalPCA):
         return self
 
     def _found(self, rows: Source | Batches, batches: Batches) -> dict[str, Any]:
-        found = _fitted_attributes(self, rows, batches.p, batches.precision)
+        found, _ = _fitted_attributes(self, rows, batches.p, batches.precision)
         return found | {
             "var_": found["_details"].deviations ** 2 * (1 - 1 / found["_details"].n_rows)
         }
