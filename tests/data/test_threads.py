@@ -109,3 +109,20 @@ def test_the_parts_of_a_sparse_table_share_its_stored_cells(monkeypatch):
     parts = list(source.each(lambda block, _: (len(block), block.values.nnz), 1))
     assert sum(length for length, _ in parts) == 1000
     assert [cells for _, cells in parts] == pytest.approx([10_000, 10_000], rel=0.1)
+
+
+def test_the_caller_takes_a_part_and_is_itself_again_after_an_error():
+    def part(number):
+        assert threads.blas_is_serial()
+        return 1 / number, threading.current_thread()
+
+    with threadpool_limits(2):
+        was_serial = threads.blas_is_serial()
+        values, workers = zip(*threads.at_once(part, [1, 2]), strict=True)
+        assert values == (1, 0.5)
+        assert workers[0] is threading.current_thread() is not workers[1]
+        for numbers in ([0, 1], [1, 0]):
+            with pytest.raises(ZeroDivisionError):
+                list(threads.at_once(part, numbers))
+            assert limits() == {2}
+            assert threads.blas_is_serial() == was_serial

@@ -10,6 +10,7 @@ from eigenlens.data.memory import MemorySource
 from eigenlens.data.source import Block
 from eigenlens.linalg import forecast, plan, precision, solve, strips, table_operators, tiles
 from eigenlens.linalg.whole_numbers import whole_number_moments
+from eigenlens.model.rows import projector_of
 
 
 @pytest.fixture
@@ -186,3 +187,24 @@ def test_nearly_equal_columns_of_two_values_repeat_their_rounding(order, seed, w
     rng = np.random.default_rng(seed)
     flags = 0.01 * rng.standard_normal((1500, 260)) + rng.standard_normal((1500, 1)) > 0
     checked_fit(np.asarray(0.3 * flags + 0.13, np.float32, order=order), 3)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_residual_is_not_the_rounding_of_a_dead_unit(dtype, widths):
+    X = embeddings(3000, 40)
+    X[:, 7] = 1e-30 * np.random.default_rng(1).standard_normal(3000)
+    fit = el.pca(X.astype(dtype), scale=False)
+    assert fit.eigenvalues.min() < 1e-55
+    assert 0 < fit.solver.residual < precision.TOLERANCE[dtype]
+
+
+def test_a_new_rows_value_in_a_blank_column_adds_nothing_to_its_length():
+    X = latent(2000, 40, mean=0)
+    X[:, 3] = 0
+    fit, marked = el.pca(X, 3, scale=False), X.copy()
+    marked[5, 3] = 1e9
+    lengths = [
+        projector_of(fit.model).project(Block(rows, range(40))).squared_lengths
+        for rows in (X, marked)
+    ]
+    assert_allclose(lengths, [np.sum((X - X.mean(axis=0)) ** 2, axis=1)] * 2, rtol=1e-12)

@@ -1,6 +1,7 @@
 """A Polars frame, which also holds the rows of files and of any other library's frames."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -21,8 +22,13 @@ class PolarsFrame(Frame):
     def names(self) -> list[Hashable]:
         return list(self.native.columns)
 
+    @cached_property
+    def _dtypes(self) -> list[pl.DataType]:
+        """Polars makes them anew each time, which for a wide table takes as long as its fit."""
+        return self.native.dtypes
+
     def _find_types(self) -> list[ColumnType]:
-        dtypes = self.native.dtypes
+        dtypes = self._dtypes
         # By class, since a dtype's own hash is slow enough to show on a wide table.
         examples = {type(dtype): dtype for dtype in dtypes}
         known = {kind: polars_type(dtype) for kind, dtype in examples.items()}
@@ -54,7 +60,7 @@ class PolarsFrame(Frame):
         return codes.to_numpy().astype(np.intp), list(map(plain_cell, levels.to_list()))
 
     def category_order(self, column: int, declared: bool = False) -> list[Any] | None:
-        dtype = self.native.dtypes[column]
+        dtype = self._dtypes[column]
         return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
 
     def to_numpy(self, dtype: Any) -> NDArray[Any]:
@@ -77,8 +83,7 @@ class PolarsFrame(Frame):
         return self._holding(pl.DataFrame(list(every.values())))
 
     def first_integers(self) -> dict[int, Any]:
-        dtypes = self.native.dtypes
-        long = [j for j, kind in enumerate(dtypes) if type(kind) in (pl.Int64, pl.UInt64)]
+        long = [j for j, kind in enumerate(self._dtypes) if type(kind) in (pl.Int64, pl.UInt64)]
         row = self.native.row(0) if long and len(self) else ()
         return {j: row[j] if row else None for j in long}
 

@@ -14,7 +14,7 @@ from eigenlens.linalg.lanczos import FLOAT32_SPAN
 from eigenlens.linalg.moments import Moments, power_of_two
 from eigenlens.linalg.operator import DenseOperator, SymmetricOperator
 from eigenlens.linalg.plan import MAX_MATRIX, Plan
-from eigenlens.linalg.precision import accurate_eigenpairs
+from eigenlens.linalg.precision import TOLERANCE, accurate_eigenpairs
 from eigenlens.linalg.rounding import EPSILON
 from eigenlens.linalg.scaling import Scaling, matrix_of
 from eigenlens.linalg.signs import signs
@@ -192,16 +192,21 @@ def _gives_scores(operator: GramOperator, plan: Plan) -> bool:
     return formed and not plan.small and block.weights is None and not on_device(block.values)
 
 
-def residual_of(matrix: Floats, values: Floats, vectors: Floats) -> float:
-    """The largest |Cv - λv| / λ."""
+def residual_of(matrix: Floats, dtype: Precision, values: Floats, vectors: Floats) -> float:
+    """The largest |Cv - λv| / λ of the weakest pairs that a matrix formed in `dtype` can judge.
+
+    For a fainter pair it would measure the matrix's own rounding.
+    """
+    count = np.count_nonzero(values * TOLERANCE[dtype] > EPSILON[dtype] * values[0])
+    weakest = slice(max(count - _MEASURED_PAIRS, 0), count)
+    values, vectors = values[weakest], vectors[:, weakest]
     return float(np.linalg.norm(matrix @ vectors / values - vectors, axis=0).max())
 
 
 def _measure_residual(pairs: Eigenpairs, operator: SymmetricOperator, plan: Plan) -> None:
     if pairs.residual is None and plan.keep_matrix:
-        weakest = slice(-_MEASURED_PAIRS, None)
-        matrix = operator.to_dense(plan.dtype).matrix
-        pairs.residual = residual_of(matrix, pairs.values[weakest], pairs.vectors[:, weakest])
+        dense = operator.to_dense(plan.dtype)
+        pairs.residual = residual_of(dense.matrix, dense.dtype, pairs.values, pairs.vectors)
 
 
 def _drop_input_rounding(pairs: Eigenpairs, request: EigenRequest) -> None:

@@ -39,7 +39,7 @@ class Solver(NamedTuple):
     """How the eigenpairs were found.
 
     `route` is "covariance", "gram", "svd" or "lanczos", and `residual` is the largest
-    |Cv - λv| / λ among the kept pairs.
+    |Cv - λv| / λ among the kept pairs, short of those so faint that it would show only rounding.
     """
 
     route: str
@@ -116,7 +116,9 @@ class Model:
         """`route`, with its residual measured."""
         if not np.isnan(self.route.residual):
             return self.route
-        return self.route._replace(residual=residual_of(self.matrix, self.eigenvalues, self.axes))
+        dtype = np.float32 if self.route.precision == "float32" else np.float64
+        residual = residual_of(self.matrix, dtype, self.eigenvalues, self.axes)
+        return self.route._replace(residual=residual)
 
     @property
     def oblique(self) -> bool:
