@@ -125,7 +125,7 @@ def upper_cross_product(tile: np.ndarray) -> np.ndarray:
         left, right = stack[:, :, above].mT, stack[:, :, columns]
         terms = np.empty((runs, left.shape[1], right.shape[2]), tile.dtype)
         _by_strips(left, right, terms)
-        np.add.reduce(terms, out=result[above, columns])
+        result[above, columns] = np.add.reduce(terms)  # quicker than summing into short rows
     return result + tile[even:].T @ tile[even:] if even < m else result
 
 

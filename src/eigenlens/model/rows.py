@@ -12,11 +12,12 @@ import numpy as np
 from eigenlens import lazy_pandas as pd
 from eigenlens.data.outputs import Collected, collect_several, described
 from eigenlens.data.row_labels import row_index, row_names
-from eigenlens.data.source import Block
+from eigenlens.data.source import Block, as_several
 from eigenlens.data.storage import Floats, to_host
 from eigenlens.data.table import Table
 from eigenlens.linalg.eigenpairs import Projection
 from eigenlens.linalg.moments import ratio
+from eigenlens.linalg.tiles import row_squares
 from eigenlens.model.imputer import Imputer
 from eigenlens.model.model import Model
 from eigenlens.model.scoring import Projector
@@ -65,17 +66,25 @@ class Rows:
 
     def __init__(self, model: Model, table: Table, known: Projection | None = None) -> None:
         self.model = model
-        projector, shapes = projector_of(model), [(model.k,), ()]
-        dtype = projector.precision(table.source.precision)
-        if known is None:
-            work = 2 * model.k + 2
-            collected = collect_several(table, projector.projections, shapes, dtype, work)
-        else:
-            arrays = known.scores[:, : model.k], known.squared_lengths
+        projector, k = projector_of(model), model.k
+        dtype, work = projector.precision(table.source.precision), 2 * k + 2
+        if known is not None:
+            arrays = known.scores[:, :k], known.squared_lengths
             values = tuple(np.ascontiguousarray(each, dtype) for each in arrays)
             collected = described(values, table.source.block, table.schema)
-        on_axes, self._squared_lengths = collected.values
+        elif k == model.varying and dtype is table.source.precision:
+            collected = collect_several(table, as_several(projector), [(k,)], dtype, work)
+        else:
+            collected = collect_several(table, projector.projections, [(k,), ()], dtype, work)
+        on_axes, *self._measured_lengths = collected.values
         self._all: Collected = collected._replace(values=on_axes)
+
+    @cached_property
+    def _squared_lengths(self) -> Floats:
+        """On a full set of axes they were not measured, as a row is as long as its scores."""
+        if self._measured_lengths:
+            return to_host(self._measured_lengths[0])
+        return np.asarray(row_squares(to_host(self._all.values), None))
 
     def reoriented(self, model: Model, signs: Floats | None = None) -> "Rows":
         """The same rows under a model whose axes are this one's times these signs."""
@@ -98,7 +107,7 @@ class Rows:
         """The positions of the rows that were fitted."""
         if self.model.estimation.missing != "drop":
             return slice(None)
-        return np.flatnonzero(~np.isnan(to_host(self._squared_lengths)))
+        return np.flatnonzero(~np.isnan(self._squared_lengths))
 
     @cached_property
     def block(self) -> Block:
@@ -113,7 +122,7 @@ class Rows:
 
     @cached_property
     def projection(self) -> Projection:
-        return Projection(self.block.values, to_host(self._squared_lengths)[self.positions])
+        return Projection(self.block.values, self._squared_lengths[self.positions])
 
     @cached_property
     def index(self) -> Any:
