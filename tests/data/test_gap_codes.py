@@ -83,3 +83,21 @@ def test_in_a_frame_a_code_is_a_warning():
     with pytest.warns(el.EigenlensWarning, match="-200 lies far .* 'a', 'b' and 'c'"):
         warned = el.pca(table)
     assert el.pca(table, as_is=True).eigenvalues.equals(warned.eigenvalues)
+
+
+@pytest.mark.parametrize(("cells", "found"), [(1, []), (40, [996])])
+def test_a_pile_of_one_usual_code_need_not_be_as_far(cells, found):
+    days = np.linspace(0, 365, 200).round()[:, None]
+    days[5 : 5 + cells] = 996
+    assert codes_in(days) == found
+
+
+@pytest.mark.parametrize(("cells", "remedy"), [(3, "missing"), (29, "half")])
+def test_the_remedy_for_censored_values_leaves_enough_to_fit(cells, remedy, tmp_path):
+    frame = pd.DataFrame(MEASURED[:30].astype(str), columns=list("abcde"))
+    frame.iloc[:cells, 2] = "<1"
+    frame.to_csv(path := tmp_path / "assay.csv", index=False)
+    with pytest.raises(el.EigenlensError) as caught:
+        el.pca(path)
+    assert caught.value.fields["remedy"] == {"censored": remedy}
+    assert el.read(path, censored=remedy)["c"].count() >= 27

@@ -117,3 +117,47 @@ def test_a_sheet_is_not_joined_by_another_column_of_the_same_numbers():
     assert_allclose(fit.supplementary.correlations.loc["copy"], fit.correlations.loc["a"])
     with pytest.raises(el.EigenlensError, match="'run' and 'tube' each hold"):
         el.pca(table, 2, metadata=sheet.rename(columns={"sample_id": "tube"}))
+
+
+@pytest.mark.parametrize("name", ["a Error", "a.err", "a_2SE", "Uncertainty_a", "a Error1s (ppm)"])
+def test_the_error_of_another_column_is_supplementary(kept, name):
+    table = kept(TABLE.assign(**{name: TABLE["f"] ** 2}))
+    with pytest.warns(el.EigenlensWarning, match="the uncertainty of other columns"):
+        fit = el.pca(table, 2)
+    assert fit.variables == list(TABLE)
+    assert list(fit.supplementary.correlations.index) == [name]
+    assert name in el.pca(table, 2, variables="*").variables
+
+
+@pytest.mark.parametrize("name", ["radius error", "a_sd", "a errors", "error", "terra"])
+def test_an_error_that_is_itself_measured_is_a_variable(name):
+    assert name in el.pca(TABLE.assign(**{name: TABLE["f"] ** 2}), 2).variables
+
+
+def beside(names):
+    table = pd.DataFrame(latent(N, len(names)), columns=names).assign(fat=TABLE["a"])
+    table.insert(0, "moisture", TABLE["b"])
+    return table
+
+
+@pytest.mark.parametrize("form", ["{}", "X{}", "{}.5 nm"])
+def test_values_beside_a_spectrum_are_supplementary(kept, form):
+    names = [form.format(point) for point in range(1000, 900, -2)]
+    with pytest.warns(el.EigenlensWarning, match="'moisture' and 'fat' were not fitted"):
+        assert el.pca(kept(beside(names)), 2).variables == names
+    assert len(el.pca(kept(beside(names)), 2, variables="*").variables) == 52
+
+
+@pytest.mark.parametrize(
+    "names",
+    [range(50), range(1, 51), range(1990, 2000), [*range(20, 60), *range(5, 15)]],
+    ids=["from 0", "from 1", "few", "unordered"],
+)
+def test_numbered_columns_that_are_no_axis_leave_their_neighbours_fitted(names):
+    assert len(el.pca(beside(list(map(str, names))), 2).variables) == len(names) + 2
+
+
+def test_a_column_is_a_place_only_beside_a_row():
+    places = np.arange(N) % 5
+    assert "col" in el.pca(TABLE.assign(col=places), 2).variables
+    assert el.pca(TABLE.assign(row=np.arange(N) // 5, col=places), 2).variables == list(TABLE)

@@ -75,6 +75,11 @@ def test_unwanted_columns_cause_no_error(tmp_path):
         ("region_code", 100 * CODES, Role.GROUP),
         ("Class", CODES, Role.GROUP),
         ("batch", CODES, Role.GROUP),
+        ("Reading No", np.arange(N), Role.ROW_NAMES),
+        ("ID_carro", CODES, Role.GROUP),
+        ("Trt", CODES, Role.GROUP),
+        ("Sexo", CODES, Role.GROUP),
+        ("Año", 2000 + CODES, Role.SUPPLEMENTARY),
     ],
 )
 def test_numbers_that_label_a_row_are_not_fitted(name, values, role):
@@ -94,6 +99,10 @@ def test_numbers_that_label_a_row_are_not_fitted(name, values, role):
         ("rain per year", 1600 + CODES),
         ("lines of code", CODES),
         ("NO", CODES),
+        ("ID_12", CODES),
+        ("SPEC.NO", CODES),
+        ("reading", CODES),
+        ("longitud", MEASURED),
         ("LAT", CODES),
         ("time", MEASURED),
         ("target", MEASURED),

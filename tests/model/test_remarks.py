@@ -24,6 +24,10 @@ class TestNotes:
     def test_duplicates(self, table):
         assert self.says("'Discus' and 'feet'", table.assign(feet=table["Discus"] * 3.28), 2)
 
+    def test_rare_species_of_one_plot_are_no_duplicates(self, table):
+        found = 1.0 * (table.index == 4)
+        assert not self.says("duplicates", table.assign(orchid=found, sedge=2 * found), 2)
+
     @pytest.mark.parametrize("slip", ["decastar", "Decastar.", "\uff24ecastar"])
     @pytest.mark.parametrize("mixed", [False, True])
     def test_levels_that_differ_only_in_their_spelling(self, table, slip, mixed):

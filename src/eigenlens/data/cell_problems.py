@@ -35,6 +35,7 @@ class CellProblems:
         self.words: dict[str, BadCells] = {}
         self.censored: dict[str, BadCells] = {}
         self.marks: list[InputError] = []
+        self.rows = 0  # that have been looked at
 
     def __bool__(self) -> bool:
         return bool(self.words or self.censored or self.marks)
@@ -139,6 +140,8 @@ class CellProblems:
             return []
         name, first = next(iter(self.censored.items()))
         words = dict.fromkeys(word for cells in self.censored.values() for word in cells.words)
+        # Where most of a column would become gaps, too few rows are left to relate it to others.
+        mostly = any(2 * cells.count > self.rows for cells in self.censored.values())
         error = InputError(
             "censored-values",
             "{where}: the column {name:quoted} has {word:quoted}. In all, {count:count value} in "
@@ -151,6 +154,6 @@ class CellProblems:
             words=list(words),
             where=first.where,
             name=name,
-            remedy={"censored": "missing"},
+            remedy={"censored": "half" if mostly else "missing"},
         )
         return [error]

@@ -126,6 +126,7 @@ class Conversion:
     def __call__(self, block: Batch) -> Batch:
         """The block with the inferred columns, in their order and of their types."""
         frame, changed = block.frame, dict[str, pl.Series]()
+        self.problems.rows += frame.height
         for treatment, names in self._alike(frame).items():
             stored, wanted = treatment.stored, treatment.wanted
             cells = typed = stack(frame[names].get_columns())

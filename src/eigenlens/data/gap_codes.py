@@ -13,6 +13,7 @@ from eigenlens.notes import Note
 
 _USUAL = re.compile(r"-?9+(\.9+)?|-?9+[6-8]|-?(77+|88+)")  # also 97, 998, 77 and 888
 _FAR = 2  # a far value lies this many ranges of the other values away from them
+_PILE = 3  # cells of one usual code, for which a single range is far enough
 _MOST_CODES = 6  # at one end of a column
 _MOST_COLUMNS = 300  # that are looked into in one block
 _TOP_RATING = 11
@@ -185,18 +186,21 @@ def _stands_apart(
         bipolar = values[0] == -high and first == last - first + 1
         few = counts[:first].sum() < rows
         under = ratings and few and not bipolar and (low == 1 or low - code >= 7)
-        if not (under or _is_far(code, low - code, high - low, rows, is_new)):
+        far = _is_far(code, counts[first - 1], (low - code) / (high - low), rows, is_new)
+        if not (under or far):
             return False
     if last < len(values) - 1:
         code = values[last + 1]
         over = ratings and low == 1 and high <= 5 and values[-1] == 9
         plausible = all(_is_usual(value) or value >= 100 for value in values[last + 1 :].tolist())
-        if not (over or (plausible and _is_far(code, code - high, high - low, rows, is_new))):
+        far = _is_far(code, counts[last + 1], (code - high) / (high - low), rows, is_new)
+        if not (over or (plausible and far)):
             return False
     return True
 
 
-def _is_far(code: float, distance: float, spread: float, rows: int, is_new: bool) -> bool:
+def _is_far(code: float, cells: int, ranges_away: float, rows: int, is_new: bool) -> bool:
     """A few rows have a narrow range by chance, so they convict only a usual code."""
     enough = rows >= 8 or not is_new or (_is_usual(code) and abs(code) >= 99)
-    return enough and abs(code) >= 9 and distance > _FAR * spread
+    piled_up = cells >= _PILE and _is_usual(code) and abs(code) >= 96 and rows >= 30
+    return enough and abs(code) >= 9 and ranges_away > (1 if piled_up else _FAR)

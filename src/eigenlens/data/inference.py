@@ -17,9 +17,11 @@ from eigenlens.data.frames import NUMERIC, ColumnType, Frame
 from eigenlens.data.label_names import has_long_digits, named_like_labels
 from eigenlens.data.neighbours import (
     FEWEST_FEATURES,
+    beside_a_spectrum,
     is_among_counts,
     named_like_totals,
     sums_its_neighbours,
+    uncertainties,
 )
 from eigenlens.data.role_checks import (
     mostly_categorical,
@@ -48,6 +50,12 @@ from eigenlens.notes import Note
 from eigenlens.options import Options
 
 SAMPLE_ROWS = 2000  # roles come from the first rows, so that streaming a table changes none
+_WARNED_OF = {
+    Reason.TOTAL: "total-columns",
+    Reason.UNCERTAINTY: "uncertainty-columns",
+    Reason.REFERENCE: "reference-columns",
+    Reason.LONG_DIGITS: "long-digits",
+}
 
 
 class Inference(NamedTuple):
@@ -133,6 +141,7 @@ class _FrameInference:
         guesses = [self._guess(name, name in scales) for name in self._not_plain_numbers()]
         columns = self._with_row_names(list(map(self._with_options, guesses)))
         columns += self._totals(columns)
+        columns += self._companions(columns)
         schema = schema_of(self.names, columns)
         index_name = getattr(self.frame.index(), "name", None)
         if schema.row_names is None and index_name not in self.place:
@@ -273,6 +282,16 @@ class _FrameInference:
                 variables.remove(j)  # a grand total then sums the parts of these
         return found
 
+    def _companions(self, columns: list[Column]) -> list[Column]:
+        """Numbers that only go with the variables: their errors, or what a spectrum predicts."""
+        if self.options.variables or isinstance(self.frame, AnnotatedArray):
+            return []
+        others = {column.name for column in columns if column.role is not Role.VARIABLE}
+        variables = [name for name in self.names if name not in others] if others else self.names
+        reasons = dict.fromkeys(beside_a_spectrum(variables), Reason.REFERENCE)
+        reasons |= dict.fromkeys(uncertainties(variables), Reason.UNCERTAINTY)
+        return [Column(name, Role.SUPPLEMENTARY, reason) for name, reason in reasons.items()]
+
     @cached_property
     def _named_like_labels(self) -> set[Hashable]:
         return set(named_like_labels(self.names))
@@ -296,7 +315,7 @@ class _FrameInference:
         if self.options.variables:
             return []
         found = {"label-columns": names}
-        for code, reason in ("total-columns", Reason.TOTAL), ("long-digits", Reason.LONG_DIGITS):
+        for reason, code in _WARNED_OF.items():
             own = (c.name for c in schema.unfitted if c.reason is reason)
             found[code] = [name for name in own if name not in self.annotations]
         return [Note(code, names=names) for code, names in found.items() if names]

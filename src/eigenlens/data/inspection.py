@@ -36,6 +36,8 @@ _EXPLANATIONS = {
     Reason.MARGIN: "unnamed and mostly empty",
     Reason.METADATA: "describes the rows",
     Reason.TOTAL: "sums the columns beside it",
+    Reason.UNCERTAINTY: "named as the error of another column",
+    Reason.REFERENCE: "stands beside a spectrum",
     Reason.LONG_DIGITS: "too many digits for a measurement",
     Reason.NUMBERING: "named like an identifier",
     Reason.DATE_PART: "named like part of a date",

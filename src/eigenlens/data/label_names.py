@@ -66,50 +66,61 @@ class _Rule(NamedTuple):
 
 _THING = (
     "sample|subject|subj|participant|patient|person|respondent|case|record|row|serial|specimen|"
-    "observation|obs|run|trial|individual|animal|customer|household|student"
+    "observation|obs|run|trial|individual|animal|customer|client|household|student|"
+    "muestra|amostra|campione|[eé]chantillon|individuo?|sujet|sujeto|paciente|cliente|"
+    "e?studi?ante|studente"
 )
 _CLASS = (
     "batch|class|pclass|sex|gender|group|labels?|target|cluster|category|type|species|cultivar|"
     "site|station|plot|plate|block|treatment|condition|replicate|region|country|race|ethnicity|"
-    "diagnosis|season"
+    "diagnosis|season|trt|rep|transect|subplot|session|panell?ist|assessor|judge|"
+    "sex[oe]|sesso|geschlecht|grupp?[oe]|groupe|[ck]lass?e|tratami?ento|traitement|blo(c|co|que)"
 )
 _PLACE = "(?!delta |diff |range )(.+ )?"
 _RULES = (
     _Rule(Reason.NUMBERING, f"row ?names?|({_THING})( ?(number|num|no|nr))?", _whole),
     _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|#|id .+|key", _counts_rows),
+    _Rule(Reason.NUMBERING, ".+ (no|#)", _counts_rows),
     _Rule(Reason.NUMBERING, "x|v1", _counts_from_the_top),  # what a first column is called unasked
-    _Rule(Reason.NUMBERING, ".+ nr|seq ?no", _whole),
-    _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry", _counts_rows),
+    _Rule(Reason.NUMBERING, "id [a-z]{3}.*|.+ nr|seq ?no|.+ serial (number|num|no)", _whole),
+    _Rule(Reason.NUMBERING, "(reading|measurement|scan|test) (number|num|no|#)", _whole),
+    _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry|batch", _counts_rows),
     _Rule(Reason.DATE_PART, "year|yr|model year|(year ?)?(month|week|quarter)|day|date", _calendar),
     _Rule(Reason.DATE_PART, "week ?day|(day|week|month) of (the )?(week|month|year)", _calendar),
     _Rule(Reason.DATE_PART, "hour( of day)?|minute|doy|time ?stamp|.+ date", _calendar),
     _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
+    _Rule(Reason.DATE_PART, "a[nñ]n?o|ann[eé]e|jahr", _years),
     _Rule(Reason.DATE_PART, "time|time ?stamp|date", _runs_one_way),
     _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
     _Rule(
         Reason.COORDINATE,
-        "lat|lon|lng|long|utm ([xyen]|ew|ns)|[xy] ?coord(inate)?|coord [xy]",
+        "lat|lati|latitud|lon|lng|long|longitud|utm ([xyen]|ew|ns)|[xy] ?coord(inate)?|coord [xy]",
         _any,
     ),
     _Rule(Reason.WAVELENGTH, "wave ?(length|number)s?|raman shift", _any),
     _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", _runs_one_way),
     _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", _whole),
+    _Rule(Reason.CODE, "col|column", _few_codes),
     _Rule(Reason.CODE, f"({_CLASS})( (number|num|no|nr))?", _few_codes),
     _Rule(Reason.CODE, "(?!.*(of|per|in) ).+ (class|group|label|category|type|batch)", _few_codes),
 )
 _PATTERNS = [re.compile(rule.pattern) for rule in _RULES]
 _WORD_BREAK = re.compile(r"\(.*\)|\[.*\]|(?<=[a-z])(?=[A-Z])|[^\w#]|_")
-_PARTNERS = {"lat": {"lon", "lng", "long", "longitude"}, "long": {"lat", "latitude"}}
+_PARTNERS = {
+    **dict.fromkeys(["lat", "lati"], ("lon", "lng", "long", "longitude")),
+    **dict.fromkeys(["long", "longitud"], ("lat", "lati", "latitud", "latitude")),
+    **dict.fromkeys(["col", "column"], ("row",)),
+}
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """`SampleNumber`, `sample_number` and `Sample number (#)` all give "sample number"."""
     return " ".join(_WORD_BREAK.sub(" ", name).lower().split())
 
 
 @lru_cache(4096)
 def _rules_for(name: Hashable) -> tuple[_Rule, ...]:
-    words = _words(name) if isinstance(name, str) and len(name) < 60 else ""
+    words = words_of(name) if isinstance(name, str) and len(name) < 60 else ""
     return tuple(
         rule for rule, each in zip(_RULES, _PATTERNS, strict=True) if each.fullmatch(words)
     )
@@ -122,12 +133,12 @@ def named_like_labels(names: list[Hashable]) -> list[Hashable]:
     """
     ends = names if len(names) <= 20 * _ENDS else names[:_ENDS] + names[-_ENDS:]
     found = [name for name in ends if _rules_for(name)]
-    words = [_words(str(name)) for name in found]
+    words = [words_of(str(name)) for name in found]
     # Alone, LAT is a gene and long is a jump.
     return [
         name
         for name, own in zip(found, words, strict=True)
-        if own not in _PARTNERS or _PARTNERS[own].intersection(words)
+        if own not in _PARTNERS or any(partner in words for partner in _PARTNERS[own])
     ]
 
 

@@ -16,7 +16,7 @@ from eigenlens.options import Options
 
 _FEATURE_COLUMN = re.compile(
     r"(?i)#?(ensembl.?)?(gene|transcript|probe(.?set)?|feature|protein|peptide|metabolite|otu|asv|"
-    r"taxon)s?(.?(id|name|symbol)s?)?|id_ref"
+    r"taxon|element|analyte|oxide)s?(.?(id|name|symbol)s?)?|id_ref"
 )
 _FEATURE_NAME = re.compile(r"ENS[A-Z]*[GT]\d{6,}.*|.+_at|(?i:otu|asv|gene)_?\d+")
 

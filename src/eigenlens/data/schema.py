@@ -36,6 +36,8 @@ class Reason(StrEnum):
     MARGIN = auto()  # jottings beside the table
     METADATA = auto()
     TOTAL = auto()  # the sum of the variables beside it
+    UNCERTAINTY = auto()  # of another column's values
+    REFERENCE = auto()  # a value measured beside a spectrum
     LONG_DIGITS = auto()  # more than a float holds, as barcodes have
     # Numbers whose name shows that they label a row:
     NUMBERING = auto()
@@ -73,6 +75,12 @@ _LABEL_NOUNS = {
     Reason.CODE: ("a code", "codes"),
 }
 LABEL_REASONS = frozenset(_LABEL_NOUNS)
+_NOUNS = {
+    **_LABEL_NOUNS,
+    Reason.TOTAL: ("a total", "totals"),
+    Reason.UNCERTAINTY: ("an uncertainty", "uncertainties"),
+    Reason.REFERENCE: ("a reference value", "reference values"),
+}
 
 
 class Column(NamedTuple):
@@ -86,11 +94,7 @@ class Column(NamedTuple):
         if self.role is Role.UNUSED and self.reason in _UNUSED_PHRASES:
             return _UNUSED_PHRASES[self.reason][form]
         phrase = _ROLE_PHRASES[self.role][form]
-        if self.reason is Reason.TOTAL:
-            return f"{phrase}, as {'totals' if several else 'a total'}"
-        if self.reason in _LABEL_NOUNS:
-            return f"{phrase}, as {_LABEL_NOUNS[self.reason][form]}"
-        return phrase
+        return f"{phrase}, as {_NOUNS[self.reason][form]}" if self.reason in _NOUNS else phrase
 
 
 @dataclass(frozen=True)

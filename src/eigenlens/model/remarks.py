@@ -6,6 +6,7 @@ from collections.abc import Hashable, Iterator
 
 import numpy as np
 
+from eigenlens.linalg.moments import ratio
 from eigenlens.model.model import Model
 from eigenlens.model.retention import chosen_rule, mean_eigenvalue, noise_line
 from eigenlens.model.rows import Rows
@@ -78,8 +79,9 @@ def _duplicates(model: Model) -> Iterator[Note]:
     few_rows = model.max_rank < model.varying and model.max_rank < max(4, model.varying**0.5)
     if not model.has_matrix or few_rows or not model.options.center:  # few rows agree by chance
         return
-    names = [model.variables[j] for j in np.flatnonzero(model.scaling.multipliers).tolist()]
-    alike = np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1)
+    varying = np.flatnonzero(model.scaling.multipliers)
+    names = [model.variables[j] for j in varying.tolist()]
+    alike = np.triu(np.abs(model.correlation_matrix) > 1 - 1e-10, 1) & ~_is_rare(model)[varying]
     if model.preparation.categories:  # the two levels of a yes/no column mirror each other
         columns = model.preparation.column_of[model.scaling.multipliers > 0]
         alike &= columns != columns[:, None]
@@ -89,6 +91,19 @@ def _duplicates(model: Model) -> Iterator[Note]:
         if len(pairs) > _MOST_NAMED:
             shown += f"; {counted(len(pairs) - _MOST_NAMED, 'more pair')}"
         yield Note("duplicate-columns", pairs=shown)
+
+
+def _is_rare(model: Model) -> np.ndarray:
+    """Which columns hold one value in three rows or fewer, and else zero, as rare species do.
+
+    Those agree by chance. (Σx)² / Σx² counts such rows.
+    """
+    n, (means, deviations, _) = model.n_rows or 0, model.scaling
+    if n < 10:
+        return np.zeros(model.p, bool)
+    root_mean_squares = np.hypot(means, deviations * np.sqrt(1 - model.options.ddof / n))
+    rows = n * ratio(means, root_mean_squares) ** 2
+    return np.isin(rows.round(6), (1, 2, 3))
 
 
 def _retention(model: Model) -> Iterator[Note]:
