@@ -150,11 +150,53 @@ def test_values_beside_a_spectrum_are_supplementary(kept, form):
 
 @pytest.mark.parametrize(
     "names",
-    [range(50), range(1, 51), range(1990, 2000), [*range(20, 60), *range(5, 15)]],
-    ids=["from 0", "from 1", "few", "unordered"],
+    [range(50), range(2, 51), range(1990, 2000), [*range(200, 240), *range(150, 160)]],
+    ids=["from 0", "from 2", "few", "unordered"],
 )
 def test_numbered_columns_that_are_no_axis_leave_their_neighbours_fitted(names):
     assert len(el.pca(beside(list(map(str, names))), 2).variables) == len(names) + 2
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{shift:.2f}" for shift in np.arange(2, -0.3, -0.04)],
+        [f"{hertz:g}" for hertz in np.logspace(1, 7, 50)],
+        [*map(str, range(1980, 2020)), "2020*", "2021 (est)"],
+        ["<5", *map(str, range(5, 200, 5)), "200+"],
+    ],
+    ids=["negative", "exponents", "footnotes", "open ends"],
+)
+def test_the_ends_of_a_series_are_part_of_it(names):
+    assert el.pca(beside(names), 2).variables == names
+
+
+def test_an_uncertainty_stays_out_with_its_measurement():
+    table = TABLE.rename(columns={"b": "a error"})
+    assert el.pca(table, 2, exclude="a").variables == list("cdef")
+
+
+def test_an_error_in_other_units_is_a_measurement():
+    table = TABLE.rename(columns={"a": "Stroop (ms)", "b": "Stroop error (%)"})
+    assert el.pca(table, 2).variables == list(table)
+
+
+def test_a_world_among_countries_is_warned_of(kept):
+    countries = [*(f"Country {j}" for j in range(N - 1)), "World"]
+    with pytest.warns(el.EigenlensWarning, match="The rows include 'World'"):
+        el.pca(kept(TABLE.assign(country=countries)), 2)
+
+
+def test_a_german_statistics_export_loses_its_totals_and_its_footer(tmp_path):
+    counts = np.random.default_rng(0).integers(100, 900, (12, 2))
+    rows = [(2000 + j // 6, f"Monat {j % 6}", *pair) for j, pair in enumerate(counts.tolist())]
+    rows.append((2001, "Insgesamt", *counts.sum(axis=0)))
+    lines = [f"{year};{month};{a};{b};{a + b}" for year, month, a, b in rows]
+    text = [";;Jungen;Mädchen;Insgesamt", *lines, "__________;;;;", "\uff08注1\uff09暫定値;;;;"]
+    (path := tmp_path / "births.csv").write_text("\n".join(text), encoding="utf-8")
+    fit = el.pca(path, 2)
+    assert fit.variables == ["Jungen", "Mädchen"]
+    assert_allclose(fit.eigenvalues, el.pca(counts).eigenvalues)
 
 
 def test_a_column_is_a_place_only_beside_a_row():

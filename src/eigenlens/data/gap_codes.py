@@ -6,12 +6,14 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from eigenlens.data.storage import Floats
 from eigenlens.errors import InputError
 from eigenlens.notes import Note
 
-_USUAL = re.compile(r"-?9+(\.9+)?|-?9+[6-8]|-?(77+|88+)")  # also 97, 998, 77 and 888
+_USUAL = re.compile(r"-?9+(\.9+)?|-?9+[6-8]|-?(77+|88+)|-999\.25")
+"""Nines such as -99.99, also 97, 998, 77 and 888, and the null of well logs."""
 _FAR = 2  # a far value lies this many ranges of the other values away from them
 _PILE = 3  # cells of one usual code, for which a single range is far enough
 _MOST_CODES = 6  # at one end of a column
@@ -38,8 +40,8 @@ class GapCodes:
     def add(self, low: Floats, high: Floats, column: Callable[[int], Floats]) -> None:
         """Take in a block, given its columns' extremes and a way to get any one column."""
         ordinary_low, ordinary_high = np.fmin(self._low, low), np.fmax(self._high, high)
-        below = (low < 0) & (low.round(1) == low) & ~(low >= self._low)
-        above = (high >= 8) & (high.round(1) == high) & ~(high <= self._high)
+        below = (low < 0) & _is_round(low) & ~(low >= self._low)
+        above = (high >= 8) & _is_round(high) & ~(high <= self._high)
         if below.any() or above.any():
             lows = [value for value in np.unique(low[below]).tolist() if _could_be_code(value)]
             likely = (below & np.isin(low, lows)) | (
@@ -117,6 +119,12 @@ def _fields(codes: list[_Code]) -> dict[str, object]:
         "names": list(dict.fromkeys(name for code in codes for name in code.names)),
         "count": sum(code.cells for code in codes),
     }
+
+
+def _is_round(values: Floats) -> NDArray[np.bool_]:
+    """A quick test that every code passes."""
+    fractions = np.abs(np.modf(values)[0])
+    return (fractions == 0) | (fractions == 0.25) | (fractions > 0.89)
 
 
 def _is_usual(value: float) -> bool:

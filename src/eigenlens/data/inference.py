@@ -13,17 +13,17 @@ from typing import NamedTuple
 from eigenlens.data.adapters import Piece
 from eigenlens.data.annotated import AnnotatedArray
 from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored, unscored_notes
+from eigenlens.data.companions import beside_a_spectrum, uncertainties
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
 from eigenlens.data.label_names import has_long_digits, named_like_labels
 from eigenlens.data.neighbours import (
     FEWEST_FEATURES,
-    beside_a_spectrum,
     is_among_counts,
     named_like_totals,
     sums_its_neighbours,
-    uncertainties,
 )
 from eigenlens.data.role_checks import (
+    aggregates_among_countries,
     mostly_categorical,
     not_plain,
     nothing_to_fit,
@@ -150,6 +150,7 @@ class _FrameInference:
             schema = replace(schema, reading=Reading(scales, commas, self.options.censored))
         notes = [*self.notes, *self._label_notes(schema)]
         notes += samples_in_columns(self.frame, schema, self.samples)
+        notes += aggregates_among_countries(self.samples)
         return Inference(schema, self.frame, notes, self._all_problems(schema))
 
     def _not_plain_numbers(self) -> list[Hashable]:
@@ -283,13 +284,13 @@ class _FrameInference:
         return found
 
     def _companions(self, columns: list[Column]) -> list[Column]:
-        """Numbers that only go with the variables: their errors, or what a spectrum predicts."""
         if self.options.variables or isinstance(self.frame, AnnotatedArray):
             return []
-        others = {column.name for column in columns if column.role is not Role.VARIABLE}
+        others = {column.name for column in columns if column.reason is not Reason.NUMBERS}
         variables = [name for name in self.names if name not in others] if others else self.names
+        errors = [name for name in uncertainties(self.names) if name not in others]
         reasons = dict.fromkeys(beside_a_spectrum(variables), Reason.REFERENCE)
-        reasons |= dict.fromkeys(uncertainties(variables), Reason.UNCERTAINTY)
+        reasons |= dict.fromkeys(errors, Reason.UNCERTAINTY)
         return [Column(name, Role.SUPPLEMENTARY, reason) for name, reason in reasons.items()]
 
     @cached_property
@@ -297,8 +298,10 @@ class _FrameInference:
         return set(named_like_labels(self.names))
 
     def _is_corner(self, name: Hashable) -> bool:
-        """Whether a column is the first, and the next has a name."""
-        return self.place[name] == 0 and not all(map(is_unnamed, self.names[1:2]))
+        """Whether a column is the first, and the next is not more unnamed numbers."""
+        if self.place[name] != 0 or len(self.names) < 2:
+            return False
+        return not is_unnamed(self.names[1]) or self.types[1] not in NUMERIC
 
     def _with_row_names(self, columns: list[Column]) -> list[Column]:
         name, labelled = self.frame.row_names, self.frame.index_names_rows()

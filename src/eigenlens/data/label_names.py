@@ -82,14 +82,15 @@ _RULES = (
     _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|#|id .+|key", _counts_rows),
     _Rule(Reason.NUMBERING, ".+ (no|#)", _counts_rows),
     _Rule(Reason.NUMBERING, "x|v1", _counts_from_the_top),  # what a first column is called unasked
-    _Rule(Reason.NUMBERING, "id [a-z]{3}.*|.+ nr|seq ?no|.+ serial (number|num|no)", _whole),
+    _Rule(Reason.NUMBERING, "rk|.+ nr|seq ?no|.+ serial (number|num|no)", _whole),
+    _Rule(Reason.NUMBERING, "id (?!score|total|count|diam|thick|length)[a-z]{3}.*", _whole),
     _Rule(Reason.NUMBERING, "(reading|measurement|scan|test) (number|num|no|#)", _whole),
     _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry|batch", _counts_rows),
     _Rule(Reason.DATE_PART, "year|yr|model year|(year ?)?(month|week|quarter)|day|date", _calendar),
     _Rule(Reason.DATE_PART, "week ?day|(day|week|month) of (the )?(week|month|year)", _calendar),
     _Rule(Reason.DATE_PART, "hour( of day)?|minute|doy|time ?stamp|.+ date", _calendar),
     _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
-    _Rule(Reason.DATE_PART, "a[nñ]n?o|ann[eé]e|jahr", _years),
+    _Rule(Reason.DATE_PART, "yyyy|born|founded|since|from|to|a[nñ]n?o|ann[eé]e|jahr", _years),
     _Rule(Reason.DATE_PART, "time|time ?stamp|date", _runs_one_way),
     _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
     _Rule(

@@ -19,6 +19,7 @@ _FEATURE_COLUMN = re.compile(
     r"taxon|element|analyte|oxide)s?(.?(id|name|symbol)s?)?|id_ref"
 )
 _FEATURE_NAME = re.compile(r"ENS[A-Z]*[GT]\d{6,}.*|.+_at|(?i:otu|asv|gene)_?\d+")
+_AGGREGATES = ("World", "OECD members", "OECD - Total", "European Union", "Euro area")
 
 
 def nothing_to_fit(schema: Schema, options: Options) -> list[InputError]:
@@ -112,4 +113,12 @@ def samples_in_columns(
             map(_FEATURE_NAME.fullmatch, map(str, cells))
         ):
             return [Note("rows-are-features")]
+    return []
+
+
+def aggregates_among_countries(samples: Mapping[Hashable, FirstCells]) -> list[Note]:
+    """Regions and income groups overlap, so no arithmetic shows them to be totals."""
+    for sample in samples.values():
+        if not sample.repeats and (rows := [x for x in _AGGREGATES if x in sample.counts]):
+            return [Note("aggregate-rows", rows=rows)]
     return []

@@ -96,7 +96,7 @@ class _Hold:
             if self.holders or not self.users_limits:
                 return
             for library in blas_libraries():
-                if (limit := self.users_limits.pop(library.filepath, None)) is None:
+                if (limit := self.users_limits.get(library.filepath)) is None:
                     continue
                 current = library.num_threads
                 if not _try_to_set(library, limit):
@@ -105,6 +105,7 @@ class _Hold:
                     ).start()
                 elif current != 1:  # the user set a new limit meanwhile
                     _try_to_set(library, current)
+                del self.users_limits[library.filepath]  # last, so that a later fit mends a Ctrl-C
 
     def _restore(self, library: LibController, limit: int) -> None:
         """Outwait a `threadpool_limits` that began during the hold, and so will "restore" one."""

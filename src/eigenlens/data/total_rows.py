@@ -13,10 +13,14 @@ import numpy as np
 
 from eigenlens.io.raw import Batch
 
-_TOTAL = r"(sub-?)?(total[es]?|totaal|totalt|sum|summe|gesamt\w*|zwischensumme|合计|合計|итого)"
+TOTAL = (
+    r"(sub-?)?(total[es]?|totaal|totalt|sum|summe|(ins)?gesamt\w*|zwischensumme|toplam|"
+    r"итого|всего|合[计計]|[总総][计計数])"
+)
 _LABELS = {
-    "sum": rf"(.+ )?{_TOTAL}([ :].*)?",
-    "mean": r"mean|average|avg|mittelwert|moyenne|media|média|promedio|gemiddelde|平均值?",
+    "sum": rf"(.+ )?{TOTAL}([ :].*)?",
+    "mean": r"mean|(.+ )?average|(.+ |lg)?avg|"
+    r"mittelwert|moyenne|media|média|promedio|gemiddelde|平均值?",
     "deviation": r"s\.?d|st(an)?d(ard)?[. _]*(dev(iation)?)?|st[. ]*dev|stabw|écart.type",
     "least": r"min(imum)?",
     "greatest": r"max(imum)?",
@@ -25,7 +29,7 @@ _LABELS = {
 _PATTERNS = {kind: rf"(?i)^({pattern})\.?( ?\(.*\))?:?$" for kind, pattern in _LABELS.items()}
 _ANY_LABEL = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
 _SUMMARY_LABEL = re.compile(_ANY_LABEL.replace("(?i)", ""), re.IGNORECASE)
-_TOTAL_ANYWHERE = re.compile(rf"\b{_TOTAL}\b")
+_TOTAL_ANYWHERE = re.compile(rf"\b{TOTAL}\b")
 LABEL_COLUMNS = 3  # the first columns of text, in which such a row's label may stand
 _MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its column
 
@@ -38,7 +42,8 @@ def is_summary_label(text: str) -> bool:
 def mentions_total(text: str) -> bool:
     """A quick look through many labels at once."""
     text = text.lower()
-    stems = ("tota", "sum", "gesamt", "合", "итого")  # far quicker to seek than the pattern
+    # These are far quicker to seek than the pattern.
+    stems = ("tota", "sum", "gesamt", "toplam", "итого", "всего", "合", "总", "総")
     return any(stem in text for stem in stems) and _TOTAL_ANYWHERE.search(text) is not None
 
 

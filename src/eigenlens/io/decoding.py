@@ -173,7 +173,8 @@ class TextFile:
         return InputError(
             "undecodable",
             "{place} is not {encoding} text. Name its encoding with `encoding`: Windows saves "
-            "cp1252 in western Europe and the Americas, and elsewhere cp1251, cp932 and others.",
+            "cp1252 in western Europe and the Americas, cp1251 for Russian, gbk for Chinese and "
+            "cp932 for Japanese.",
             place=place,
             encoding=self.encoding,
             remedy=remedy,

@@ -19,7 +19,11 @@ from eigenlens.notes import Note
 # Looser than `cells.numbers`: a date or a time is as much a sign of data as a number is.
 _FIGURE = re.compile(r"\W*\d[\d\W]*([eE][-+]?\d+)?\W*")
 _PHRASE = re.compile(r"[^\W\d]\S{0,40}( \S|:$)")
-_CREDIT = re.compile(r"(?i)\W*(data )?(sources?|(foot)?notes?|quelle|fuente|fonte) ?: ")
+_CREDIT = re.compile(
+    r"(?i)\W*(data )?(sources?|(foot)?notes?|quelle|fuente|fonte|источник) ?: "
+    r"|\W*(注|出典|資料|资料来源|数据来源)\d*[):\uff09\uff1a]"
+)
+_RULED_LINE = re.compile(r"[-_=]{5,}")
 _SENTENCE_WORDS = 6  # more than in the name of nearly any sample
 
 
@@ -157,7 +161,7 @@ class Body:
         (cell,) = row.filled()
         if _is_figure(cell):
             return False
-        if not fits:
+        if not fits or (cell == row.fields[0] and _RULED_LINE.fullmatch(cell.strip())):
             return True
         if self.after_break:
             return _PHRASE.search(cell) is not None or (among_numbers and self._width > 2)

@@ -171,13 +171,14 @@ def _solve_gram(operator: GramOperator, plan: Plan, request: EigenRequest) -> So
     tilted = EPSILON[plan.dtype] * spans**1.5 > request.tol / 30
     if plan.method == "lanczos" or tilted.any():
         orthonormalise(axes, start=0 if plan.method == "lanczos" else int(np.argmax(tilted)))
-    left, pairs.vectors = pairs.vectors, axes
+    row_vectors, pairs.vectors = pairs.vectors, axes
     _drop_input_rounding(pairs, request._replace(input_rounding=rounding))
-    turned = _finish(pairs, operator.scaling.multipliers)
+    axis_signs = _finish(pairs, operator.scaling.multipliers)
 
     r_factor = scored = None
-    if _gives_scores(operator, plan) and len(turned) == left.shape[1]:
-        scores = np.multiply(left, turned * np.sqrt(pairs.values * operator.divisor), order="C")
+    if _gives_scores(operator, plan) and len(axis_signs) == row_vectors.shape[1]:
+        singular_values = np.sqrt(pairs.values * operator.divisor)
+        scores = np.multiply(row_vectors, axis_signs * singular_values, order="C")
         squares = operator.to_dense(np.float64).matrix.diagonal().clip(0) * operator.divisor
         scored = ScoredRows(operator.source, Projection(scores, squares))
     if plan.keep_matrix and len(axes) <= MAX_MATRIX and len(pairs.values) < request.max_rank:
@@ -228,8 +229,8 @@ def _finish(pairs: Eigenpairs, varying: Floats) -> Floats:
     if pairs.spectrum is not None:
         pairs.spectrum[: len(pairs.values)] = pairs.values
     pairs.vectors = np.ascontiguousarray(pairs.vectors)
-    turned = signs(pairs.vectors)
-    pairs.vectors *= turned
+    axis_signs = signs(pairs.vectors)
+    pairs.vectors *= axis_signs
     if np.count_nonzero(varying) < len(varying):
         pairs.vectors[varying == 0] = 0
-    return turned
+    return axis_signs

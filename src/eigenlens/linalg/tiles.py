@@ -37,7 +37,8 @@ _SPARSE_TILE_CELLS = 1 << 21
 _SPARSE_SUM, _DEVICE_SUM = 1 << 14, 1 << 11
 _SUMMED_ROWS = 256
 _GIL_RESULTS = 500  # NumPy's matmul keeps the GIL for a result this small, however long it takes
-_BUFFERED_CELLS = 512  # NumPy copies a broadcast row into its buffer, unless that is too short
+# NumPy fills its buffer with copies of a broadcast row. One too short for that spares the copying.
+_BUFFERED_CELLS = 512
 _MIRRORED_ROWS = 128
 _ON_OR_ABOVE = np.tri(_MIRRORED_ROWS, dtype=bool).T
 DENSE_ENOUGH = 0.06  # above this share of cells, a dense cross-product beats a sparse one

@@ -65,7 +65,8 @@ class _TileProjector:
         return scores
 
     def squared_lengths(self, tile: Array) -> Array:
-        # Blank pixels are all that an unscaled fit weights, and while zero they need no weights.
+        # In an unscaled fit the only multipliers are the zeros of constant columns. Where those
+        # columns hold zeros, as blank pixels do, the quicker unweighted sum is the same.
         blank = self._constant_columns is not None and not tile[:, self._constant_columns].any()
         squares = row_squares(tile, None if blank else self._squares)
         if self._linear is not None:

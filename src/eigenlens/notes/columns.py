@@ -26,6 +26,10 @@ WARNINGS = {
     "total-rows": (
         "Left out {count:count row} of totals or statistics of the others, {count:at/from} {first}."
     ),
+    "aggregate-rows": (
+        "The rows include {rows:list}, so groups of countries may be fitted beside their members. "
+        "If so, remove those rows."
+    ),
     "file-repeated": "Read {files:list} more than once, as often as it was named.",
     "second-decimal-mark": (
         "Read a second decimal mark in {names:list 3}: {cell:quoted} is {value:.15g} at {where}."

@@ -19,7 +19,10 @@ WARNINGS = {
 NOTES = {
     "rows-chosen": "Used only the {kept:,} of {of:count row} in which {condition}.",
     # Text and sheets
-    "not-utf-8": "Read {file} as {encoding} text; if names look wrong, pass `encoding`.",
+    "not-utf-8": (
+        "Read {file} as {encoding} text; if names look wrong, pass `encoding`, such as cp1251 for "
+        "Russian, gbk for Chinese or cp932 for Japanese."
+    ),
     "skipped-titles": _SKIPPED + ", above the table.",
     "no-header": "{file} has no header, so its columns are named V1 to V{columns}.",
     "header-of-numbers": _TOOK_NUMBERS + "`header=False` reads them as data.",
