@@ -192,7 +192,7 @@ def test_a_german_statistics_export_loses_its_totals_and_its_footer(tmp_path):
     rows = [(2000 + j // 6, f"Monat {j % 6}", *pair) for j, pair in enumerate(counts.tolist())]
     rows.append((2001, "Insgesamt", *counts.sum(axis=0)))
     lines = [f"{year};{month};{a};{b};{a + b}" for year, month, a, b in rows]
-    text = [";;Jungen;Mädchen;Insgesamt", *lines, "__________;;;;", "\uff08注1\uff09暫定値;;;;"]
+    text = [";;Jungen;Mädchen;Insgesamt", *lines, "__________;;;;", ";;\uff08注1\uff09暫定値;;"]
     (path := tmp_path / "births.csv").write_text("\n".join(text), encoding="utf-8")
     fit = el.pca(path, 2)
     assert fit.variables == ["Jungen", "Mädchen"]

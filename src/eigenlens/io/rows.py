@@ -141,9 +141,9 @@ class Body:
         fits = len(fields) >= self._width and not "".join(map(str, fields[self._width :])).strip()
         if fits and row.has_figures(2):  # nearly every row
             return set_off and self._starts_like_header(row)
-        if _CREDIT.match(first):
-            return not row.has_figures(2)
         filled = row.filled()
+        if _CREDIT.match(str(filled[0])):
+            return not row.has_figures(2)
         if first.startswith(("#", "```")) and _is_word(first) and (not fits or len(filled) == 1):
             return not fits or first.startswith(("# ", "##"))
         words = [at for at in self._layout.numeric if at < len(fields) and _is_word(fields[at])]
