@@ -104,3 +104,12 @@ def test_the_remedy_for_censored_values_leaves_enough_to_fit(cells, remedy, tmp_
         el.pca(path)
     assert caught.value.fields["remedy"] == {"censored": remedy}
     assert el.read(path, censored=remedy)["c"].count() >= 27
+
+
+def test_a_code_stored_in_float32_is_found_and_its_remedy_works(tmp_path):
+    frame = pd.DataFrame(planted(MEASURED, [-99.9]), columns=list("abcde"), dtype=np.float32)
+    frame.to_parquet(path := tmp_path / "sensors.parquet")
+    with pytest.raises(el.EigenlensError) as caught:
+        el.pca(path)
+    assert caught.value.fields["remedy"] == {"na": ["-99.9"]}
+    assert el.read(path, na="-99.9").isna().sum().sum() == 3

@@ -80,7 +80,7 @@ class GapCodes:
                 sure = worth_a_warning = len(by_column) > max(1, ordinary_in)
             if sure or worth_a_warning:
                 names = [self._names[j] for j in sorted(by_column)]
-                codes.append(_Code(int(value) if value.is_integer() else value, names, count, sure))
+                codes.append(_Code(_as_typed(value), names, count, sure))
         return codes
 
     def _ratings_start_at_one(self) -> bool:
@@ -122,13 +122,18 @@ def _fields(codes: list[_Code]) -> dict[str, object]:
 
 
 def _is_round(values: Floats) -> NDArray[np.bool_]:
-    """A quick test that every code passes."""
-    fractions = np.abs(np.modf(values)[0])
-    return (fractions == 0) | (fractions == 0.25) | (fractions > 0.89)
+    """Which have at most three decimals, as a code does, to the precision of float32."""
+    fractions = np.modf(values)[0]
+    return np.asarray(abs(fractions.round(3) - fractions) <= 1e-7 * abs(values))
+
+
+def _as_typed(value: float) -> float:
+    """-99.9, where float32 has made that -99.900002."""
+    return int(value) if value.is_integer() else float(f"{value:.7g}")
 
 
 def _is_usual(value: float) -> bool:
-    return _USUAL.fullmatch(f"{value:.10g}") is not None
+    return _USUAL.fullmatch(str(_as_typed(value))) is not None
 
 
 def _could_be_code(value: float) -> bool:
