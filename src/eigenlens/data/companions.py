@@ -8,13 +8,12 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from eigenlens.data.label_names import words_of
+from eigenlens.data.label_names import UNIT, runs_one_way, words_of
 
 _MOST_SEARCHED = 1000  # columns, for uncertainties
 _ERROR = r"(error|err|uncertainty|unc|[12] ?(se|sd|sigma))( ?[12] ?(s|sigma))?"
 _UNCERTAINTY = re.compile(rf"(?P<before>.+?) {_ERROR}|{_ERROR} (?P<after>.+)")
 _MAY_BE_UNCERTAINTY = re.compile(r"(?i)err|unc|[12][ _.]?s")
-_UNIT = re.compile(r"\(.*\)|\[.*\]")
 
 _FEWEST_POINTS, _MOST_BESIDE = 30, 12  # of a spectrum, and the other columns on either side of it
 # 1104, -0.02, 852.5 nm, and X1104 as R renames it.
@@ -24,18 +23,18 @@ _STARTS_AS_NUMBER = re.compile(r"X?\W*\d")  # as the open ends of a series do: <
 
 def uncertainties(names: Sequence[Hashable]) -> list[Hashable]:
     """The columns that are named as the error of another, as `Fe Error` is beside `Fe`."""
-    texts = (
-        [name for name in names if isinstance(name, str)] if len(names) <= _MOST_SEARCHED else []
-    )
+    if len(names) > _MOST_SEARCHED:
+        return []
+    texts = [name for name in names if isinstance(name, str)]
     if not (suspects := list(filter(_MAY_BE_UNCERTAINTY.search, texts))):
         return []
-    units = {words_of(name).removesuffix(" concentration"): _UNIT.findall(name) for name in texts}
+    units = {words_of(name).removesuffix(" concentration"): UNIT.findall(name) for name in texts}
     found: list[Hashable] = []
     for name in suspects:
         match = _UNCERTAINTY.fullmatch(words_of(name))
         if match and (measured := match["before"] or match["after"]) in units:
             # In other units it is another measurement: an error rate beside a reaction time.
-            own, theirs = _UNIT.findall(name), units[measured]
+            own, theirs = UNIT.findall(name), units[measured]
             if own == theirs or not (own and theirs):
                 found.append(name)
     return found
@@ -66,6 +65,5 @@ def beside_a_spectrum(variables: Sequence[Hashable]) -> list[Hashable]:
 
 def _is_axis(points: np.ndarray) -> bool:
     """Small whole numbers may only count the columns, and any features can stand beside those."""
-    steps = np.diff(points)
-    only_count = points.min() < 100 and np.median(np.abs(steps)) == 1
-    return bool((np.all(steps > 0) or np.all(steps < 0)) and not only_count)
+    only_count = points.min() < 100 and np.median(np.abs(np.diff(points))) == 1
+    return runs_one_way(points) and not only_count

@@ -58,7 +58,9 @@ class Frame:
     def _holding(self, native: Any) -> Self:
         other = copy(self)
         other.native = native
-        vars(other).pop("_types", None)
+        for name in vars(self):  # what was cached describes the old columns
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(other, name)
         return other
 
     @abstractmethod

@@ -22,7 +22,7 @@ def _whole(values: Floats) -> bool:
     return bool(np.all(values == np.round(values)))
 
 
-def _runs_one_way(values: Floats) -> bool:
+def runs_one_way(values: Floats) -> bool:
     steps = np.diff(values)
     return len(steps) >= 4 and bool(np.all(steps > 0) or np.all(steps < 0))
 
@@ -91,7 +91,7 @@ _RULES = (
     _Rule(Reason.DATE_PART, "hour( of day)?|minute|doy|time ?stamp|.+ date", _calendar),
     _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
     _Rule(Reason.DATE_PART, "yyyy|born|founded|since|from|to|a[nñ]n?o|ann[eé]e|jahr", _years),
-    _Rule(Reason.DATE_PART, "time|time ?stamp|date", _runs_one_way),
+    _Rule(Reason.DATE_PART, "time|time ?stamp|date", runs_one_way),
     _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
     _Rule(
         Reason.COORDINATE,
@@ -99,14 +99,15 @@ _RULES = (
         _any,
     ),
     _Rule(Reason.WAVELENGTH, "wave ?(length|number)s?|raman shift", _any),
-    _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", _runs_one_way),
+    _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", runs_one_way),
     _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", _whole),
     _Rule(Reason.CODE, "col|column", _few_codes),
     _Rule(Reason.CODE, f"({_CLASS})( (number|num|no|nr))?", _few_codes),
     _Rule(Reason.CODE, "(?!.*(of|per|in) ).+ (class|group|label|category|type|batch)", _few_codes),
 )
 _PATTERNS = [re.compile(rule.pattern) for rule in _RULES]
-_WORD_BREAK = re.compile(r"\(.*\)|\[.*\]|(?<=[a-z])(?=[A-Z])|[^\w#]|_")
+UNIT = re.compile(r"\(.*\)|\[.*\]")
+_WORD_BREAK = re.compile(rf"{UNIT.pattern}|(?<=[a-z])(?=[A-Z])|[^\w#]|_")
 _PARTNERS = {
     **dict.fromkeys(["lat", "lati"], ("lon", "lng", "long", "longitude")),
     **dict.fromkeys(["long", "longitud"], ("lat", "lati", "latitud", "latitude")),

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import narwhals as nw
 import numpy as np
@@ -18,11 +18,6 @@ class PolarsFrame(Frame):
 
     def __init__(self, native: pl.DataFrame, library: nw.Implementation | None = None) -> None:
         self.native, self._library = native, library
-
-    def _holding(self, native: pl.DataFrame) -> Self:
-        other = super()._holding(native)
-        vars(other).pop("_dtypes", None)
-        return other
 
     def names(self) -> list[Hashable]:
         return list(self.native.columns)
