@@ -26,6 +26,13 @@ def planted(values, codes, columns=3):
     return values
 
 
+def test_a_small_survey_shows_its_codes_unless_a_column_passes_through_zero():
+    survey = planted(np.tile(np.arange(1.0, 6), (5, 3)).T[:12], [-1])
+    assert codes_in(survey) == [-1]
+    survey[0, -1] = 0
+    assert codes_in(survey) == []
+
+
 @pytest.mark.parametrize("blocks", [1, 7])
 @pytest.mark.parametrize(
     ("values", "codes", "columns"),

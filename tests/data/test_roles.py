@@ -78,6 +78,9 @@ def test_unwanted_columns_cause_no_error(tmp_path):
         ("Reading No", np.arange(N), Role.ROW_NAMES),
         ("ID_carro", CODES, Role.GROUP),
         ("Born", 1990 + CODES, Role.SUPPLEMENTARY),
+        ("t", np.arange(N), Role.ROW_NAMES),
+        ("Rank", 1 + np.arange(N) // 5 * 4 + np.arange(N) % 5 // 2, Role.GROUP),
+        ("Rep", CODES, Role.GROUP),
         ("Trt", CODES, Role.GROUP),
         ("Sexo", CODES, Role.GROUP),
         ("Año", 2000 + CODES, Role.SUPPLEMENTARY),
@@ -103,6 +106,8 @@ def test_numbers_that_label_a_row_are_not_fitted(name, values, role):
         ("ID_12", CODES),
         ("id_score", CODES),
         ("to", CODES),
+        ("rep", CODES % 2),
+        ("rank", RNG.permutation(N)),
         ("SPEC.NO", CODES),
         ("reading", CODES),
         ("longitud", MEASURED),
@@ -114,6 +119,41 @@ def test_numbers_that_label_a_row_are_not_fitted(name, values, role):
 )
 def test_measurements_with_such_a_word_in_their_name_are(name, values):
     assert name in el.pca(TABLE.assign(**{name: values})).variables
+
+
+MONTHS = 199900 + np.arange(N) // 12 * 100 + np.arange(N) % 12 + 1
+
+
+@pytest.mark.parametrize(
+    "values", [np.arange(N), np.arange(N) + 1.0, 2020 - np.arange(N), MONTHS, 100 * MONTHS + 28]
+)
+def test_a_first_column_that_counts_or_dates_the_rows_needs_no_name(values, tmp_path):
+    table = pd.DataFrame({"congress": values}).join(TABLE)
+    table.to_csv(tmp_path / "table.csv", index=False)
+    for data in (table, pl.from_pandas(table), tmp_path / "table.csv"):
+        with pytest.warns(el.EigenlensWarning, match="'congress' was not fitted"):
+            assert el.pca(data).variables == list(TABLE)
+        assert "congress" in el.pca(data, variables="*").variables
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        TABLE.assign(A1=np.arange(N)).iloc[:, :3],
+        TABLE.assign(A1=np.arange(N))[:10],
+        TABLE.assign(A1=np.arange(N) + 58),
+        TABLE.assign(A1=RNG.integers(150_000, 220_000, N)),
+        TABLE.assign(A1=RNG.integers(1500, 2200, N)),
+        TABLE.rank().sort_values("A1"),
+    ],
+)
+def test_a_first_column_of_measurements_or_of_ranks_among_ranks_is_fitted(table):
+    assert "A1" in el.pca(table).variables
+
+
+def test_a_weight_for_a_column_that_was_guessed_out_says_so():
+    with pytest.raises(InputError, match=r"'year', which is supplementary.*variables"):
+        el.pca(TABLE.assign(year=2000 + CODES), column_weights={"year": 2})
 
 
 def test_the_estimators_never_guess():

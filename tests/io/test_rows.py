@@ -1,10 +1,14 @@
 """Rows that are not samples: more headers, units and totals. And samples that look like them."""
 
+from io import StringIO
+
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
+from support import command
 
+from eigenlens import pca
 from eigenlens.data.reading import read
 from eigenlens.errors import EigenlensWarning, InputError
 
@@ -20,6 +24,14 @@ def lines(values):
     return "".join(line(f"S{at}", row) for at, row in enumerate(values))
 
 
+def nested(values):
+    """Each level's sum above its parts, as regions are published."""
+    if len(values) <= 5:
+        return line("Area", values.sum(axis=0)) + lines(values)
+    return line("Land", values.sum(axis=0)) + "".join(map(nested, np.array_split(values, 3)))
+
+
+PARTS = np.split(VALUES, [4, 5, 17, 19])
 BODY, SUMS, MEANS = lines(VALUES), VALUES.sum(axis=0), VALUES.mean(axis=0)
 SPREAD = line("SD", VALUES.std(axis=0, ddof=1)) + line("Max", VALUES.max(axis=0))
 SECTIONS = "".join(lines(part) + line("Subtotal", part.sum(axis=0)) for part in np.split(VALUES, 3))
@@ -36,6 +48,20 @@ ASIDES = {
     "total and source": BODY + line("Total", SUMS) + "Source: the lab,,,,\n",
     "statistics": BODY + ",,,,\n" + line("Mean", MEANS) + SPREAD + line("n", [30] * 4),
     "subtotals": SECTIONS + line("Grand Total", SUMS),
+    "sums above": "".join(line("Area", part.sum(axis=0)) + lines(part) for part in PARTS),
+    "sums below": "".join(lines(part) + line("", part.sum(axis=0)) for part in PARTS),
+    "pivot table": nested(VALUES).partition("\n")[2] + line("Grand Total", SUMS),
+    "hierarchy": nested(VALUES),
+    "pivot of means": "".join(
+        lines(part) + line(f"Area {at} Total", np.average(part, 0, 1 + np.arange(len(part))))
+        for at, part in enumerate(np.split(VALUES, 3))
+    )
+    + line("Grand Total", np.average(VALUES, 0, np.arange(30) ** 4)),
+    "averages": "".join(
+        lines(part) + line(f"Area {at} Average", part.mean(axis=0))
+        for at, part in enumerate(np.split(VALUES, 3))
+    )
+    + line("Grand Average", MEANS),
 }
 
 
@@ -44,6 +70,40 @@ def test_other_rows_are_skipped_with_a_warning(saved, form):
     with pytest.warns(EigenlensWarning, match="Skipped line"):
         table = read(saved(HEADER + ASIDES[form]))
     assert_array_equal(table[["Ca", "Mg", "Na", "K"]], VALUES)
+
+
+@pytest.mark.parametrize("form", ["sums above", "hierarchy", "pivot of means"])
+def test_a_frame_loses_the_same_rows(form):
+    with pytest.warns(EigenlensWarning, match="rows of totals"):
+        fit = pca(pd.read_csv(StringIO(HEADER + ASIDES[form])))
+    assert_allclose(fit.means, MEANS)
+
+
+def test_rounded_subtotals_beside_a_rate_in_a_streamed_file(saved, small_batches):
+    exact = np.random.default_rng(1).lognormal(6, 1, (300, 8, 4))
+    blocks = np.concatenate([exact.sum(axis=1, keepdims=True), exact], axis=1).round()
+    blocks[..., 3] = (blocks[..., 0] / blocks[..., 1]).round(2)
+    with pytest.warns(EigenlensWarning, match="295 more"):
+        table = read(saved(HEADER + lines(blocks.reshape(-1, 4))))
+    assert_array_equal(table.iloc[:, 1:], blocks[:, 1:].reshape(-1, 4))
+
+
+def test_large_rows_among_small_ones_are_no_subtotals(saved):
+    """Where columns are proportional, some run of towns always adds up to nearly a city."""
+    rng = np.random.default_rng(2)
+    for _ in range(20):
+        sizes = rng.lognormal(8, 2, (60, 1)) * rng.normal(1, 0.002, (60, 4))
+        assert len(read(saved(HEADER + lines(-np.sort(-sizes.round(), axis=0))))) == 60
+
+
+def test_a_firm_called_total_in_each_year_is_a_sample(saved):
+    years = "".join(lines(part) + line("Total", part.min(axis=0)) for part in PARTS[2::2])
+    assert len(read(saved(HEADER + years))) == 25
+
+
+def test_the_subtotals_alone_can_be_chosen(saved):
+    table = read(saved(HEADER + ASIDES["sums above"]), where={"Sample": "Area"})
+    assert_allclose(table.iloc[:, 1:], [part.sum(axis=0) for part in PARTS])
 
 
 @pytest.mark.parametrize("place", [0, 1500, 3000])
@@ -128,6 +188,19 @@ def test_a_file_named_twice(saved):
 def test_percentages_among_fractions(saved):
     with pytest.warns(EigenlensWarning, match="mixed in 'b'"):
         read(saved("a,b\n1,0.10\n2,11%\n3,12%\n"))
+
+
+def test_many_blocks_of_numbers_are_warned_of(saved):
+    with pytest.warns(EigenlensWarning, match="many blocks"):
+        assert len(read(saved("LM=3\n1.5 2.5\n3.5 1.5\n2.5 4.5\nID=x\n" * 20))) == 60
+
+
+def test_lists_of_numbers_are_not_blamed_on_the_transposed_variables(saved):
+    rows = "".join(line(f"P{j},{'4;3' if j < 3 else 4}", row) for j, row in enumerate(VALUES))
+    path = saved("Protein,Peptides,s1,s2,s3,s4\n" + rows)
+    with pytest.raises(InputError, match="'Peptides' holds lists, such as '4;3'"):
+        read(path, transpose=True)
+    assert "4 rows and 30 variables" in command("fit", path, "--transpose", "--variables", "s*").out
 
 
 def test_a_transposed_sample_without_readings_is_not_left_out(saved):

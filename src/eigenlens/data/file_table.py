@@ -4,7 +4,6 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -24,6 +23,7 @@ from eigenlens.io.raw import Batch, RawTable, batch_rows, empty_file, no_rows, r
 from eigenlens.names import counted, is_unnamed, spanned
 from eigenlens.notes import Note
 
+_MANY_BLOCKS = 15  # more than a table has sections
 _KEPT_BYTES = 1 << 20  # a small table of one batch is not parsed again for its scores or report
 
 
@@ -110,8 +110,8 @@ class FileTable:
         done = 0
         step = len(self.columns) if self._options.matrix else batch_rows(len(self.columns))
         for source, types in self._parts:
-            for batch, read in self._read(source, types, self._cell_problems, notes):
-                batch = chosen(self._tidied(batch))
+            for batch, read in self._read(source, types, self._cell_problems, notes, chosen):
+                batch = self._tidied(batch)
                 rows = batch.frame.height
                 if self._watch_codes and rows and self._measured:
                     _add_columns(codes, batch.frame[self._measured])
@@ -168,14 +168,21 @@ class FileTable:
         return replace(batch, frame=frame[list(self.columns)])
 
     def _read(
-        self, source: RawTable, types: ColumnTypes, problems: CellProblems, notes: list[Note]
+        self,
+        source: RawTable,
+        types: ColumnTypes,
+        problems: CellProblems,
+        notes: list[Note],
+        chosen: RowFilter | None = None,
     ) -> Iterator[tuple[Batch, int]]:
+        """Totals are sought among the `chosen` rows, as a choice may be of the totals alone."""
+        chosen = chosen or RowFilter({}, ())
         convert = Conversion(source, types, self._options, self._hints, problems)
         dtypes = types.dtypes.items()
         totals = TotalRows(
             [name for name, dtype in dtypes if dtype.is_float() and name not in types.optional],
             [name for name, dtype in dtypes if dtype == pl.String],
-            partial(self._converted, source, types),
+            lambda: map(chosen.anew(), self._converted(source, types)),
         )
         rows = blank = 0
         empty_rows = _EmptyRows()
@@ -183,11 +190,12 @@ class FileTable:
         for block in source.blocks(convert.plain):
             blank += len(block.blank)
             remarks += block.remarks
-            if self._options.keep_empty:
+            if self._options.keep_empty and not self._options.where:
                 empty_rows.waiting += block.hollow
             if block.frame.height:
-                batch = convert(block) if self._options.matrix else totals(convert(block))
-                rows += batch.frame.height
+                rows += block.frame.height
+                batch = chosen(convert(block))
+                batch = batch if self._options.matrix else totals(batch)
                 yield empty_rows.put_back(batch), block.done
         if not rows:
             raise no_rows(source.label)
@@ -198,7 +206,9 @@ class FileTable:
         if blank := blank - empty_rows.kept:
             notes.append(Note("empty-rows", count=blank, unit=unit, file=file))
         if remarks:
-            notes.append(Note("remarks-skipped", where=spanned(unit, remarks), file=file))
+            blocks = np.count_nonzero(np.diff(remarks) > 1)
+            code = "remarks-between-blocks" if blocks >= _MANY_BLOCKS else "remarks-skipped"
+            notes.append(Note(code, where=spanned(unit, remarks), file=file))
 
 
 def _distinct(notes: Iterable[Note]) -> list[Note]:

@@ -19,6 +19,7 @@ _PILE = 3  # cells of one usual code, for which a single range is far enough
 _MOST_CODES = 6  # at one end of a column
 _MOST_COLUMNS = 300  # that are looked into in one block
 _TOP_RATING = 11
+_FEW_ROWS = 15  # these often miss a value of their scale by chance
 
 
 class _Code(NamedTuple):
@@ -36,6 +37,7 @@ class GapCodes:
         self._low, self._high = np.full((2, len(names)), np.nan)  # of the values that are no codes
         self._found: dict[float, Counter[int]] = defaultdict(Counter)  # cells by code and column
         self._under_ratings: set[float] = set()
+        self._rows = 0  # the most in any block that was looked into
 
     def add(self, low: Floats, high: Floats, column: Callable[[int], Floats]) -> None:
         """Take in a block, given its columns' extremes and a way to get any one column."""
@@ -56,7 +58,7 @@ class GapCodes:
         values, counts = np.unique(cells[np.isfinite(cells)].astype(float), return_counts=True)
         if not len(values):
             return self._low[j], self._high[j]
-        earlier = self._low[j], self._high[j]
+        earlier, self._rows = (self._low[j], self._high[j]), max(self._rows, len(cells))
         first, last = _ordinary_range(values, counts, earlier)
         for at in (*range(first), *range(last + 1, len(values))):
             self._found[float(values[at])][j] += int(counts[at])
@@ -87,6 +89,8 @@ class GapCodes:
         """Or else these are small whole numbers, which in some columns skip zero by chance."""
         cells = sum(self._found[value].total() for value in self._under_ratings)
         through_zero = (self._low <= 0) & (self._high > 1) & (self._high <= _TOP_RATING)
+        if self._rows <= _FEW_ROWS:
+            return cells > 1 and not through_zero.any()
         lowest = min(self._under_ratings)
         beyond_chance = lowest <= -5 and not np.any(self._low[through_zero] <= lowest + 2)
         return beyond_chance or cells > 2 * int(np.count_nonzero(through_zero))
@@ -189,7 +193,7 @@ def _stands_apart(
         return False
     is_new = np.isnan(earlier[0])
     ratings = (
-        (rows >= 15 or not is_new)
+        (rows >= 8 or not is_new)
         and low >= 0
         and _is_rating_scale(np.r_[low, values[first : last + 1], high])
     )
@@ -204,7 +208,8 @@ def _stands_apart(
             return False
     if last < len(values) - 1:
         code = values[last + 1]
-        over = ratings and low == 1 and high <= 5 and values[-1] == 9
+        enough = rows >= _FEW_ROWS or not is_new
+        over = ratings and enough and low == 1 and high <= 5 and values[-1] == 9
         plausible = all(_is_usual(value) or value >= 100 for value in values[last + 1 :].tolist())
         far = _is_far(code, counts[last + 1], (code - high) / (high - low), rows, is_new)
         if not (over or (plausible and far)):

@@ -15,7 +15,13 @@ from eigenlens.data.annotated import AnnotatedArray
 from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored, unscored_notes
 from eigenlens.data.companions import beside_a_spectrum, uncertainties
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
-from eigenlens.data.label_names import has_long_digits, named_like_labels
+from eigenlens.data.label_names import (
+    FEWEST_COUNTED,
+    could_start_labels,
+    has_long_digits,
+    named_like_labels,
+    reason_by_values,
+)
 from eigenlens.data.neighbours import (
     FEWEST_FEATURES,
     is_among_counts,
@@ -34,6 +40,7 @@ from eigenlens.data.roles import (
     FirstCells,
     could_be_category,
     naming_column,
+    role_of_label,
     role_of_numbers,
     role_of_text,
     schema_of,
@@ -42,6 +49,7 @@ from eigenlens.data.roles import (
 from eigenlens.data.schema import LABEL_REASONS, AnswerScale, Column, Reading, Reason, Role, Schema
 from eigenlens.data.selectors import Choices, is_name, refuse_repeated
 from eigenlens.data.source import Locator
+from eigenlens.data.storage import dense_copy
 from eigenlens.data.text_columns import could_be_numbers, typed_text
 from eigenlens.data.type_hints import hints_for
 from eigenlens.errors import InputError
@@ -50,6 +58,7 @@ from eigenlens.notes import Note
 from eigenlens.options import Options
 
 SAMPLE_ROWS = 2000  # roles come from the first rows, so that streaming a table changes none
+_MOST_SLICED = 1000  # columns, as taking a frame's first rows has a price for each
 _WARNED_OF = {
     Reason.TOTAL: "total-columns",
     Reason.UNCERTAINTY: "uncertainty-columns",
@@ -139,7 +148,8 @@ class _FrameInference:
         commas = () if self.frame.from_file else self._read_text()
         scales = self._score_answers()
         guesses = [self._guess(name, name in scales) for name in self._not_plain_numbers()]
-        columns = self._with_row_names(list(map(self._with_options, guesses)))
+        columns = self._with_leading_label(list(map(self._with_options, guesses)))
+        columns = self._with_row_names(columns)
         columns += self._totals(columns)
         columns += self._companions(columns)
         schema = schema_of(self.names, columns)
@@ -268,6 +278,25 @@ class _FrameInference:
 
     def _top(self) -> Frame:
         return self.frame.rows(slice(SAMPLE_ROWS))
+
+    def _with_leading_label(self, columns: list[Column]) -> list[Column]:
+        """The first of four or more variables is a label if it counts or dates the rows."""
+        too_large_or_small = len(self.names) > _MOST_SLICED or len(self.frame) < FEWEST_COUNTED
+        if self.options.variables or too_large_or_small or isinstance(self.frame, AnnotatedArray):
+            return columns
+        others = {column.name for column in columns if column.reason is not Reason.NUMBERS}
+        first = list(islice((j for j, name in enumerate(self.names) if name not in others), 4))
+        if len(first) < 4 or not could_start_labels(self.frame.rows(slice(1)).cells(first[0])[0]):
+            return columns
+        name = self.names[first[0]]
+        if (reason := reason_by_values(*dense_copy(self._top().numbers(first[:2])).T)) is None:
+            return columns
+        self._take_samples([name])
+        label = role_of_label(name, reason, self.samples[name])
+        return sorted(
+            [label, *(column for column in columns if column.name != name)],
+            key=lambda column: self.place[column.name],
+        )
 
     def _totals(self, columns: list[Column]) -> list[Column]:
         """A sum of other variables would count them twice, and rule the first component."""

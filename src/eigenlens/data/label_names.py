@@ -1,6 +1,7 @@
 """Numbers that label a row and measure nothing: known by their name, and checked by their values.
 
-A pattern must match the whole name, so `years_of_school` and `class_size` are measurements.
+A pattern must match the whole name, so `years_of_school` and `class_size` are measurements. Only a
+table's first column of numbers can be known by its values alone.
 """
 
 import re
@@ -15,6 +16,7 @@ from eigenlens.data.storage import Floats
 
 _MOST_CODES = 50
 FLOAT_DIGITS = 15
+FEWEST_COUNTED = 12  # rows; fewer may be a small example that was typed in order
 _ENDS = 50  # of a wide table, only this many columns at each end can be labels
 
 
@@ -46,8 +48,28 @@ def _few_codes(values: Floats) -> bool:
     return count <= 2 or (_whole(values) and count <= _MOST_CODES and count < len(values))
 
 
+def _replicates(values: Floats) -> bool:
+    """These are numbered from 1, where a 0 or 1 says Republican."""
+    return _few_codes(values) and values.min() >= 1
+
+
 def _years(values: Floats) -> bool:
     return bool(np.all((values >= 1500) & (values <= 2200)))
+
+
+def _months_or_days(values: Floats) -> bool:
+    """Dates written as 192607 or 19260701."""
+    months = values // 100 if values.min() > 1e7 else values
+    days_exist = months is values or np.all((values % 100 >= 1) & (values % 100 <= 31))
+    months_exist = np.all((months % 100 >= 1) & (months % 100 <= 12))
+    varied = len(np.unique(values)) >= FEWEST_COUNTED
+    return bool(_whole(values) and _years(months // 100) and months_exist and days_exist and varied)
+
+
+def _sorted_ranks(values: Floats) -> bool:
+    """1, 2, 2, 4, ..."""
+    rising = len(values) >= 10 and values[0] == 1 and np.all(np.diff(values) >= 0)
+    return bool(rising and values[-1] > len(values) / 2 and _whole(values))
 
 
 def _calendar(values: Floats) -> bool:
@@ -73,7 +95,7 @@ _THING = (
 _CLASS = (
     "batch|class|pclass|sex|gender|group|labels?|target|cluster|category|type|species|cultivar|"
     "site|station|plot|plate|block|treatment|condition|replicate|region|country|race|ethnicity|"
-    "diagnosis|season|trt|rep|transect|subplot|session|panell?ist|assessor|judge|"
+    "diagnosis|season|trt|division|district|transect|subplot|session|panell?ist|assessor|judge|"
     "sex[oe]|sesso|geschlecht|grupp?[oe]|groupe|[ck]lass?e|tratami?ento|traitement|blo(c|co|que)"
 )
 _PLACE = "(?!delta |diff |range )(.+ )?"
@@ -82,6 +104,7 @@ _RULES = (
     _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|#|id .+|key", _counts_rows),
     _Rule(Reason.NUMBERING, ".+ (no|#)", _counts_rows),
     _Rule(Reason.NUMBERING, "x|v1", _counts_from_the_top),  # what a first column is called unasked
+    _Rule(Reason.NUMBERING, "(overall |world |global )?(rank|ranking|place|pos)", _sorted_ranks),
     _Rule(Reason.NUMBERING, "rk|.+ nr|seq ?no|.+ serial (number|num|no)", _whole),
     _Rule(Reason.NUMBERING, "id (?!score|total|count|diam|thick|length)[a-z]{3}.*", _whole),
     _Rule(Reason.NUMBERING, "(reading|measurement|scan|test) (number|num|no|#)", _whole),
@@ -92,6 +115,8 @@ _RULES = (
     _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
     _Rule(Reason.DATE_PART, "yyyy|born|founded|since|from|to|a[nñ]n?o|ann[eé]e|jahr", _years),
     _Rule(Reason.DATE_PART, "time|time ?stamp|date", runs_one_way),
+    _Rule(Reason.DATE_PART, "t|trend|period", _counts_from_the_top),
+    _Rule(Reason.DATE_PART, "period|time|yyyymm(dd)?", _months_or_days),
     _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
     _Rule(
         Reason.COORDINATE,
@@ -102,6 +127,7 @@ _RULES = (
     _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", runs_one_way),
     _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", _whole),
     _Rule(Reason.CODE, "col|column", _few_codes),
+    _Rule(Reason.CODE, "rep( (number|num|no|nr))?", _replicates),
     _Rule(Reason.CODE, f"({_CLASS})( (number|num|no|nr))?", _few_codes),
     _Rule(Reason.CODE, "(?!.*(of|per|in) ).+ (class|group|label|category|type|batch)", _few_codes),
 )
@@ -156,6 +182,26 @@ def are_barcodes(cells: Iterable[object]) -> bool:
     present = [cell for cell in cells if cell not in (None, "")]
     long = sum(has_long_digits(cell) and not str(cell).endswith("00") for cell in present)
     return long > 0.8 * len(present)
+
+
+def could_start_labels(cell: object) -> bool:
+    """A quick look at a column's first cell, before `reason_by_values` sees them all."""
+    return isinstance(cell, int | float) and cell % 1 == 0 and (0 <= cell <= 1 or cell >= 1500)
+
+
+def reason_by_values(values: Floats, beside: Floats) -> Reason | None:
+    """What kind of label a first column is, whatever its name: 1, 2, 3, ..., or dates in digits.
+
+    `beside` is the next column. If that holds ranks, so does this one, and the table is sorted.
+    """
+    if not np.isfinite(values).all():
+        return None
+    if _counts_from_the_top(values):
+        ranks = np.isin(beside, values).all() and len(np.unique(beside)) > 0.7 * len(beside)
+        return None if ranks and not runs_one_way(beside) else Reason.NUMBERING
+    yearly = _whole(values) and _years(values) and np.all(np.abs(np.diff(values)) == 1)
+    is_date = (yearly and runs_one_way(values)) or _months_or_days(values)
+    return Reason.DATE_PART if is_date else None
 
 
 def label_reason(name: Hashable, values: Floats) -> Reason | None:

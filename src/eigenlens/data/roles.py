@@ -86,6 +86,10 @@ def role_of_numbers(
         reason = Reason.LONG_DIGITS
     if reason is None:
         return Column(name, Role.VARIABLE, Reason.NUMBERS)
+    return role_of_label(name, reason, sample)
+
+
+def role_of_label(name: Hashable, reason: Reason, sample: FirstCells) -> Column:
     if reason in (Reason.NUMBERING, Reason.CODE, Reason.LONG_DIGITS):
         return Column(name, Role.GROUP if sample.repeats else Role.UNUSED, reason)
     return Column(name, Role.SUPPLEMENTARY, reason)

@@ -24,6 +24,10 @@ class RowFilter:
         self._seen: dict[str, dict[str, None]] = {name: {} for name in self._where}
         self._rows = self._kept = 0
 
+    def anew(self) -> "RowFilter":
+        """The same choice, for another pass."""
+        return RowFilter(self._where, list(self._where))
+
     def __call__(self, batch: Batch) -> Batch:
         if not self._where:
             return batch

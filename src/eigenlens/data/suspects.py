@@ -13,6 +13,7 @@ from eigenlens.data.gap_codes import GapCodes
 from eigenlens.data.inference import SAMPLE_ROWS
 from eigenlens.data.row_labels import row_names
 from eigenlens.data.schema import Column, Reason, Role, Schema
+from eigenlens.data.sections import compared_columns, first_section
 from eigenlens.data.source import Block
 from eigenlens.data.storage import (
     Floats,
@@ -111,8 +112,6 @@ def without_totals(block: Block) -> tuple[Block, list[Note]]:
     totals = TotalRows(numbers, labels, batches)
     for batch in batches():
         totals(batch)
-        if totals.found is not None:
-            break
     if not totals.found:
         return block, []
     rows = np.array(totals.found) - 1
@@ -133,8 +132,10 @@ def _labels(block: Block) -> list[list[object]]:
 
 
 def _might_have_totals(block: Block) -> bool:
-    """A quick look at the first and last rows, for a telling label or one row far the largest."""
+    """A quick look at the first and last rows, for a telling label, a sum or one very large row."""
     top = _first_values(block)
+    if _labels(block.between(0, 1)) and first_section(top[:, compared_columns(top.shape[1])]):
+        return True
     n, ends = len(block), [block.between(0, len(top))]
     if n > len(top):
         ends.append(block.between(max(n - _LAST_ROWS, len(top)), n))

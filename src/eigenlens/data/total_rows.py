@@ -1,7 +1,7 @@
 """Rows that sum up the others: totals, subtotals, and statistics under the table.
 
 A row's label or its size makes it a suspect, which is cheap to see. Only then is the file read
-once more, and the row is left out if the arithmetic agrees.
+once more, and the row is left out if the arithmetic agrees. Unlabelled subtotals go first.
 """
 
 import re
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.data import sections
 from eigenlens.io.raw import Batch
 
 TOTAL = (
@@ -18,6 +19,7 @@ TOTAL = (
     r"итого|всего|合[计計]|[总総][计計数])"
 )
 _LABELS = {
+    "grand": r"grand (total|average)|gesamt(ergebnis|mittelwert)|total g[eé]n[eé]ral|total geral",
     "sum": rf"(.+ )?{TOTAL}([ :].*)?",
     "mean": r"mean|(.+ )?average|(.+ |lg)?avg|"
     r"mittelwert|moyenne|media|média|promedio|gemiddelde|平均值?",
@@ -31,6 +33,7 @@ _ANY_LABEL = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
 _SUMMARY_LABEL = re.compile(_ANY_LABEL.replace("(?i)", ""), re.IGNORECASE)
 _TOTAL_ANYWHERE = re.compile(rf"\b{TOTAL}\b")
 LABEL_COLUMNS = 3  # the first columns of text, in which such a row's label may stand
+_FIRST_ROWS = 2000
 _MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its column
 
 
@@ -49,10 +52,10 @@ def mentions_total(text: str) -> bool:
 
 class _Suspect(NamedTuple):
     position: int
+    label: str
     kind: str | None  # what its label calls it
     values: np.ndarray
-    section: np.ndarray  # the sums of the ordinary rows since the last suspect
-    section_rows: int
+    section: "_Statistics"  # of the ordinary rows since the last suspect
 
 
 class TotalRows:
@@ -61,19 +64,41 @@ class TotalRows:
     def __init__(
         self, numbers: list[str], texts: list[str], again: Callable[[], Iterable[Batch]]
     ) -> None:
-        self.found: list[int] | None = None  # the positions left out, once they have been sought
+        # The positions left out by each search, once it has been made.
+        self._unlabelled: list[int] | None = None
+        self._confirmed: list[int] | None = None
         self._again, self._large = again, np.empty(0)
         self._numbers, self._texts = numbers, texts[:LABEL_COLUMNS]
 
+    @property
+    def found(self) -> list[int]:
+        """The positions of the rows left out. Complete after the last batch."""
+        return sorted([*(self._unlabelled or ()), *(self._confirmed or ())])
+
     def __call__(self, batch: Batch) -> Batch:
-        if self.found is None and self._numbers and self._suspects(batch).any():
-            with np.errstate(all="ignore"):
-                self.found = self._search()
-        if not self.found:
+        if not (self._numbers and batch.frame.height):
             return batch
-        kept = ~np.isin(batch.positions, self.found)
-        positions = np.asarray(batch.positions)[kept].tolist()
-        return Batch(batch.frame.filter(kept), batch.place, positions)
+        with np.errstate(all="ignore"):
+            if self._unlabelled is None:
+                self._unlabelled = self._search_sections(batch) if self._texts else []
+            batch = _without(batch, self._unlabelled)
+            if self._confirmed is None and batch.frame.height and self._suspects(batch).any():
+                self._confirmed = self._search()
+        return _without(batch, self._confirmed)
+
+    def _search_sections(self, first: Batch) -> list[int]:
+        names = [self._numbers[j] for j in sections.compared_columns(len(self._numbers))]
+        section = sections.first_section(first.frame[names].head(_FIRST_ROWS).to_numpy())
+        if section is None:
+            return []
+        values, positions = [], list[int]()
+        for batch in self._again():
+            values.append(batch.frame[[names[j] for j in section.columns]].to_numpy())
+            positions += batch.positions
+            if len(positions) > sections.MOST_ROWS:
+                return []
+        rows = sections.subtotals(np.vstack(values, dtype=float), section.total_first)
+        return [positions[row] for row in rows]
 
     def _suspects(self, batch: Batch) -> np.ndarray:
         columns = batch.frame[self._numbers[:8]]
@@ -99,8 +124,8 @@ class TotalRows:
         ordinary = _Statistics(len(self._numbers))
         suspects: list[_Suspect] = []
         remarks: list[int] = []  # the rows without numbers after the last suspect or sample
-        last_sample, before, rows_before = 0, ordinary.sum, 0
-        for batch in self._again():
+        last_sample, section = 0, _Statistics(len(self._numbers))
+        for batch in (_without(each, self._unlabelled) for each in self._again()):
             values = batch.frame[self._numbers].to_numpy().astype(np.float64)
             positions, marked = np.asarray(batch.positions), self._suspects(batch)
             if len(suspects) + marked.sum() > _MOST_SUSPECTS:
@@ -108,14 +133,16 @@ class TotalRows:
             start, empty = 0, np.isnan(values).all(axis=1)
             for row in np.flatnonzero(marked).tolist():
                 ordinary.add(values[start:row])
-                kind = _kind(batch.frame[name][row] for name in self._texts)
-                section = (ordinary.sum - before, ordinary.rows - rows_before)
-                suspects.append(_Suspect(int(positions[row]), kind, values[row].copy(), *section))
-                start, before, rows_before = row + 1, ordinary.sum, ordinary.rows
+                section.add(values[start:row])
+                label, kind = _label_and_kind(batch.frame[name][row] for name in self._texts)
+                at = int(positions[row])
+                suspects.append(_Suspect(at, label, kind, values[row].copy(), section))
+                start, section = row + 1, _Statistics(len(self._numbers))
             ordinary.add(values[start:])
+            section.add(values[start:])
             last_sample = positions[~marked & ~empty].max(initial=last_sample)
             remarks = [at for at in (*remarks, *positions[empty].tolist()) if at > last_sample]
-        found = _subtotals(suspects)
+        found = _subtotals(suspects, last_sample)
         suspects = [each for each in suspects if each.position not in found]
         if foot := _foot(suspects, ordinary, last_sample):
             found += foot
@@ -123,6 +150,13 @@ class TotalRows:
             found += _grand_total(suspects, ordinary)
         end = min((at for at in found if at > last_sample), default=np.inf)
         return sorted({*found, *(at for at in remarks if at > end)})
+
+
+def _without(batch: Batch, positions: list[int] | None) -> Batch:
+    if not positions:
+        return batch
+    kept = ~np.isin(batch.positions, positions)
+    return Batch(batch.frame.filter(kept), batch.place, np.asarray(batch.positions)[kept].tolist())
 
 
 class _Statistics:
@@ -146,12 +180,19 @@ class _Statistics:
         whole.add(np.reshape([each.values for each in suspects], (-1, len(self.sum))))
         return whole
 
+    def spans(self, row: _Suspect) -> bool:
+        """Whether a row could be some weighted mean of these, as a pivot table's averages are."""
+        inside = np.clip(row.values, self.least, self.greatest)
+        return _agree(row, np.array([inside, self.sum]), share=1)
+
     def confirms(self, row: _Suspect) -> bool:
         """Whether most of a row's numbers are what its label says."""
         if row.kind is None:
             beyond = (row.values > self.greatest) | (row.values < self.least)
             agrees = np.count_nonzero(beyond & np.isclose(row.values, self.sum, rtol=0.01))
             return self.rows >= 5 and int(agrees) >= max(2, 0.7 * _stated(row))
+        if row.kind == "grand":
+            return self.spans(row) or self.confirms(row._replace(kind="sum"))
         mean = self.sum / self.count
         squares = self.squares - self.sum * mean
         meant = {
@@ -164,10 +205,10 @@ class _Statistics:
         return self.rows >= 2 and _agree(row, np.array(meant), share=0.5)
 
 
-def _kind(labels: Iterable[str | None]) -> str | None:
+def _label_and_kind(labels: Iterable[str | None]) -> tuple[str, str | None]:
     texts = list(filter(None, labels))
-    kinds = (kind for kind, form in _PATTERNS.items() if any(re.match(form, t) for t in texts))
-    return next(kinds, None)
+    found = ((t, kind) for kind, form in _PATTERNS.items() for t in texts if re.match(form, t))
+    return next(found, ("", None))
 
 
 def _stated(row: _Suspect) -> int:
@@ -181,11 +222,20 @@ def _agree(row: _Suspect, meant: np.ndarray, share: float) -> bool:
     return bool(agrees.sum() >= max(1, share * _stated(row)))
 
 
-def _subtotals(suspects: list[_Suspect]) -> list[int]:
-    """The totals of the sections above them, if several are, and nearly all that are called so."""
-    named = [each for each in suspects if each.kind == "sum" and each.section_rows]
-    right = [each for each in named if _agree(each, each.section[None], share=0.7)]
-    convincing = sum(each.section_rows > 1 for each in right) > 1 and len(right) > 0.8 * len(named)
+def _subtotals(suspects: list[_Suspect], last_sample: int) -> list[int]:
+    """The totals or means of the sections above them, if several are, and nearly all so named."""
+    named = [each for each in suspects if each.kind in ("sum", "mean") and each.section.rows]
+    # Any row may lie within its section's range. That is evidence only where the labels differ,
+    # as "East Total" and "West Total" do, and every section ends in one.
+    own_labels = len({each.label for each in named}) == len(named)
+    may_be_means = bool(named) and own_labels and named[-1].position > last_sample
+    right = [
+        each
+        for each in named
+        if _agree(each, each.section.sum[None], share=0.7)
+        or (may_be_means and each.section.spans(each))
+    ]
+    convincing = sum(each.section.rows > 1 for each in right) > 1 and len(right) > 0.8 * len(named)
     return [each.position for each in right] if convincing else []
 
 
@@ -193,7 +243,7 @@ def _foot(suspects: list[_Suspect], ordinary: _Statistics, last_sample: int) -> 
     """The longest run of last rows that all describe the rows above, one beyond coincidence."""
     for start in range(max(len(suspects) - 20, 0), len(suspects)):
         run = [each for each in suspects[start:] if _stated(each)]
-        telling = any(each.kind in (None, "sum", "mean", "deviation") for each in run)
+        telling = any(each.kind in (None, "grand", "sum", "mean", "deviation") for each in run)
         if telling and suspects[start].position > last_sample:
             above = ordinary.along_with(suspects[:start])
             if all(map(above.confirms, run)):

@@ -13,6 +13,7 @@ from eigenlens.names import is_unnamed
 from eigenlens.notes import Note
 
 MAX_CELLS = 100_000_000
+_LIST_OF_NUMBERS = r"^[\d.]+([;|][\d.]+)+$"
 
 
 def transposed(source: RawTable, options: ReadOptions) -> RawTable:
@@ -49,6 +50,7 @@ def transposed(source: RawTable, options: ReadOptions) -> RawTable:
         raise _nothing_to_transpose(source.label)
 
     columns = frame[samples].get_columns()
+    _refuse_lists(columns, source.label)
     if any(column.dtype == pl.String for column in columns):
         columns = [as_text(column) for column in columns]
     elif any(column.dtype != pl.Float32 for column in columns):
@@ -106,6 +108,22 @@ def _nothing_to_transpose(label: str) -> InputError:
     return InputError(
         "nothing-to-transpose", "{file} has no columns of numbers to transpose.", file=label
     )
+
+
+def _refuse_lists(columns: list[pl.Series], label: str) -> None:
+    """Once transposed, such cells would be blamed on the variables that they describe."""
+    texts = (column for column in columns if column.dtype == pl.String)
+    lists = (column.filter(column.str.contains(_LIST_OF_NUMBERS)) for column in texts)
+    if found := [cells for cells in lists if len(cells) >= 3]:
+        raise InputError(
+            "not-all-samples",
+            "Not all columns of {file} are samples: {names:list 3} {names:holds/hold} lists, such "
+            "as {cell:quoted}. `Read it without transpose, and transpose the samples' columns alone"
+            "//Name the samples' columns with --variables, by a pattern or a range`.",
+            file=label,
+            names=[cells.name for cells in found],
+            cell=found[0][0],
+        )
 
 
 def _unread(column: pl.Series) -> bool:

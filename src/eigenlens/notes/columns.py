@@ -9,8 +9,8 @@ _TRANSPOSE = (
 
 WARNINGS = {
     "label-columns": (
-        "{names:list} {names:was/were} not fitted, as {names:its name says/their names say} that "
-        "the numbers label the rows. `variables` overrides that guess, and naming a column in "
+        "{names:list} {names:was/were} not fitted, as the numbers seem to label the rows and not "
+        "to measure them. `variables` overrides that guess, and naming a column in "
         "`supplementary`, `categorical` or `exclude` confirms it."
     ),
     "zero-padded": (
@@ -23,6 +23,10 @@ WARNINGS = {
         "make it one: in a file, with `na={values}`. If it is real, `as_is=True` says so."
     ),
     "totals-skipped": "Skipped {where} of {file}: totals or statistics of the other rows.",
+    "remarks-between-blocks": (
+        "Skipped {where} of {file}, which divide the numbers into many blocks. Each line of "
+        "numbers is taken as a sample. If each block is one, as with landmarks, put it on one line."
+    ),
     "total-rows": (
         "Left out {count:count row} of totals or statistics of the others, {count:at/from} {first}."
     ),

@@ -17,7 +17,7 @@ def column_weights_of(given: Any, schema: Schema) -> Floats:
     names = [*schema.variables, *schema.categories]
     counts_from_zero = hasattr(given, "iloc") and list(given.index) == list(range(len(names)))
     if hasattr(given, "items") and not counts_from_zero:
-        return _by_name(given, names)
+        return _by_name(given, names, schema)
     if np.shape(given) != (len(names),):
         raise InputError(
             "column-weights-shape",
@@ -35,14 +35,22 @@ def column_weights_of(given: Any, schema: Schema) -> Floats:
     return np.array([_weight(name, each) for name, each in zip(names, given, strict=True)])
 
 
-def _by_name(given: Any, names: Sequence[Hashable]) -> Floats:
+def _by_name(given: Any, names: Sequence[Hashable], schema: Schema) -> Floats:
     weights, places = np.ones(len(names)), {str(name): j for j, name in enumerate(names)}
     for name, weight in given.items():
         if str(name) not in places:
+            roles = (each.phrase() for each in schema.unfitted if str(each.name) == str(name))
+            role = next(roles, None)
             raise InputError(
                 "column-weights-name",
-                "`column_weights` names {name:quoted}, which is no fitted column. {hint}",
+                "`column_weights` names {name:quoted}, which "
+                + (
+                    "{role}. To fit it, name it in `variables`."
+                    if role
+                    else "is no fitted column. {hint}"
+                ),
                 name=name,
+                role=role,
                 hint=suggestion(name, names),
             )
         weights[places[str(name)]] = _weight(name, weight)
