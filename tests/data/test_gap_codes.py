@@ -26,6 +26,20 @@ def planted(values, codes, columns=3):
     return values
 
 
+def test_one_large_row_may_repeat_its_own_value():
+    values = MEASURED.copy()
+    values[7, :2] = 88391
+    assert codes_in(values) == []
+
+
+@pytest.mark.filterwarnings("ignore::eigenlens.EigenlensWarning")
+def test_a_model_keeps_the_codes_that_its_frame_was_read_with(tmp_path):
+    path = tmp_path / "coded.csv"
+    pd.DataFrame(planted(MEASURED, [999]), columns=list("abcde")).to_csv(path, index=False)
+    fit = el.pca(el.read(path, na=999).drop(columns="e"), 2)
+    np.testing.assert_allclose(fit.transform(path), fit.scores)
+
+
 def test_a_small_survey_shows_its_codes_unless_a_column_passes_through_zero():
     survey = planted(np.tile(np.arange(1.0, 6), (5, 3)).T[:12], [-1])
     assert codes_in(survey) == [-1]

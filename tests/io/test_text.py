@@ -139,6 +139,10 @@ def test_otherwise_the_user_does(saved, text):
     assert {read(saved(text), decimal=mark)["a"][0] for mark in ".,"} == {1.234, 1234}
 
 
+def test_odds_beside_hundreds_are_fractions_if_the_file_shows_its_points(saved):
+    assert read(saved("a,b\n1.375,0.5\n300,0.7\n500,0.1\n750,0.3\n"))["a"][0] == 1.375
+
+
 def column_of(cells, delimiter=",", other="0.5"):
     return f"a{delimiter}b\n" + "".join(f'{other}{delimiter}"{cell}"\n' for cell in cells.split())
 

@@ -103,10 +103,21 @@ def test_gaps_and_empty_rows_are_counted(plant):
     fit, rows = plant
     rows = faulty(rows)
     rows[::2, 2] = rows[5] = np.nan
-    with pytest.warns(el.EigenlensWarning, match="501 of 1,000 rows had gaps"):
+    with pytest.warns(el.EigenlensWarning, match="500 of 1,000 rows had gaps"):
         found = el.monitor(fit, rows)
     assert found.n_empty == 1
     assert found.shift.moved[0].change == pytest.approx(12 / fit.scales[2], rel=0.05)
+
+
+def test_rows_that_a_step_cannot_take_are_not_said_to_be_scored():
+    rows = np.random.default_rng(0).lognormal(size=(60, 4))
+    fit = el.pca(rows, 2, prepare="clr", missing="drop")
+    rows[:3, 1] = np.nan
+    with pytest.warns(el.EigenlensWarning) as caught:
+        assert el.monitor(fit, rows).n_empty == 3
+    said = " ".join(str(each.message) for each in caught)
+    assert "3 rows had gaps, and so no scores: the step 'clr'" in said
+    assert "were scored" not in said
 
 
 def test_no_rows_and_a_wrong_id(plant):

@@ -69,7 +69,7 @@ def run(path: Path, call: Invocation) -> None:
         else:
             gaps = _one_pass(model, table.source, outputs, _unchecked, GapCounts.followed_by)
             n_rows = gaps.n_rows if gaps else 0
-            remarks = (Note("not-checked"), *(gaps.notes(model.variables) if gaps else ()))
+            remarks = (Note("not-checked"), *(gaps.notes(model) if gaps else ()))
     remarks = (*table.notes, *remarks)
     warn_of_changes(remarks)
     notes = [note.text(Audience.COMMAND) for note in remarks]

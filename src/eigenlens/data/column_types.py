@@ -157,12 +157,10 @@ def _type_text(
     types.sparse |= set(names(pl.col("numbers") + pl.col("words") < 2))
     types.marks = dict(judged.select("column", "mark").iter_rows()) | dict(hints.marks)
     types.plain = _plain(sample, judged, source, options)
-    unsure = judged.filter(
-        "numeric", "hundreds", pl.col("mark").ne_missing(","), points=0, commas=0
-    )
+    unsure = judged.filter("numeric", "hundreds", pl.col("mark").is_null(), points=0, commas=0)
     for name, found in unsure.select("column", "thousand").drop_nulls().iter_rows():
         rows = (source.head.frame[name] == found).arg_true()
-        if len(rows) and not (options.decimal or name in types.optional or name in hints.marks):
+        if len(rows) and not (name in types.optional or name in hints.marks):
             types.problems = [ambiguous(found, name, source.head.locate(rows[0]))]
             break
 

@@ -36,6 +36,7 @@ class GapCodes:
         self._names = names
         self._low, self._high = np.full((2, len(names)), np.nan)  # of the values that are no codes
         self._found: dict[float, Counter[int]] = defaultdict(Counter)  # cells by code and column
+        self._first_rows: dict[float, set[int]] = defaultdict(set)  # of a code, in each column
         self._under_ratings: set[float] = set()
         self._rows = 0  # the most in any block that was looked into
 
@@ -62,6 +63,7 @@ class GapCodes:
         first, last = _ordinary_range(values, counts, earlier)
         for at in (*range(first), *range(last + 1, len(values))):
             self._found[float(values[at])][j] += int(counts[at])
+            self._first_rows[float(values[at])].add(int(np.argmax(cells == values[at])))
             if _is_rating_scale(values[first : last + 1]) and values[first] == 1 and at < first:
                 self._under_ratings.add(float(values[at]))
         return np.fmin(earlier[0], values[first]), np.fmax(earlier[1], values[last])
@@ -79,7 +81,9 @@ class GapCodes:
                 sure = (telling and count > ordinary_in) or value <= -999
                 worth_a_warning = 10 * count > ordinary_in and value != 9
             else:
-                sure = worth_a_warning = len(by_column) > max(1, ordinary_in)
+                # One large firm may have the same turnover and revenue.
+                one_row = value > 0 and count <= 3 and len(self._first_rows[value]) == 1
+                sure = worth_a_warning = len(by_column) > max(1, ordinary_in) and not one_row
             if sure or worth_a_warning:
                 names = [self._names[j] for j in sorted(by_column)]
                 codes.append(_Code(_as_typed(value), names, count, sure))

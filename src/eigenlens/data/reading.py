@@ -73,7 +73,8 @@ def read(
     pandas.DataFrame
         Every column: numbers as floats with NaN for gaps, and text as strings. A matrix has its
         labels as index and columns. ``.attrs["notes"]`` lists what was skipped or converted, and
-        any of that which alters the answer is also an `EigenlensWarning`.
+        any of that which alters the answer is also an `EigenlensWarning`. ``.attrs["na"]`` passes
+        the codes for a missing value on to a model.
 
     Examples
     --------
@@ -108,6 +109,8 @@ def read(
     table = open_files(path, options)
     frame = to_pandas(table, matrix)
     frame.attrs["notes"] = [str(note) for note in table.notes]
+    if options.na:
+        frame.attrs["na"] = list(options.na)
     warn_of_changes(table.notes)
     return frame
 

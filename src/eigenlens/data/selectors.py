@@ -13,6 +13,8 @@ from eigenlens.errors import InputError
 from eigenlens.names import suggestion
 from eigenlens.options import Options
 
+_IF_TURNED = " If they are its rows, `transpose it//pass --transpose`."
+
 
 class ColumnNames:
     """A table's names, in order. The year 2001 and the text "2001" are one name."""
@@ -181,10 +183,11 @@ def positions(schema: Schema, names: Sequence[Hashable], named: bool) -> list[in
         if schema.width is None or (isinstance(variables[0], str) and isinstance(names[0], str)):
             others = sorted(set(names) - set(variables), key=str)
             hint = suggestion(missing[0], others) if others else ""
+            turned = len(missing) == len(variables) > 1
             raise InputError(
                 "lacks-columns",
                 "The data lacks {names:list}, which the fit needs. Add or rename "
-                "{names:that column/those columns}.{hint}",
+                "{names:that column/those columns}.{hint}" + (_IF_TURNED if turned else ""),
                 names=missing,
                 hint=f" {hint}" if hint.startswith("Did") else "",
             )

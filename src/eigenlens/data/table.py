@@ -100,10 +100,18 @@ def open_table(data: Any, purpose: Purpose, sheet: MetadataJoin | None = None) -
     table = _open(data, purpose, purpose)
     if table.schema.reading.censored in ("half", "limit"):
         table = _with_detection_limits(table, data, purpose)
-    if isinstance(data, Files) and data.options.na:
-        reading = replace(table.schema.reading, na=data.options.na)
-        table.schema = replace(table.schema, reading=reading)
+    if na := _gap_codes_of(data):
+        table.schema = replace(table.schema, reading=replace(table.schema.reading, na=na))
     return table
+
+
+def _gap_codes_of(data: Any) -> tuple[str, ...]:
+    """The user's codes for a missing value in a file, or in the one that `read` made a frame of."""
+    if isinstance(data, Files):
+        return data.options.na
+    attrs = getattr(data, "attrs", None) if hasattr(data, "iloc") else None
+    codes = attrs.get("na") if isinstance(attrs, dict) else None
+    return tuple(map(str, codes)) if isinstance(codes, list) else ()
 
 
 def as_input(data: Any, **reading: Any) -> Any:

@@ -60,7 +60,7 @@ class GapCounts(NamedTuple):
     """Counts of the missing values in some rows."""
 
     n_rows: int
-    incomplete: int  # rows
+    incomplete: int  # rows that have some values
     empty: int  # rows
     by_variable: Floats
 
@@ -73,13 +73,13 @@ class GapCounts(NamedTuple):
         else:
             rows, columns = np.divmod(np.flatnonzero(np.isnan(to_host(values))), p)
         by_row = np.bincount(rows)
-        incomplete, empty = int(np.sum(by_row > 0)), int(np.sum(by_row == p))
-        return cls(m, incomplete, empty, np.bincount(columns, minlength=p))
+        incomplete, empty = int(np.sum((by_row > 0) & (by_row < p))), int(np.sum(by_row == p))
+        return cls(m, incomplete, empty, np.bincount(columns, minlength=p) - empty)
 
     def followed_by(self, other: "GapCounts") -> "GapCounts":
         return GapCounts._make(map(add, self, other))
 
-    def notes(self, variables: Sequence[Any]) -> Iterator[Note]:
+    def notes(self, model: Model) -> Iterator[Note]:
         if self.incomplete:
             worst = int(np.argmax(self.by_variable))
             yield Note(
@@ -87,10 +87,13 @@ class GapCounts(NamedTuple):
                 rows=self.incomplete,
                 total=self.n_rows,
                 columns=int(np.count_nonzero(self.by_variable)),
-                column=variables[worst],
+                column=model.variables[worst],
                 in_column=int(self.by_variable[worst]),
             )
-        if self.empty:
+        whole = next((step.text for step in model.preparation.steps if step.needs_whole_row), None)
+        if self.empty and whole:
+            yield Note("rows-not-prepared", rows=self.empty, step=whole)
+        elif self.empty:
             yield Note("empty-rows-not-scored", rows=self.empty)
 
 
@@ -172,7 +175,7 @@ class Monitor:
             tally.trace.shift(model, limits),
             _worst_first(tally.flags),
             limits,
-            (*limits.notes, *gaps.notes(self.variables)),
+            (*limits.notes, *gaps.notes(model)),
         )
 
 

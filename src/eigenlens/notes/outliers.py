@@ -5,6 +5,9 @@ WARNINGS = {
         "{rows:,} of {total:count row} had gaps ({in_column:,} in {column:quoted}"
         "{columns:/, and more}), and were scored on their other values alone."
     ),
+    "rows-not-prepared": (
+        "{rows:count row} had gaps, and so no scores: the step {step:quoted} needs the whole row."
+    ),
 }
 NOTES = {
     "no-q": (

@@ -135,7 +135,8 @@ class Chain:
             raise InputError(
                 "gap-in-whole-row",
                 "The step {step:quoted} needs every value of a row, and the cell at {cell} is "
-                "missing. Fill it (with 0, if nothing was counted), or fit with `missing=drop`.",
+                "missing. Fill it (with 0, if nothing was counted), or leave such rows out, as a "
+                "fit with `missing=drop` does.",
                 step=step.text,
                 cell=tile.cell(*first_cell(tile.values, np.isnan)),
                 remedy={"missing": "drop"},

@@ -38,6 +38,7 @@ def polychoric(
     if weights is not None:
         X, weights = X[weights > 0], weights[weights > 0] / weights.max()
         weights = weights / weights.mean()
+    instead = "spearman" if weights is None else "pearson"  # ranks take no weights
     codes = np.empty(X.shape[::-1], dtype=np.uint8)
     for row, name, (column, counts) in zip(codes, names, levels(X), strict=True):
         if len(counts) > MOST_LEVELS:
@@ -45,11 +46,12 @@ def polychoric(
                 "too-many-levels",
                 "Column {name:quoted} has {values:,} different values, and polychoric correlations "
                 "are for ratings of at most {limit} levels. Use `exclude={name}`, or "
-                "`correlation=spearman`.",
+                "`correlation={instead}`.",
                 name=name,
                 values=len(counts),
                 limit=MOST_LEVELS,
-                remedy={"correlation": "spearman"},
+                instead=instead,
+                remedy={"correlation": instead},
             )
         row[:] = column
 
