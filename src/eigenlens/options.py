@@ -134,6 +134,9 @@ class Options:
         "The values are real: fit suspected codes for a gap, or a table of distances, as they are.",
         saved=False,
     )
+    keep_totals: bool = option(
+        False, "Keep the rows that look like totals of the others.", saved=False
+    )
 
     # How they are prepared
     prepare: Any = option(

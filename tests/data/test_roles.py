@@ -106,6 +106,7 @@ def test_numbers_that_label_a_row_are_not_fitted(name, values, role):
         ("ID_12", CODES),
         ("id_score", CODES),
         ("to", CODES),
+        ("Weekday", 9000 + RNG.permutation(N)),
         ("rep", CODES % 2),
         ("rank", RNG.permutation(N)),
         ("SPEC.NO", CODES),
@@ -125,7 +126,11 @@ MONTHS = 199900 + np.arange(N) // 12 * 100 + np.arange(N) % 12 + 1
 
 
 @pytest.mark.parametrize(
-    "values", [np.arange(N), np.arange(N) + 1.0, 2020 - np.arange(N), MONTHS, 100 * MONTHS + 28]
+    "values",
+    [
+        *(np.arange(N), np.arange(N) + 1.0, 2020 - np.arange(N), MONTHS, 100 * MONTHS + 28),
+        *(np.cumsum(CODES), np.arange(N) % 20 + 1),
+    ],
 )
 def test_a_first_column_that_counts_or_dates_the_rows_needs_no_name(values, tmp_path):
     table = pd.DataFrame({"congress": values}).join(TABLE)
@@ -145,10 +150,15 @@ def test_a_first_column_that_counts_or_dates_the_rows_needs_no_name(values, tmp_
         TABLE.assign(A1=RNG.integers(150_000, 220_000, N)),
         TABLE.assign(A1=RNG.integers(1500, 2200, N)),
         TABLE.rank().sort_values("A1"),
+        TABLE.round(1).assign(A1=TABLE["A1"]).rank().sort_values("A1")[:50],
     ],
 )
 def test_a_first_column_of_measurements_or_of_ranks_among_ranks_is_fitted(table):
     assert "A1" in el.pca(table).variables
+
+
+def test_a_first_column_that_is_named_as_a_measurement_is_fitted():
+    assert "dose_mg" in el.pca(pd.DataFrame({"dose_mg": range(N)}).join(TABLE)).variables
 
 
 def test_a_weight_for_a_column_that_was_guessed_out_says_so():

@@ -101,6 +101,45 @@ def test_a_firm_called_total_in_each_year_is_a_sample(saved):
     assert len(read(saved(HEADER + years))) == 25
 
 
+def test_rows_that_repeat_or_add_up_inside_a_section_are_kept(saved):
+    parts = [np.vstack([part[0], part[0], part[0] * 2, part]) for part in np.split(VALUES, 3)]
+    body = "".join(line("Area", part.sum(axis=0)) + lines(part) for part in parts)
+    with pytest.warns(EigenlensWarning, match="lines 2, 16 and 30"):
+        assert_allclose(read(saved(HEADER + body)).iloc[:, 1:], np.vstack(parts))
+
+
+@pytest.mark.parametrize("flags", [[], ["--variables", "Ca"], ["--keep-totals"]])
+def test_the_fit_its_scores_and_apply_have_the_same_rows(saved, tmp_path, flags):
+    path, rows = saved(HEADER + ASIDES["sums above"]), 35 if "--keep-totals" in flags else 30
+    scores, model = tmp_path / "scores.csv", tmp_path / "model"
+    fitted = command("fit", path, "-k", 1, "--scores", scores, "--save", model, *flags)
+    assert f"PCA of {rows} rows" in fitted.out
+    assert len(pd.read_csv(scores)) == rows
+    command("apply", model, path, "--scores", scores)
+    assert len(pd.read_csv(scores)) == rows
+
+
+def test_totals_can_be_kept_in_python(saved):
+    path = saved(HEADER + ASIDES["subtotals"])
+    for data in (path, read(path, keep_totals=True)):
+        fit = pca(data, keep_totals=True)
+        assert len(fit.scores) == len(fit.transform(data)) == 34
+
+
+def test_a_row_that_numbers_the_columns_is_no_sample(saved):
+    counts = np.random.default_rng(0).lognormal(8, 2, (30, 6)).round()
+    with pytest.warns(EigenlensWarning, match="under the header"):
+        table = read(saved("Area,a,b,c,d,e,f\n,1,2,3,4,5,6\n" + lines(counts)))
+    assert_array_equal(table.iloc[:, 1:], counts)
+    ranks = np.random.default_rng(0).permuted(np.tile(np.arange(1, 7), (30, 1)), axis=1)
+    assert len(read(saved("Judge,a,b,c,d,e,f\nAnn,1,2,3,4,5,6\n" + lines(ranks)))) == 31
+
+
+def test_a_header_under_numbers_and_a_title(saved):
+    top = "Weights,253,52,59,253\nCounts by station,,,,\nStation,Week,Sat,Sun,Week\n"
+    assert_array_equal(read(saved(top + BODY)).iloc[:, 1:], VALUES)
+
+
 def test_the_subtotals_alone_can_be_chosen(saved):
     table = read(saved(HEADER + ASIDES["sums above"]), where={"Sample": "Area"})
     assert_allclose(table.iloc[:, 1:], [part.sum(axis=0) for part in PARTS])

@@ -183,6 +183,7 @@ class FileTable:
             [name for name, dtype in dtypes if dtype.is_float() and name not in types.optional],
             [name for name, dtype in dtypes if dtype == pl.String],
             lambda: map(chosen.anew(), self._converted(source, types)),
+            convert.plain.decimal,
         )
         rows = blank = 0
         empty_rows = _EmptyRows()
@@ -195,7 +196,9 @@ class FileTable:
             if block.frame.height:
                 rows += block.frame.height
                 batch = chosen(convert(block))
-                batch = batch if self._options.matrix else totals(batch)
+                batch = (
+                    batch if self._options.matrix or self._options.keep_totals else totals(batch)
+                )
                 yield empty_rows.put_back(batch), block.done
         if not rows:
             raise no_rows(source.label)

@@ -77,6 +77,9 @@ class Files:
         if isinstance(purpose, Schema) and not set(purpose.reading.na) <= set(self.options.na):
             na = (*self.options.na, *purpose.reading.na)
             return self.reopened(na=na).open(purpose, watch_codes)
+        kept = self.options.keep_totals
+        if isinstance(purpose, Schema) and purpose.reading.keep_totals and not kept:
+            return self.reopened(keep_totals=True).open(purpose, watch_codes)
         raw = self.raw
         if isinstance(raw, ArrayFile):
             return raw

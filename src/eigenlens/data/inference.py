@@ -286,10 +286,13 @@ class _FrameInference:
             return columns
         others = {column.name for column in columns if column.reason is not Reason.NUMBERS}
         first = list(islice((j for j, name in enumerate(self.names) if name not in others), 4))
-        if len(first) < 4 or not could_start_labels(self.frame.rows(slice(1)).cells(first[0])[0]):
+        if len(first) < 4:
             return columns
         name = self.names[first[0]]
-        if (reason := reason_by_values(*dense_copy(self._top().numbers(first[:2])).T)) is None:
+        if not could_start_labels(name, self.frame.rows(slice(1)).cells(first[0])[0]):
+            return columns
+        values = dense_copy(self._top().numbers(first))
+        if (reason := reason_by_values(values[:, 0], values[:, 1:])) is None:
             return columns
         self._take_samples([name])
         label = role_of_label(name, reason, self.samples[name])

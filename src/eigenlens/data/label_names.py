@@ -17,6 +17,10 @@ from eigenlens.data.storage import Floats
 _MOST_CODES = 50
 FLOAT_DIGITS = 15
 FEWEST_COUNTED = 12  # rows; fewer may be a small example that was typed in order
+_LATEST_START = 3  # of a numbering whose first rows were removed
+_MEASURED = re.compile(
+    r"\b(age|dose|depth|distance|length|size|score|count|temp(erature)?|[cmk]?[gm])\b"
+)
 _ENDS = 50  # of a wide table, only this many columns at each end can be labels
 
 
@@ -95,7 +99,7 @@ _THING = (
 _CLASS = (
     "batch|class|pclass|sex|gender|group|labels?|target|cluster|category|type|species|cultivar|"
     "site|station|plot|plate|block|treatment|condition|replicate|region|country|race|ethnicity|"
-    "diagnosis|season|trt|division|district|transect|subplot|session|panell?ist|assessor|judge|"
+    "diagnosis|season|trt|division|district|transect|subplot|session|panell?ist|assessor|jud?ge|s[eé]ance|"
     "sex[oe]|sesso|geschlecht|grupp?[oe]|groupe|[ck]lass?e|tratami?ento|traitement|blo(c|co|que)"
 )
 _PLACE = "(?!delta |diff |range )(.+ )?"
@@ -110,7 +114,8 @@ _RULES = (
     _Rule(Reason.NUMBERING, "(reading|measurement|scan|test) (number|num|no|#)", _whole),
     _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry|batch", _counts_rows),
     _Rule(Reason.DATE_PART, "year|yr|model year|(year ?)?(month|week|quarter)|day|date", _calendar),
-    _Rule(Reason.DATE_PART, "week ?day|(day|week|month) of (the )?(week|month|year)", _calendar),
+    _Rule(Reason.DATE_PART, "week ?day", _few_codes),
+    _Rule(Reason.DATE_PART, "(day|week|month) of (the )?(week|month|year)", _calendar),
     _Rule(Reason.DATE_PART, "hour( of day)?|minute|doy|time ?stamp|.+ date", _calendar),
     _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
     _Rule(Reason.DATE_PART, "yyyy|born|founded|since|from|to|a[nñ]n?o|ann[eé]e|jahr", _years),
@@ -184,21 +189,38 @@ def are_barcodes(cells: Iterable[object]) -> bool:
     return long > 0.8 * len(present)
 
 
-def could_start_labels(cell: object) -> bool:
-    """A quick look at a column's first cell, before `reason_by_values` sees them all."""
-    return isinstance(cell, int | float) and cell % 1 == 0 and (0 <= cell <= 1 or cell >= 1500)
+def could_start_labels(name: Hashable, cell: object) -> bool:
+    """A quick look at a column's name and first cell, before `reason_by_values` sees them all."""
+    if not isinstance(cell, int | float) or cell % 1 or _LATEST_START < cell < 1500:
+        return False
+    return not _MEASURED.search(words_of(str(name)))
+
+
+def _numbers_rows(values: Floats) -> bool:
+    """1, 2, 3, ..., which may skip rows that were removed, or start again for another season."""
+    steps = np.diff(values)
+    restarts = steps <= 0
+    few_restarts = (1 + restarts.sum()) * FEWEST_COUNTED <= len(values)
+    from_the_top = np.all(values[np.r_[True, restarts]] <= _LATEST_START) and values.min() >= 0
+    return bool(_whole(values) and few_restarts and from_the_top and steps[~restarts].mean() < 2.5)
+
+
+def _could_be_ranks(values: Floats) -> bool:
+    """With ties, gaps, or only the top of a longer list."""
+    values = values[np.isfinite(values)]
+    varied = len(np.unique(values)) > max(0.5 * len(values), 5)
+    return varied and _whole(2 * values) and 1 <= values.min() <= 5
 
 
 def reason_by_values(values: Floats, beside: Floats) -> Reason | None:
     """What kind of label a first column is, whatever its name: 1, 2, 3, ..., or dates in digits.
 
-    `beside` is the next column. If that holds ranks, so does this one, and the table is sorted.
+    `beside` (n, m) are the next columns. If they hold ranks, so does this one, which is sorted.
     """
     if not np.isfinite(values).all():
         return None
-    if _counts_from_the_top(values):
-        ranks = np.isin(beside, values).all() and len(np.unique(beside)) > 0.7 * len(beside)
-        return None if ranks and not runs_one_way(beside) else Reason.NUMBERING
+    if _numbers_rows(values):
+        return None if all(map(_could_be_ranks, beside.T)) else Reason.NUMBERING
     yearly = _whole(values) and _years(values) and np.all(np.abs(np.diff(values)) == 1)
     is_date = (yearly and runs_one_way(values)) or _months_or_days(values)
     return Reason.DATE_PART if is_date else None

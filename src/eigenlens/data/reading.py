@@ -33,6 +33,7 @@ def read(
     header_row: int | None = None,
     layer: str | None = None,
     censored: str | None = None,
+    keep_totals: bool = False,
     text: str | Iterable[str] = (),
 ) -> pd.DataFrame:
     """Read a table as the command does: as it was saved, or with an error that says why not.
@@ -65,6 +66,8 @@ def read(
     censored : {"half", "limit", "missing"}, optional
         What a value under a detection limit, such as <0.5, becomes. For <LOD, n.d. and BDL the
         limit is the column's least measured value.
+    keep_totals : bool
+        Whether to keep the rows that look like totals or statistics of the others.
     text : str or list of str
         Columns to keep as text, whatever they hold.
 
@@ -104,6 +107,7 @@ def read(
         header_row=header_row,
         layer=layer,
         censored=censored,
+        keep_totals=keep_totals,
         **given,
     )
     table = open_files(path, options)

@@ -106,6 +106,7 @@ class Reading:
     censored: str | None = None
     detection_limits: Mapping[Hashable, float] = field(default_factory=dict)
     na: tuple[str, ...] = ()  # the user's codes for a missing value in the fitted file
+    keep_totals: bool = False
 
     def to_record(self) -> dict[str, Any]:
         """Names need not be text, so they cannot be keys."""
@@ -114,6 +115,7 @@ class Reading:
             "decimal_commas": list(self.decimal_commas),
             "censored": self.censored,
             "na": list(self.na),
+            "keep_totals": self.keep_totals,
             "detection_limits": [
                 {"name": name, "limit": limit} for name, limit in self.detection_limits.items()
             ],
@@ -127,6 +129,7 @@ class Reading:
             record["censored"],
             {each["name"]: float(each["limit"]) for each in record["detection_limits"]},
             tuple(record.get("na", ())),
+            bool(record.get("keep_totals")),
         )
 
 

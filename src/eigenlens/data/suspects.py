@@ -13,7 +13,7 @@ from eigenlens.data.gap_codes import GapCodes
 from eigenlens.data.inference import SAMPLE_ROWS
 from eigenlens.data.row_labels import row_names
 from eigenlens.data.schema import Column, Reason, Role, Schema
-from eigenlens.data.sections import compared_columns, first_section
+from eigenlens.data.sections import compared_columns, sections_at_top
 from eigenlens.data.source import Block
 from eigenlens.data.storage import (
     Floats,
@@ -52,7 +52,7 @@ def screen(block: Block, schema: Schema, options: Options, from_file: bool) -> S
         return Screened(block, schema, [], [])
     notes: list[Note] = []
     if not from_file:
-        block, notes = without_totals(block)
+        block, notes = (block, []) if options.keep_totals else without_totals(block)
         schema = replace(schema, has_totals=True) if notes else schema
         notes += gap_code_notes(block, options)
     return Screened(
@@ -119,6 +119,12 @@ def without_totals(block: Block) -> tuple[Block, list[Note]]:
     return block.only(np.delete(np.arange(len(block)), rows)), [note]
 
 
+def _has_labels(block: Block) -> bool:
+    """Subtotals need something beside the numbers, for a reader to know them by."""
+    others = block.others
+    return others is not None and (bool(others.names()) or others.index_names_rows())
+
+
 def _labels(block: Block) -> list[list[object]]:
     """The cells of the index and the first columns of text."""
     if (others := block.others) is None:
@@ -134,7 +140,7 @@ def _labels(block: Block) -> list[list[object]]:
 def _might_have_totals(block: Block) -> bool:
     """A quick look at the first and last rows, for a telling label, a sum or one very large row."""
     top = _first_values(block)
-    if _labels(block.between(0, 1)) and first_section(top[:, compared_columns(top.shape[1])]):
+    if _has_labels(block) and sections_at_top(top[:, compared_columns(top.shape[1])]):
         return True
     n, ends = len(block), [block.between(0, len(top))]
     if n > len(top):

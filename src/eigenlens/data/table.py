@@ -94,14 +94,17 @@ def open_table(data: Any, purpose: Purpose, sheet: MetadataJoin | None = None) -
     if isinstance(purpose, Schema):
         data = as_input(data, exclude=purpose.having(Role.EXCLUDED))
         return _open(data, purpose, None, sheet)
-    data = as_input(data, variables=purpose.variables, exclude=purpose.exclude)
+    data = as_input(
+        data, variables=purpose.variables, exclude=purpose.exclude, keep_totals=purpose.keep_totals
+    )
     if isinstance(data, Files) and not data.on_workers:
         purpose = data.remaining(purpose)
     table = _open(data, purpose, purpose)
     if table.schema.reading.censored in ("half", "limit"):
         table = _with_detection_limits(table, data, purpose)
-    if na := _gap_codes_of(data):
-        table.schema = replace(table.schema, reading=replace(table.schema.reading, na=na))
+    if (na := _gap_codes_of(data)) or purpose.keep_totals:
+        reading = replace(table.schema.reading, na=na, keep_totals=purpose.keep_totals)
+        table.schema = replace(table.schema, reading=reading)
     return table
 
 

@@ -10,8 +10,10 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from eigenlens.data import sections
+from eigenlens.io import cells
 from eigenlens.io.raw import Batch
 
 TOTAL = (
@@ -62,12 +64,16 @@ class TotalRows:
     """Filters the batches of one table, which `again` reads anew, by its `numbers` and `texts`."""
 
     def __init__(
-        self, numbers: list[str], texts: list[str], again: Callable[[], Iterable[Batch]]
+        self,
+        numbers: list[str],
+        texts: list[str],
+        again: Callable[[], Iterable[Batch]],
+        decimal: str = ".",
     ) -> None:
         # The positions left out by each search, once it has been made.
         self._unlabelled: list[int] | None = None
         self._confirmed: list[int] | None = None
-        self._again, self._large = again, np.empty(0)
+        self._again, self._decimal, self._large = again, decimal, np.empty(0)
         self._numbers, self._texts = numbers, texts[:LABEL_COLUMNS]
 
     @property
@@ -80,25 +86,11 @@ class TotalRows:
             return batch
         with np.errstate(all="ignore"):
             if self._unlabelled is None:
-                self._unlabelled = self._search_sections(batch) if self._texts else []
+                self._unlabelled = _unlabelled_subtotals(batch, self._again, self._decimal)
             batch = _without(batch, self._unlabelled)
             if self._confirmed is None and batch.frame.height and self._suspects(batch).any():
                 self._confirmed = self._search()
         return _without(batch, self._confirmed)
-
-    def _search_sections(self, first: Batch) -> list[int]:
-        names = [self._numbers[j] for j in sections.compared_columns(len(self._numbers))]
-        section = sections.first_section(first.frame[names].head(_FIRST_ROWS).to_numpy())
-        if section is None:
-            return []
-        values, positions = [], list[int]()
-        for batch in self._again():
-            values.append(batch.frame[[names[j] for j in section.columns]].to_numpy())
-            positions += batch.positions
-            if len(positions) > sections.MOST_ROWS:
-                return []
-        rows = sections.subtotals(np.vstack(values, dtype=float), section.total_first)
-        return [positions[row] for row in rows]
 
     def _suspects(self, batch: Batch) -> np.ndarray:
         columns = batch.frame[self._numbers[:8]]
@@ -150,6 +142,34 @@ class TotalRows:
             found += _grand_total(suspects, ordinary)
         end = min((at for at in found if at > last_sample), default=np.inf)
         return sorted({*found, *(at for at in remarks if at > end)})
+
+
+def _unlabelled_subtotals(
+    first: Batch, again: Callable[[], Iterable[Batch]], decimal: str
+) -> list[int]:
+    """Their positions. Text is read as numbers too, as the options decide which columns are text,
+    and a fit and its scores must lose the same rows."""
+    names = [first.frame.columns[j] for j in sections.compared_columns(first.frame.width)]
+    layout = sections.sections_at_top(_as_numbers(first.frame[names].head(_FIRST_ROWS), decimal))
+    if layout is None:
+        return []
+    values, positions = [], list[int]()
+    for batch in again():
+        values.append(_as_numbers(batch.frame[[names[j] for j in layout.columns]], decimal))
+        positions += batch.positions
+        if len(positions) > sections.MOST_ROWS:
+            return []
+    return [positions[row] for row in sections.subtotals(np.vstack(values), layout)]
+
+
+def _as_numbers(frame: pl.DataFrame, decimal: str) -> np.ndarray:
+    values = np.full(frame.shape, np.nan)
+    for j, column in enumerate(frame):
+        if column.dtype == pl.String:
+            values[:, j] = cells.numbers(column, decimal).to_numpy()
+        elif column.dtype.is_numeric():
+            values[:, j] = column.to_numpy()
+    return values
 
 
 def _without(batch: Batch, positions: list[int] | None) -> Batch:

@@ -156,8 +156,17 @@ def describes_numbers(grid: Grid, values: np.ndarray, numeric: np.ndarray) -> bo
     among_dates = _LETTER.search(label) and all(re.match(r"\d+[-/.]\d+[-/.]", x) for x in labels)
     if among_dates and contrast.rounder and np.nansum(abs(values[0])):
         return True
+    if _numbers_columns(values[:, numeric & ~np.isnan(values[0])]):
+        return True
     long = int(np.count_nonzero(~np.isnan(values[0]))) >= _LONG_RUN
     return contrast.far and long and (contrast.even or contrast.only_ordered)
+
+
+def _numbers_columns(values: np.ndarray) -> bool:
+    """Whether the first row is 1, 2, 3, ..., above values that are no ranks or ratings."""
+    first = values[0]
+    counts = len(first) >= 5 and 1 <= first[0] <= 5 and np.all(np.diff(first) == 1)
+    return bool(counts and np.mean(values[1:] > 5 * first[-1]) > 0.5)
 
 
 def names_under_groups(grid: Grid, values: np.ndarray, numeric: np.ndarray) -> bool:

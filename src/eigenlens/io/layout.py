@@ -131,11 +131,15 @@ class _Top:
     def _end_of_settings(self, wordy: np.ndarray, samples: np.ndarray) -> int:
         """The row of a header under an instrument's settings, some of which are numbers, or 0.
 
-        Either a blank row sets the settings off, or they have a header of their own.
+        Either a blank row or a title sets the settings off, or they have their own header.
         """
         most = min(_MOST_SETTINGS, len(samples) / 4)
         for at in wordy[np.searchsorted(samples, wordy) <= most].tolist():
             names = {self.grid[at][j] for j in np.flatnonzero(self.numeric)} - {""}
+            above = samples[samples < wordy[0]]
+            titled = above.size and above[-1] + 1 < wordy[0]
+            if titled and len(names) > 2 and self.words_in[at] == self.numeric.sum():
+                return int(wordy[0])
             if len(names) < self.numeric.sum() or self.numbers[at].any():
                 continue
             if at == wordy[0]:

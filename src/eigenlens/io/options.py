@@ -113,6 +113,7 @@ class ReadOptions:
         "HOW",
         choices=("half", "limit", "missing"),
     )
+    keep_totals: bool = option(False, "Keep the rows that look like totals of the others.")
     keep_empty: bool = option(
         False, "Make a row of gaps of each empty row between rows of data.", has_flag=False
     )

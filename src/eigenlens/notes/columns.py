@@ -22,13 +22,17 @@ WARNINGS = {
         "{values:was/were} fitted as {values:a number/numbers}. If that means a missing value, "
         "make it one: in a file, with `na={values}`. If it is real, `as_is=True` says so."
     ),
-    "totals-skipped": "Skipped {where} of {file}: totals or statistics of the other rows.",
+    "totals-skipped": (
+        "Skipped {where} of {file}: totals or statistics of the other rows. `keep_totals=True` "
+        "keeps them."
+    ),
     "remarks-between-blocks": (
         "Skipped {where} of {file}, which divide the numbers into many blocks. Each line of "
         "numbers is taken as a sample. If each block is one, as with landmarks, put it on one line."
     ),
     "total-rows": (
-        "Left out {count:count row} of totals or statistics of the others, {count:at/from} {first}."
+        "Left out {count:count row} of totals or statistics of the others, {count:at/from} "
+        "{first}. `keep_totals=True` keeps them."
     ),
     "aggregate-rows": (
         "The rows include {rows:list}, so groups of countries may be fitted beside their members. "
