@@ -39,6 +39,8 @@ def sections_at_top(top: Floats) -> Sections | None:
     if len(top) <= _FEWEST_ALONE:
         return None
     top = _amounts(top)
+    if top.max() <= _TELLING and not np.any(top % 1):  # ratings
+        return None
     sums = top.cumsum(axis=0)
     candidates = [_first_match(top[2:], sums[1:-1], total_first=False)]
     for row in range(min(_DEEPEST, len(top) - 2)):
