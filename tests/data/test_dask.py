@@ -139,3 +139,13 @@ def test_a_scheduler_that_does_not_answer_fails_by_name(parts, monkeypatch):
         failed = command("fit", parts / "*.parquet", "--scheduler", address)
     assert failed.code == 2
     assert f"No Dask scheduler answers at '{address}'" in failed.err
+
+
+def test_what_a_worker_skips_is_warned_of(cluster, tmp_path):
+    table = pd.DataFrame(latent(40, 4, mean=50)).add_prefix("x").rename("s{}".format)
+    table.to_csv(tmp_path / "a.csv", index_label="name")
+    table.loc["Total"] = table.sum()
+    table.to_csv(tmp_path / "b.csv", index_label="name")
+    done = command("fit", tmp_path / "*.csv", "--scheduler", cluster.scheduler_address)
+    assert "80 rows" in done.out
+    assert done.err.count("Skipped line 42 of") == 1

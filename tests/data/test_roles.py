@@ -129,7 +129,7 @@ MONTHS = 199900 + np.arange(N) // 12 * 100 + np.arange(N) % 12 + 1
     "values",
     [
         *(np.arange(N), np.arange(N) + 1.0, 2020 - np.arange(N), MONTHS, 100 * MONTHS + 28),
-        *(np.cumsum(CODES), np.arange(N) % 20 + 1),
+        *(np.arange(N) * 5 // 4, np.arange(N) % 20 + 1),
     ],
 )
 def test_a_first_column_that_counts_or_dates_the_rows_needs_no_name(values, tmp_path):
@@ -147,6 +147,7 @@ def test_a_first_column_that_counts_or_dates_the_rows_needs_no_name(values, tmp_
         TABLE.assign(A1=np.arange(N)).iloc[:, :3],
         TABLE.assign(A1=np.arange(N))[:10],
         TABLE.assign(A1=np.arange(N) + 58),
+        TABLE.assign(A1=np.arange(N) * 2),
         TABLE.assign(A1=RNG.integers(150_000, 220_000, N)),
         TABLE.assign(A1=RNG.integers(1500, 2200, N)),
         TABLE.rank().sort_values("A1"),

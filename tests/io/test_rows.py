@@ -121,9 +121,18 @@ def test_the_fit_its_scores_and_apply_have_the_same_rows(saved, tmp_path, flags)
 
 def test_totals_can_be_kept_in_python(saved):
     path = saved(HEADER + ASIDES["subtotals"])
-    for data in (path, read(path, keep_totals=True)):
+    for data in (path, pd.read_csv(path)):
         fit = pca(data, keep_totals=True)
         assert len(fit.scores) == len(fit.transform(data)) == 34
+    assert len(pca(read(path, keep_totals=True)).scores) == 34
+
+
+def test_a_dilution_series_and_rows_that_come_twice_have_no_totals(saved):
+    halves = np.outer(0.5 ** np.arange(16), [4e6, 3e6, 9e6, 5e6]).round()
+    assert len(read(saved(HEADER + lines(halves)))) == 16
+    twice = np.vstack([VALUES[:2].sum(axis=0), VALUES[:2], VALUES[2:4].sum(axis=0), VALUES[2:4]])
+    twice = np.vstack([twice, VALUES[4:].repeat(2, axis=0)])
+    assert len(read(saved(HEADER + lines(twice)))) == 58
 
 
 def test_a_row_that_numbers_the_columns_is_no_sample(saved):

@@ -83,10 +83,13 @@ class _Visit:
     kernel: Callable[[Block], Any]
     join: MetadataJoin | None
 
-    def over(self, part: Any, place: _Place, weights: Any = None) -> Iterator[Any]:
-        if isinstance(part, _FilePart):
-            batches = part.open(self.schema).batches()
-            pieces: Iterable[Any] = ((FileFrame(b.frame), b.locate) for b in batches)
+    def over(
+        self, part: Any, place: _Place, weights: Any = None, notes: list[Note] | None = None
+    ) -> Iterator[Any]:
+        """The kernel's results. A file's notes are added to `notes` after the last."""
+        file = part.open(self.schema) if isinstance(part, _FilePart) else None
+        if file is not None:
+            pieces: Iterable[Any] = ((FileFrame(b.frame), b.locate) for b in file.batches())
         else:
             piece = as_piece(part)
             pieces = [(piece, partial(place, locator(piece)))]
@@ -94,15 +97,25 @@ class _Visit:
             piece = self.join(piece) if self.join else piece
             if len(block := bind(piece, self.schema, locate, weights)):
                 yield self.kernel(block)
+        if file is not None and notes is not None:
+            notes += file.notes
 
 
-def _merged(merge: Callable[[T, T], T], results: Iterable[T | None]) -> T | None:
-    """Merge the results that are there: an empty partition has none."""
-    return reduce(partial(merge_present, merge), results, None)
+_Folded = tuple[T | None, list[Note]]
+"""A result, of which an empty partition has none, and what was noted in reading files for it."""
 
 
-def _folded(visit: _Visit, merge: Callable[[T, T], T], *partition: Any) -> T | None:
-    return _merged(merge, visit.over(*partition))
+def _merged(merge: Callable[[T, T], T], parts: Sequence[_Folded[T]]) -> _Folded[T]:
+    result = reduce(partial(merge_present, merge), (result for result, _ in parts), None)
+    return result, [note for _, notes in parts for note in notes]
+
+
+def _folded(
+    visit: _Visit, merge: Callable[[T, T], T], part: Any, place: _Place, weights: Any
+) -> _Folded[T]:
+    notes: list[Note] = []
+    results = visit.over(part, place, weights, notes)
+    return reduce(partial(merge_present, merge), results, None), notes
 
 
 def _merge_tree(
@@ -264,7 +277,8 @@ class DaskSource(Source):
         root = _merge_tree(self._visit(kernel), merge, self._parts, self._places, weights)
         with blas_held():  # for a scheduler whose threads are in this process
             computed = (each.compute() for each in [root])  # a pass of one step, for `progress`
-            (result,) = self._reported(computed, lambda _: 1.0)
+            ((result, notes),) = self._reported(computed, lambda _: 1.0)
+        self.notes[:] = dict.fromkeys([*self.notes, *notes])
         if result is None:
             raise InputError("no-rows", "The table has no rows: every partition is empty.")
         return result

@@ -14,14 +14,9 @@ from eigenlens.data.adapters import Piece
 from eigenlens.data.annotated import AnnotatedArray
 from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored, unscored_notes
 from eigenlens.data.companions import beside_a_spectrum, uncertainties
+from eigenlens.data.first_column import FEWEST_COUNTED, could_start_labels, reason_by_values
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
-from eigenlens.data.label_names import (
-    FEWEST_COUNTED,
-    could_start_labels,
-    has_long_digits,
-    named_like_labels,
-    reason_by_values,
-)
+from eigenlens.data.label_names import has_long_digits, named_like_labels
 from eigenlens.data.neighbours import (
     FEWEST_FEATURES,
     is_among_counts,

@@ -1,7 +1,6 @@
 """Numbers that label a row and measure nothing: known by their name, and checked by their values.
 
-A pattern must match the whole name, so `years_of_school` and `class_size` are measurements. Only a
-table's first column of numbers can be known by its values alone.
+A pattern must match the whole name, so `years_of_school` and `class_size` are measurements.
 """
 
 import re
@@ -16,15 +15,10 @@ from eigenlens.data.storage import Floats
 
 _MOST_CODES = 50
 FLOAT_DIGITS = 15
-FEWEST_COUNTED = 12  # rows; fewer may be a small example that was typed in order
-_LATEST_START = 3  # of a numbering whose first rows were removed
-_MEASURED = re.compile(
-    r"\b(age|dose|depth|distance|length|size|score|count|temp(erature)?|[cmk]?[gm])\b"
-)
 _ENDS = 50  # of a wide table, only this many columns at each end can be labels
 
 
-def _whole(values: Floats) -> bool:
+def are_whole(values: Floats) -> bool:
     return bool(np.all(values == np.round(values)))
 
 
@@ -44,12 +38,12 @@ def _counts_rows(values: Floats) -> bool:
         values
     )
     rising = len(values) >= 8 and np.all(np.diff(values) > 0)
-    return _whole(values) and bool(consecutive or rising)
+    return are_whole(values) and bool(consecutive or rising)
 
 
 def _few_codes(values: Floats) -> bool:
     count = len(np.unique(values))
-    return count <= 2 or (_whole(values) and count <= _MOST_CODES and count < len(values))
+    return count <= 2 or (are_whole(values) and count <= _MOST_CODES and count < len(values))
 
 
 def _replicates(values: Floats) -> bool:
@@ -57,27 +51,28 @@ def _replicates(values: Floats) -> bool:
     return _few_codes(values) and values.min() >= 1
 
 
-def _years(values: Floats) -> bool:
+def are_years(values: Floats) -> bool:
     return bool(np.all((values >= 1500) & (values <= 2200)))
 
 
-def _months_or_days(values: Floats) -> bool:
+def are_months_or_days(values: Floats) -> bool:
     """Dates written as 192607 or 19260701."""
-    months = values // 100 if values.min() > 1e7 else values
-    days_exist = months is values or np.all((values % 100 >= 1) & (values % 100 <= 31))
-    months_exist = np.all((months % 100 >= 1) & (months % 100 <= 12))
-    varied = len(np.unique(values)) >= FEWEST_COUNTED
-    return bool(_whole(values) and _years(months // 100) and months_exist and days_exist and varied)
+    if not are_whole(values) or len(np.unique(values)) < 12:
+        return False
+    months, days = np.divmod(values, 100) if values.min() > 1e7 else (values, np.ones(1))
+    years, months = np.divmod(months, 100)
+    exist = 1 <= months.min() <= months.max() <= 12 and 1 <= days.min() <= days.max() <= 31
+    return bool(exist and are_years(years))
 
 
 def _sorted_ranks(values: Floats) -> bool:
     """1, 2, 2, 4, ..."""
     rising = len(values) >= 10 and values[0] == 1 and np.all(np.diff(values) >= 0)
-    return bool(rising and values[-1] > len(values) / 2 and _whole(values))
+    return bool(rising and values[-1] > len(values) / 2 and are_whole(values))
 
 
 def _calendar(values: Floats) -> bool:
-    return _years(values) or (_whole(values) and values.min() >= 0)
+    return are_years(values) or (are_whole(values) and values.min() >= 0)
 
 
 def _any(values: Floats) -> bool:
@@ -104,24 +99,24 @@ _CLASS = (
 )
 _PLACE = "(?!delta |diff |range )(.+ )?"
 _RULES = (
-    _Rule(Reason.NUMBERING, f"row ?names?|({_THING})( ?(number|num|no|nr))?", _whole),
+    _Rule(Reason.NUMBERING, f"row ?names?|({_THING})( ?(number|num|no|nr))?", are_whole),
     _Rule(Reason.NUMBERING, r"(s |sl |sr )?no|nr|number|num|index|idx|#|id .+|key", _counts_rows),
     _Rule(Reason.NUMBERING, ".+ (no|#)", _counts_rows),
     _Rule(Reason.NUMBERING, "x|v1", _counts_from_the_top),  # what a first column is called unasked
     _Rule(Reason.NUMBERING, "(overall |world |global )?(rank|ranking|place|pos)", _sorted_ranks),
-    _Rule(Reason.NUMBERING, "rk|.+ nr|seq ?no|.+ serial (number|num|no)", _whole),
-    _Rule(Reason.NUMBERING, "id (?!score|total|count|diam|thick|length)[a-z]{3}.*", _whole),
-    _Rule(Reason.NUMBERING, "(reading|measurement|scan|test) (number|num|no|#)", _whole),
+    _Rule(Reason.NUMBERING, "rk|.+ nr|seq ?no|.+ serial (number|num|no)", are_whole),
+    _Rule(Reason.NUMBERING, "id (?!score|total|count|diam|thick|length)[a-z]{3}.*", are_whole),
+    _Rule(Reason.NUMBERING, "(reading|measurement|scan|test) (number|num|no|#)", are_whole),
     _Rule(Reason.NUMBERING, "site|station|plot|quadrat|item|unit|entry|batch", _counts_rows),
     _Rule(Reason.DATE_PART, "year|yr|model year|(year ?)?(month|week|quarter)|day|date", _calendar),
     _Rule(Reason.DATE_PART, "week ?day", _few_codes),
     _Rule(Reason.DATE_PART, "(day|week|month) of (the )?(week|month|year)", _calendar),
     _Rule(Reason.DATE_PART, "hour( of day)?|minute|doy|time ?stamp|.+ date", _calendar),
-    _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", _years),
-    _Rule(Reason.DATE_PART, "yyyy|born|founded|since|from|to|a[nñ]n?o|ann[eé]e|jahr", _years),
+    _Rule(Reason.DATE_PART, "(?!.*per )(.+ )?(year|yr)( .+)?|yob|time", are_years),
+    _Rule(Reason.DATE_PART, "yyyy|born|founded|since|from|to|a[nñ]n?o|ann[eé]e|jahr", are_years),
     _Rule(Reason.DATE_PART, "time|time ?stamp|date", runs_one_way),
     _Rule(Reason.DATE_PART, "t|trend|period", _counts_from_the_top),
-    _Rule(Reason.DATE_PART, "period|time|yyyymm(dd)?", _months_or_days),
+    _Rule(Reason.DATE_PART, "period|time|yyyymm(dd)?", are_months_or_days),
     _Rule(Reason.COORDINATE, f"{_PLACE}(latitude|longitude|easting|northing)( dd| deg)?", _any),
     _Rule(
         Reason.COORDINATE,
@@ -130,7 +125,7 @@ _RULES = (
     ),
     _Rule(Reason.WAVELENGTH, "wave ?(length|number)s?|raman shift", _any),
     _Rule(Reason.WAVELENGTH, "nm|m z|mz|ppm|cm 1|lambda|wl", runs_one_way),
-    _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", _whole),
+    _Rule(Reason.CODE, "zip|plz|fips|(?!.*(of|per) )(.+ )?(zip|post|postal)? ?code", are_whole),
     _Rule(Reason.CODE, "col|column", _few_codes),
     _Rule(Reason.CODE, "rep( (number|num|no|nr))?", _replicates),
     _Rule(Reason.CODE, f"({_CLASS})( (number|num|no|nr))?", _few_codes),
@@ -187,43 +182,6 @@ def are_barcodes(cells: Iterable[object]) -> bool:
     present = [cell for cell in cells if cell not in (None, "")]
     long = sum(has_long_digits(cell) and not str(cell).endswith("00") for cell in present)
     return long > 0.8 * len(present)
-
-
-def could_start_labels(name: Hashable, cell: object) -> bool:
-    """A quick look at a column's name and first cell, before `reason_by_values` sees them all."""
-    if not isinstance(cell, int | float) or cell % 1 or _LATEST_START < cell < 1500:
-        return False
-    return not _MEASURED.search(words_of(str(name)))
-
-
-def _numbers_rows(values: Floats) -> bool:
-    """1, 2, 3, ..., which may skip rows that were removed, or start again for another season."""
-    steps = np.diff(values)
-    restarts = steps <= 0
-    few_restarts = (1 + restarts.sum()) * FEWEST_COUNTED <= len(values)
-    from_the_top = np.all(values[np.r_[True, restarts]] <= _LATEST_START) and values.min() >= 0
-    return bool(_whole(values) and few_restarts and from_the_top and steps[~restarts].mean() < 2.5)
-
-
-def _could_be_ranks(values: Floats) -> bool:
-    """With ties, gaps, or only the top of a longer list."""
-    values = values[np.isfinite(values)]
-    varied = len(np.unique(values)) > max(0.5 * len(values), 5)
-    return varied and _whole(2 * values) and 1 <= values.min() <= 5
-
-
-def reason_by_values(values: Floats, beside: Floats) -> Reason | None:
-    """What kind of label a first column is, whatever its name: 1, 2, 3, ..., or dates in digits.
-
-    `beside` (n, m) are the next columns. If they hold ranks, so does this one, which is sorted.
-    """
-    if not np.isfinite(values).all():
-        return None
-    if _numbers_rows(values):
-        return None if all(map(_could_be_ranks, beside.T)) else Reason.NUMBERING
-    yearly = _whole(values) and _years(values) and np.all(np.abs(np.diff(values)) == 1)
-    is_date = (yearly and runs_one_way(values)) or _months_or_days(values)
-    return Reason.DATE_PART if is_date else None
 
 
 def label_reason(name: Hashable, values: Floats) -> Reason | None:

@@ -76,8 +76,8 @@ def read(
     pandas.DataFrame
         Every column: numbers as floats with NaN for gaps, and text as strings. A matrix has its
         labels as index and columns. ``.attrs["notes"]`` lists what was skipped or converted, and
-        any of that which alters the answer is also an `EigenlensWarning`. ``.attrs["na"]`` passes
-        the codes for a missing value on to a model.
+        any of that which alters the answer is also an `EigenlensWarning`. ``.attrs`` also passes
+        `na` and `keep_totals` on to a fit.
 
     Examples
     --------
@@ -115,6 +115,8 @@ def read(
     frame.attrs["notes"] = [str(note) for note in table.notes]
     if options.na:
         frame.attrs["na"] = list(options.na)
+    if keep_totals:
+        frame.attrs["keep_totals"] = True
     warn_of_changes(table.notes)
     return frame
 

@@ -5,21 +5,30 @@ which may be nested, make up nearly the whole table.
 """
 
 from bisect import bisect_left
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens.data.storage import Floats
+from eigenlens.io import cells
+from eigenlens.io.raw import Batch
 
 Rows = NDArray[np.intp]
 
-MOST_ROWS = 100_000  # the search holds a few of their columns in memory
+_FIRST_ROWS = 2000
+_MOST_ROWS = 100_000  # the search holds a few of their columns in memory
 _MOST_COMPARED, _MOST_HELD = 60, 12  # columns
 _DEEPEST = 6  # levels of sections within sections
 _MOST_ROUNDING = 0.01  # of a subtotal
-_TELLING = 30  # steps of rounding: a smaller sum is too often right by chance
-_FEWEST_ALONE = 5  # rows of a table's only section
+_TELLING = 30
+_MOST = 0.7  # of the columns, which must agree
+_NEARLY_ALL = 0.9  # of the rows, which must lie in sections
+_SHARE_AT_TOP = 0.3  # among the first rows, where the last section may be cut short
+# A table's only section needs many rows. In a series that halves, each row sums those after it.
+_FEWEST_ALONE, _UNDER_HALF = 12, 0.45
 
 
 class Sections(NamedTuple):
@@ -29,14 +38,46 @@ class Sections(NamedTuple):
     total_first: bool
 
 
+def subtotal_positions(
+    first: Batch, again: Callable[[], Iterable[Batch]], decimal: str
+) -> list[int]:
+    """Where a table has subtotals, given its first batch and a way to read it again.
+
+    Text is read as numbers too, since the options decide which columns are text, and a fit and
+    its scores must lose the same rows.
+    """
+    names = [first.frame.columns[j] for j in compared_columns(first.frame.width)]
+    layout = sections_at_top(_as_numbers(first.frame[names].head(_FIRST_ROWS), decimal))
+    if layout is None:
+        return []
+    values, positions = [], list[int]()
+    for batch in again():
+        values.append(_as_numbers(batch.frame[[names[j] for j in layout.columns]], decimal))
+        positions += batch.positions
+        if len(positions) > _MOST_ROWS:
+            return []
+    return [positions[row] for row in subtotals(np.vstack(values), layout)]
+
+
+def _as_numbers(frame: pl.DataFrame, decimal: str) -> np.ndarray:
+    values = np.full(frame.shape, np.nan)
+    for j, column in enumerate(frame):
+        if column.dtype == pl.String:
+            values[:, j] = cells.numbers(column.alias(""), decimal).to_numpy()
+        elif column.dtype.is_numeric():
+            values[:, j] = column.to_numpy()
+    return values
+
+
 def compared_columns(width: int) -> list[int]:
     """Columns from across a table."""
     return list(range(0, width, -(-width // _MOST_COMPARED)))
 
 
+@np.errstate(all="ignore")
 def sections_at_top(top: Floats) -> Sections | None:
     """Whether a table's first rows have subtotals. This is cheap, and spares most the search."""
-    if len(top) <= _FEWEST_ALONE:
+    if len(top) < 6:
         return None
     top = _amounts(top)
     if top.max() <= _TELLING and not np.any(top % 1):  # ratings
@@ -47,8 +88,7 @@ def sections_at_top(top: Floats) -> Sections | None:
         if np.count_nonzero(top[row] * (1 + _MOST_ROUNDING) > top[row + 1] + top[row + 2]) > 1:
             candidates.append(_first_match(top[row], sums[row + 2 :] - sums[row], total_first=True))
     for found in sorted(candidates, key=lambda each: -len(each.columns))[:2]:
-        # The last section may go on below these rows.
-        if len(found.columns) > 1 and len(subtotals(top[:, found.columns], found, share=0.3)):
+        if len(subtotals(top[:, found.columns], found, _SHARE_AT_TOP)):
             return found
     return None
 
@@ -69,37 +109,53 @@ def _first_match(totals: Floats, sums: Floats, total_first: bool) -> Sections:
     return Sections(columns[:: len(columns) // _MOST_HELD + 1], total_first)
 
 
-def subtotals(values: Floats, layout: Sections, share: float = 0.9) -> Rows:
-    """The rows that are subtotals, if their sections hold that share of the others.
+@np.errstate(all="ignore")
+def subtotals(values: Floats, layout: Sections, share: float = _NEARLY_ALL) -> Rows:
+    """The rows that are subtotals, if sections of several rows hold that share of the others.
 
     `values` are those of the layout's columns.
     """
     values = _amounts(values)
     values = values[:: 1 if layout.total_first else -1, values.any(axis=0)]
-    steps = np.array([_rounding_step(column) for column in values.T])
-    is_total, in_section = np.zeros((2, len(values)), bool)
-    rows = counted = np.flatnonzero(values.any(axis=1))
-    evidence = 0  # two sections are enough, or a long one
+    if values.shape[1] < 2:
+        return np.empty(0, np.intp)
+    steps, telling = np.transpose([(_rounding_step(x), _telling_size(x)) for x in values.T])
+    is_total, is_part, covered = np.zeros((3, len(values)), bool)
+    rows = filled = np.flatnonzero(values.any(axis=1))
+    beyond_chance, enough_alone = 0, False
     for _ in range(_DEEPEST):  # each round leaves a section's subtotal to stand for it
-        if values.shape[1] < 2 or not (spans := _Level(values[rows], steps).sections()):
+        if not (spans := _Level(values[rows], steps, telling).sections()):
             break
         for start, stop in spans:
-            is_total[rows[start]], in_section[rows[start + 1 : stop]] = True, True
-            if _is_telling(values[rows[start]], steps):
-                evidence += (stop - start > 2) + (stop - start > _FEWEST_ALONE)
-        rows = rows[~in_section[rows]]
-    ordinary = counted[~is_total[counted]]
-    outside = np.count_nonzero(~in_section[ordinary])
-    whole = outside <= 1 + (1 - share) * len(ordinary)  # the one may be a grand total
-    found = np.flatnonzero(is_total & (evidence >= 2 and whole))
+            total, parts = rows[start], rows[start + 1 : stop]
+            is_total[total], is_part[parts] = True, True
+            if len(parts) > 1:
+                covered[total : rows[stop] if stop < len(rows) else None] = True
+                largest_share = _largest_share(values[total], values[parts], telling)
+                beyond_chance += largest_share < 1
+                enough_alone |= len(parts) >= _FEWEST_ALONE and largest_share < _UNDER_HALF
+        rows = rows[~is_part[rows]]
+    ordinary = filled[~is_total[filled]]
+    allowed_outside = 1 + (1 - share) * len(ordinary)  # the one may be a grand total
+    if np.count_nonzero(~covered[ordinary]) > allowed_outside:
+        return np.empty(0, np.intp)
+    if beyond_chance < 2 and not enough_alone:
+        return np.empty(0, np.intp)
+    found = np.flatnonzero(is_total)
     return found if layout.total_first else (len(values) - 1 - found)[::-1]
+
+
+def _largest_share(total: Floats, parts: Floats, telling: Floats) -> float:
+    """Of a total in one part, in the second best of the columns where the total is telling."""
+    shares = np.where(total > telling, parts.max(axis=0) / total, np.inf)
+    return float(np.sort(shares)[1])
 
 
 class _Level:
     """Rows of which some are the sums of the next few. Each column was rounded to its `steps`."""
 
-    def __init__(self, values: Floats, steps: Floats) -> None:
-        self._values, self._steps = values, steps
+    def __init__(self, values: Floats, steps: Floats, telling: Floats) -> None:
+        self._values, self._steps, self._telling = values, steps, telling
         self._sums = np.vstack([np.zeros_like(steps), values.cumsum(axis=0)])
         # One number for each row, so that where a section ends can be found by bisection.
         self._sizes: list[float] = (self._sums @ (1 / self._sums[-1].clip(1e-300))).tolist()
@@ -115,7 +171,7 @@ class _Level:
             stop = self._end_of_section(row)
             repeats_a_subtotal = stop == row + 2 and self._end_of_section(row + 1) is not None
             expected = bool(found) and found[-1][1] == row
-            credible = stop and (expected or _is_telling(self._values[row], self._steps))
+            credible = stop and (expected or np.sum(self._values[row] > self._telling) >= 2)
             if stop and credible and not repeats_a_subtotal:
                 found.append((row, stop))
                 row = stop
@@ -130,13 +186,14 @@ class _Level:
         if abs(sizes[stop] - sizes[start] - size) >= 2 * _MOST_ROUNDING * size:
             return None
         total, sums = self._values[row], self._sums[stop] - self._sums[start]
-        # Errors of rounding grow as the root of the count of terms.
+        # Errors of rounding grow as the root of the count of terms, and this is five deviations.
         rounding = np.minimum(1.5 * self._steps * np.sqrt(stop - start - 1), _MOST_ROUNDING * total)
-        return stop if np.mean(np.abs(total - sums) <= rounding + 1e-6 * total) >= 0.7 else None
+        return stop if np.mean(np.abs(total - sums) <= rounding + 1e-6 * total) >= _MOST else None
 
 
-def _is_telling(total: Floats, steps: Floats) -> bool:
-    return int(np.count_nonzero(total > _TELLING * steps)) >= 2
+def _telling_size(column: Floats) -> float:
+    """A smaller sum is too often right by chance, given how close the column's values can be."""
+    return _TELLING * float(np.diff(np.unique(np.append(column, 0))).min())
 
 
 def _rounding_step(column: Floats) -> float:

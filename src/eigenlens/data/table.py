@@ -99,6 +99,8 @@ def open_table(data: Any, purpose: Purpose, sheet: MetadataJoin | None = None) -
     )
     if isinstance(data, Files) and not data.on_workers:
         purpose = data.remaining(purpose)
+    if _attrs_of(data).get("keep_totals") is True:
+        purpose = replace(purpose, keep_totals=True)
     table = _open(data, purpose, purpose)
     if table.schema.reading.censored in ("half", "limit"):
         table = _with_detection_limits(table, data, purpose)
@@ -112,9 +114,14 @@ def _gap_codes_of(data: Any) -> tuple[str, ...]:
     """The user's codes for a missing value in a file, or in the one that `read` made a frame of."""
     if isinstance(data, Files):
         return data.options.na
-    attrs = getattr(data, "attrs", None) if hasattr(data, "iloc") else None
-    codes = attrs.get("na") if isinstance(attrs, dict) else None
+    codes = _attrs_of(data).get("na")
     return tuple(map(str, codes)) if isinstance(codes, list) else ()
+
+
+def _attrs_of(data: Any) -> dict[Any, Any]:
+    """A pandas frame's, in which `read` leaves word of its options."""
+    attrs = getattr(data, "attrs", None) if hasattr(data, "iloc") else None
+    return attrs if isinstance(attrs, dict) else {}
 
 
 def as_input(data: Any, **reading: Any) -> Any:

@@ -10,10 +10,8 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
-from eigenlens.data import sections
-from eigenlens.io import cells
+from eigenlens.data.sections import subtotal_positions
 from eigenlens.io.raw import Batch
 
 TOTAL = (
@@ -35,7 +33,6 @@ _ANY_LABEL = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
 _SUMMARY_LABEL = re.compile(_ANY_LABEL.replace("(?i)", ""), re.IGNORECASE)
 _TOTAL_ANYWHERE = re.compile(rf"\b{TOTAL}\b")
 LABEL_COLUMNS = 3  # the first columns of text, in which such a row's label may stand
-_FIRST_ROWS = 2000
 _MOST_SUSPECTS = 2000  # beyond that, the label is an ordinary value of its column
 
 
@@ -86,7 +83,7 @@ class TotalRows:
             return batch
         with np.errstate(all="ignore"):
             if self._unlabelled is None:
-                self._unlabelled = _unlabelled_subtotals(batch, self._again, self._decimal)
+                self._unlabelled = subtotal_positions(batch, self._again, self._decimal)
             batch = _without(batch, self._unlabelled)
             if self._confirmed is None and batch.frame.height and self._suspects(batch).any():
                 self._confirmed = self._search()
@@ -144,34 +141,6 @@ class TotalRows:
         return sorted({*found, *(at for at in remarks if at > end)})
 
 
-def _unlabelled_subtotals(
-    first: Batch, again: Callable[[], Iterable[Batch]], decimal: str
-) -> list[int]:
-    """Their positions. Text is read as numbers too, as the options decide which columns are text,
-    and a fit and its scores must lose the same rows."""
-    names = [first.frame.columns[j] for j in sections.compared_columns(first.frame.width)]
-    layout = sections.sections_at_top(_as_numbers(first.frame[names].head(_FIRST_ROWS), decimal))
-    if layout is None:
-        return []
-    values, positions = [], list[int]()
-    for batch in again():
-        values.append(_as_numbers(batch.frame[[names[j] for j in layout.columns]], decimal))
-        positions += batch.positions
-        if len(positions) > sections.MOST_ROWS:
-            return []
-    return [positions[row] for row in sections.subtotals(np.vstack(values), layout)]
-
-
-def _as_numbers(frame: pl.DataFrame, decimal: str) -> np.ndarray:
-    values = np.full(frame.shape, np.nan)
-    for j, column in enumerate(frame):
-        if column.dtype == pl.String:
-            values[:, j] = cells.numbers(column, decimal).to_numpy()
-        elif column.dtype.is_numeric():
-            values[:, j] = column.to_numpy()
-    return values
-
-
 def _without(batch: Batch, positions: list[int] | None) -> Batch:
     if not positions:
         return batch
@@ -209,6 +178,8 @@ class _Statistics:
         """Whether most of a row's numbers are what its label says."""
         if row.kind is None:
             beyond = (row.values > self.greatest) | (row.values < self.least)
+            # The first of a dilution series is the sum of the rest too, and twice the next.
+            beyond &= ~np.isclose(row.values, 2 * self.greatest, rtol=0.04)
             agrees = np.count_nonzero(beyond & np.isclose(row.values, self.sum, rtol=0.01))
             return self.rows >= 5 and int(agrees) >= max(2, 0.7 * _stated(row))
         if row.kind == "grand":
