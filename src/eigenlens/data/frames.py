@@ -86,6 +86,10 @@ class Frame:
     def cells(self, column: int) -> list[Any]:
         """A column as Python objects, with None for gaps."""
 
+    def first_cell(self, column: int) -> Any:
+        """A gap may be None or NaN."""
+        return self.rows(slice(1)).cells(column)[0]
+
     @abstractmethod
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
         """Each cell's place among a column's distinct values, or -1 for a gap, and those values."""

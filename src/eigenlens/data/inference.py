@@ -284,7 +284,7 @@ class _FrameInference:
         if len(first) < 4:
             return columns
         name = self.names[first[0]]
-        if not could_start_labels(name, self.frame.rows(slice(1)).cells(first[0])[0]):
+        if not could_start_labels(name, self.frame.first_cell(first[0])):
             return columns
         values = dense_copy(self._top().numbers(first))
         if (reason := reason_by_values(values[:, 0], values[:, 1:])) is None:

@@ -45,6 +45,10 @@ class PandasFrame(Frame):
             cells[row] = None
         return cells
 
+    def first_cell(self, column: int) -> Any:
+        cell = self.native.iat[0, column]
+        return cell.item() if isinstance(cell, np.generic) else cell
+
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
         codes, levels = self.native.iloc[:, column].factorize()
         return codes, list(map(plain_cell, levels.tolist()))

@@ -51,6 +51,9 @@ class PolarsFrame(Frame):
     def cells(self, column: int) -> list[Any]:
         return self._series(column).to_list()
 
+    def first_cell(self, column: int) -> Any:
+        return self.native.to_series(column)[0]
+
     def codes(self, column: int) -> tuple[NDArray[np.intp], list[Any]]:
         series = self._series(column)
         levels = series.drop_nulls().unique(maintain_order=True)
