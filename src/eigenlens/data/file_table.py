@@ -196,9 +196,8 @@ class FileTable:
             if block.frame.height:
                 rows += block.frame.height
                 batch = chosen(convert(block))
-                batch = (
-                    batch if self._options.matrix or self._options.keep_totals else totals(batch)
-                )
+                if not (self._options.matrix or self._options.keep_totals):
+                    batch = totals(batch)
                 yield empty_rows.put_back(batch), block.done
         if not rows:
             raise no_rows(source.label)

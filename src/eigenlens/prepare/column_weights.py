@@ -39,22 +39,21 @@ def _by_name(given: Any, names: Sequence[Hashable], schema: Schema) -> Floats:
     weights, places = np.ones(len(names)), {str(name): j for j, name in enumerate(names)}
     for name, weight in given.items():
         if str(name) not in places:
-            roles = (each.phrase() for each in schema.unfitted if str(each.name) == str(name))
-            role = next(roles, None)
-            raise InputError(
-                "column-weights-name",
-                "`column_weights` names {name:quoted}, which "
-                + (
-                    "{role}. To fit it, name it in `variables`."
-                    if role
-                    else "is no fitted column. {hint}"
-                ),
-                name=name,
-                role=role,
-                hint=suggestion(name, names),
-            )
+            raise _not_fitted(name, names, schema)
         weights[places[str(name)]] = _weight(name, weight)
     return weights
+
+
+def _not_fitted(name: Hashable, names: Sequence[Hashable], schema: Schema) -> InputError:
+    role = next((each.phrase() for each in schema.unfitted if str(each.name) == str(name)), None)
+    why = "{role}. To fit it, name it in `variables`." if role else "is no fitted column. {hint}"
+    return InputError(
+        "column-weights-name",
+        "`column_weights` names {name:quoted}, which " + why,
+        name=name,
+        role=role,
+        hint=suggestion(name, names),
+    )
 
 
 def _weight(name: Hashable, given: Any) -> float:
