@@ -9,6 +9,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from eigenlens.data.label_names import UNIT, runs_one_way, words_of
+from eigenlens.data.schema import Column, Reason, Role
 
 _MOST_SEARCHED = 1000  # columns, for uncertainties
 _ERROR = r"(error|err|uncertainty|unc|[12] ?(se|sd|sigma))( ?[12] ?(s|sigma))?"
@@ -21,7 +22,17 @@ _POINT = re.compile(r"X?(-?\d+(\.\d+)?(e[-+]\d+)?) ?(nm|cm-1|ppm)?")
 _STARTS_AS_NUMBER = re.compile(r"X?\W*\d")  # as the open ends of a series do: <5, 85+, 2021 (est)
 
 
-def uncertainties(names: Sequence[Hashable]) -> list[Hashable]:
+def companion_columns(names: Sequence[Hashable], columns: Sequence[Column]) -> list[Column]:
+    """Those among the plain numbers, given the roles guessed so far."""
+    others = {column.name for column in columns if column.reason is not Reason.NUMBERS}
+    variables = [name for name in names if name not in others] if others else names
+    errors = [name for name in _uncertainties(names) if name not in others]
+    reasons = dict.fromkeys(_beside_a_spectrum(variables), Reason.REFERENCE)
+    reasons |= dict.fromkeys(errors, Reason.UNCERTAINTY)
+    return [Column(name, Role.SUPPLEMENTARY, reason) for name, reason in reasons.items()]
+
+
+def _uncertainties(names: Sequence[Hashable]) -> list[Hashable]:
     """The columns that are named as the error of another, as `Fe Error` is beside `Fe`."""
     if len(names) > _MOST_SEARCHED:
         return []
@@ -46,7 +57,7 @@ def _point(name: Hashable) -> float | None:
     return float(match[1]) if match else None
 
 
-def beside_a_spectrum(variables: Sequence[Hashable]) -> list[Hashable]:
+def _beside_a_spectrum(variables: Sequence[Hashable]) -> list[Hashable]:
     """The few columns, such as `moisture`, before and after many that an axis names."""
     p = len(variables)
     if p <= _FEWEST_POINTS or _point(variables[p // 2]) is None:

@@ -14,7 +14,8 @@ from eigenlens.data.adapters import as_piece, bind, locator
 from eigenlens.data.cell_problems import raise_problems
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files
-from eigenlens.data.inference import SAMPLE_ROWS, columns_to_fetch, infer_schema
+from eigenlens.data.frames import SAMPLE_ROWS
+from eigenlens.data.inference import columns_to_fetch, infer_schema
 from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.pandas_frames import PandasFrame
 from eigenlens.data.polars_frames import FileFrame

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eigenlens.data.file_table import FileTable
-from eigenlens.data.schema import Schema
+from eigenlens.data.schema import Reading, Schema
 from eigenlens.data.transposing import transposed
 from eigenlens.data.type_hints import Purpose, TypeHints, hints_for
 from eigenlens.errors import InputError
@@ -74,12 +74,8 @@ class Files:
 
     def open(self, purpose: Purpose | None, watch_codes: bool = False) -> FileTable | ArrayFile:
         """The table, with its columns typed to suit a fit, a model, or neither."""
-        if isinstance(purpose, Schema) and not set(purpose.reading.na) <= set(self.options.na):
-            na = (*self.options.na, *purpose.reading.na)
-            return self.reopened(na=na).open(purpose, watch_codes)
-        kept = self.options.keep_totals
-        if isinstance(purpose, Schema) and purpose.reading.keep_totals and not kept:
-            return self.reopened(keep_totals=True).open(purpose, watch_codes)
+        if isinstance(purpose, Schema) and (more := self._lacking(purpose.reading)):
+            return self.reopened(**more).open(purpose, watch_codes)
         raw = self.raw
         if isinstance(raw, ArrayFile):
             return raw
@@ -89,6 +85,15 @@ class Files:
             fitted = set(map(str, purpose.categories))
             options = replace(options, text=tuple(n for n in options.text if n not in fitted))
         return FileTable(raw, options, hints, watch_codes)
+
+    def _lacking(self, reading: Reading) -> dict[str, Any]:
+        """The options to add, so that these files are read as a model's own were."""
+        more: dict[str, Any] = {}
+        if not set(reading.na) <= set(self.options.na):
+            more["na"] = (*self.options.na, *reading.na)
+        if reading.keep_totals and not self.options.keep_totals:
+            more["keep_totals"] = True
+        return more
 
     @cached_property
     def opened(self) -> FileTable | ArrayFile:

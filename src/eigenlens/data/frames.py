@@ -14,6 +14,7 @@ from eigenlens.data.storage import Array, Lazy, materialised
 
 _SMALL_CELLS = 1 << 20  # a copy of this many costs less than slicing the frame
 _EXACT_WHOLE = 2**53
+SAMPLE_ROWS = 2000  # roles come from the first rows, so that streaming a table changes none
 
 
 class ColumnType(StrEnum):
@@ -85,6 +86,10 @@ class Frame:
     @abstractmethod
     def cells(self, column: int) -> list[Any]:
         """A column as Python objects, with None for gaps."""
+
+    def top(self) -> "Frame":
+        """The rows that its columns' roles are judged by."""
+        return self.rows(slice(SAMPLE_ROWS))
 
     def first_cell(self, column: int) -> Any:
         """A gap may be None or NaN."""

@@ -59,7 +59,8 @@ class GapCodes:
         values, counts = np.unique(cells[np.isfinite(cells)].astype(float), return_counts=True)
         if not len(values):
             return self._low[j], self._high[j]
-        earlier, self._rows = (self._low[j], self._high[j]), max(self._rows, len(cells))
+        self._rows = max(self._rows, len(cells))
+        earlier = self._low[j], self._high[j]
         first, last = _ordinary_range(values, counts, earlier)
         for at in (*range(first), *range(last + 1, len(values))):
             self._found[float(values[at])][j] += int(counts[at])

@@ -13,18 +13,19 @@ from typing import NamedTuple
 from eigenlens.data.adapters import Piece
 from eigenlens.data.annotated import AnnotatedArray
 from eigenlens.data.answers import find_scales, scale_notes, scale_of, scored, unscored_notes
-from eigenlens.data.companions import beside_a_spectrum, uncertainties
-from eigenlens.data.first_column import FEWEST_COUNTED, could_start_labels, reason_by_values
-from eigenlens.data.frames import NUMERIC, ColumnType, Frame
+from eigenlens.data.companions import companion_columns
+from eigenlens.data.first_column import leading_label
+from eigenlens.data.frames import NUMERIC, SAMPLE_ROWS, ColumnType, Frame
 from eigenlens.data.label_names import has_long_digits, named_like_labels
 from eigenlens.data.neighbours import (
     FEWEST_FEATURES,
     is_among_counts,
     named_like_totals,
-    sums_its_neighbours,
+    total_columns,
 )
 from eigenlens.data.role_checks import (
     aggregates_among_countries,
+    guessed_roles,
     mostly_categorical,
     not_plain,
     nothing_to_fit,
@@ -44,22 +45,12 @@ from eigenlens.data.roles import (
 from eigenlens.data.schema import LABEL_REASONS, AnswerScale, Column, Reading, Reason, Role, Schema
 from eigenlens.data.selectors import Choices, is_name, refuse_repeated
 from eigenlens.data.source import Locator
-from eigenlens.data.storage import dense_copy
 from eigenlens.data.text_columns import could_be_numbers, typed_text
 from eigenlens.data.type_hints import hints_for
 from eigenlens.errors import InputError
 from eigenlens.names import is_identifier, is_unnamed
 from eigenlens.notes import Note
 from eigenlens.options import Options
-
-SAMPLE_ROWS = 2000  # roles come from the first rows, so that streaming a table changes none
-_MOST_SLICED = 1000  # columns, as taking a frame's first rows has a price for each
-_WARNED_OF = {
-    Reason.TOTAL: "total-columns",
-    Reason.UNCERTAINTY: "uncertainty-columns",
-    Reason.REFERENCE: "reference-columns",
-    Reason.LONG_DIGITS: "long-digits",
-}
 
 
 class Inference(NamedTuple):
@@ -145,15 +136,19 @@ class _FrameInference:
         guesses = [self._guess(name, name in scales) for name in self._not_plain_numbers()]
         columns = self._with_leading_label(list(map(self._with_options, guesses)))
         columns = self._with_row_names(columns)
-        columns += self._totals(columns)
-        columns += self._companions(columns)
+        if not self.options.variables:
+            columns += total_columns(self.frame, self.names, columns)
+            if not isinstance(self.frame, AnnotatedArray):
+                columns += companion_columns(self.names, columns)
         schema = schema_of(self.names, columns)
         index_name = getattr(self.frame.index(), "name", None)
         if schema.row_names is None and index_name not in self.place:
             schema = replace(schema, row_names=index_name)  # it will be a column in a file
         if scales or commas or self.options.censored:
             schema = replace(schema, reading=Reading(scales, commas, self.options.censored))
-        notes = [*self.notes, *self._label_notes(schema)]
+        notes = self.notes
+        if not self.options.variables:
+            notes += guessed_roles(schema, self.annotations)
         notes += samples_in_columns(self.frame, schema, self.samples)
         notes += aggregates_among_countries(self.samples)
         return Inference(schema, self.frame, notes, self._all_problems(schema))
@@ -175,7 +170,7 @@ class _FrameInference:
 
     def _take_samples(self, names: list[Hashable]) -> None:
         frame = self.frame
-        top = frame.rows(slice(SAMPLE_ROWS)) if names and len(frame) > SAMPLE_ROWS else frame
+        top = frame.top() if names and len(frame) > SAMPLE_ROWS else frame
         for name in names:
             j = self.place[name]
             cells = [] if self.types[j] is ColumnType.OTHER else top.cells(j)
@@ -258,7 +253,7 @@ class _FrameInference:
                 name, sample, name in self._named_like_labels, self._is_corner(name)
             )
             by_name = guess.reason in LABEL_REASONS
-            if by_name and is_among_counts(self._top(), self.types, self.place[name]):
+            if by_name and is_among_counts(self.frame.top(), self.types, self.place[name]):
                 guess = Column(name, Role.VARIABLE, Reason.NUMBERS)
         elif kind is not ColumnType.OTHER:
             guess = role_of_text(name, kind, sample)
@@ -271,54 +266,18 @@ class _FrameInference:
             return Column(name, Role.SUPPLEMENTARY, Reason.METADATA)
         return guess
 
-    def _top(self) -> Frame:
-        return self.frame.rows(slice(SAMPLE_ROWS))
-
     def _with_leading_label(self, columns: list[Column]) -> list[Column]:
-        """The first of four or more variables is a label if it counts or dates the rows."""
-        too_large_or_small = len(self.names) > _MOST_SLICED or len(self.frame) < FEWEST_COUNTED
-        if self.options.variables or too_large_or_small or isinstance(self.frame, AnnotatedArray):
+        if self.options.variables or isinstance(self.frame, AnnotatedArray):
             return columns
-        others = {column.name for column in columns if column.reason is not Reason.NUMBERS}
-        first = list(islice((j for j, name in enumerate(self.names) if name not in others), 4))
-        if len(first) < 4:
+        if (found := leading_label(self.frame, self.names, columns)) is None:
             return columns
-        name = self.names[first[0]]
-        if not could_start_labels(name, self.frame.first_cell(first[0])):
-            return columns
-        values = dense_copy(self._top().numbers(first))
-        if (reason := reason_by_values(values[:, 0], values[:, 1:])) is None:
-            return columns
+        name, reason = found
         self._take_samples([name])
         label = role_of_label(name, reason, self.samples[name])
         return sorted(
             [label, *(column for column in columns if column.name != name)],
             key=lambda column: self.place[column.name],
         )
-
-    def _totals(self, columns: list[Column]) -> list[Column]:
-        """A sum of other variables would count them twice, and rule the first component."""
-        if self.options.variables or not (named := named_like_totals(self.names)):
-            return []
-        others = {column.name for column in columns if column.role is not Role.VARIABLE}
-        variables = [j for j, name in enumerate(self.names) if name not in others]
-        found = []
-        for name in named:
-            j = self.place[name]
-            if name not in others and sums_its_neighbours(self._top(), j, variables):
-                found.append(Column(name, Role.SUPPLEMENTARY, Reason.TOTAL))
-                variables.remove(j)  # a grand total then sums the parts of these
-        return found
-
-    def _companions(self, columns: list[Column]) -> list[Column]:
-        if self.options.variables or isinstance(self.frame, AnnotatedArray):
-            return []
-        others = {column.name for column in columns if column.reason is not Reason.NUMBERS}
-        variables = [name for name in self.names if name not in others] if others else self.names
-        errors = [name for name in uncertainties(self.names) if name not in others]
-        reasons = dict.fromkeys(beside_a_spectrum(variables), Reason.REFERENCE)
-        reasons |= dict.fromkeys(errors, Reason.UNCERTAINTY)
-        return [Column(name, Role.SUPPLEMENTARY, reason) for name, reason in reasons.items()]
 
     @cached_property
     def _named_like_labels(self) -> set[Hashable]:
@@ -338,17 +297,6 @@ class _FrameInference:
             own = [c for c in columns if c.name in self.samples and c.name not in self.joined]
             name = naming_column(own, self.samples)
         return [c._replace(role=Role.ROW_NAMES) if c.name == name else c for c in columns]
-
-    def _label_notes(self, schema: Schema) -> list[Note]:
-        labels = (c.name for c in schema.unfitted if c.reason in LABEL_REASONS)
-        names = [name for name in labels if name not in self.annotations]
-        if self.options.variables:
-            return []
-        found = {"label-columns": names}
-        for reason, code in _WARNED_OF.items():
-            own = (c.name for c in schema.unfitted if c.reason is reason)
-            found[code] = [name for name in own if name not in self.annotations]
-        return [Note(code, names=names) for code, names in found.items() if names]
 
     def _all_problems(self, schema: Schema) -> list[InputError]:
         options = self.options

@@ -9,8 +9,8 @@ import polars as pl
 from eigenlens.data.adapters import Piece, as_piece, locator
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files, is_path
-from eigenlens.data.frames import NUMERIC, ColumnType, Frame, label_of
-from eigenlens.data.inference import SAMPLE_ROWS, infer_schema
+from eigenlens.data.frames import NUMERIC, SAMPLE_ROWS, ColumnType, Frame, label_of
+from eigenlens.data.inference import infer_schema
 from eigenlens.data.label_names import FLOAT_DIGITS
 from eigenlens.data.pandas_frames import PandasFrame
 from eigenlens.data.polars_frames import PolarsFrame

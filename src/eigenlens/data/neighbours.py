@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from eigenlens.data.frames import NUMERIC, ColumnType, Frame
+from eigenlens.data.schema import Column, Reason, Role
 from eigenlens.data.storage import Floats, dense_copy
 from eigenlens.data.total_rows import TOTAL
 
@@ -53,7 +54,23 @@ def named_like_totals(names: Sequence[Hashable]) -> list[Hashable]:
     return [name for name in ends if isinstance(name, str) and _TOTAL.fullmatch(name)]
 
 
-def sums_its_neighbours(top: Frame, column: int, variables: Sequence[int]) -> bool:
+def total_columns(
+    frame: Frame, names: Sequence[Hashable], columns: Sequence[Column]
+) -> list[Column]:
+    """A sum of other variables would count them twice, and rule the first component."""
+    if not (named := named_like_totals(names)):
+        return []
+    others = {column.name for column in columns if column.role is not Role.VARIABLE}
+    variables = [j for j, name in enumerate(names) if name not in others]
+    place, found = {names[j]: j for j in variables}, []
+    for name in named:
+        if name in place and _sums_its_neighbours(frame.top(), place[name], variables):
+            found.append(Column(name, Role.SUPPLEMENTARY, Reason.TOTAL))
+            variables.remove(place[name])  # a grand total then sums the parts of these
+    return found
+
+
+def _sums_its_neighbours(top: Frame, column: int, variables: Sequence[int]) -> bool:
     """Whether a column is the sum of two or more of the `variables` just before or after it."""
     before = [j for j in reversed(variables) if j < column][:_MOST_PARTS]
     after = [j for j in variables if j > column][:_MOST_PARTS]

@@ -11,8 +11,7 @@ from eigenlens.data.adapters import Piece, as_piece, as_rows, length_of, locator
 from eigenlens.data.annotated import from_anndata, from_array_file, is_anndata
 from eigenlens.data.file_table import FileTable
 from eigenlens.data.files import Files
-from eigenlens.data.frames import Frame
-from eigenlens.data.inference import SAMPLE_ROWS
+from eigenlens.data.frames import SAMPLE_ROWS, Frame
 from eigenlens.data.polars_frames import FileFrame
 from eigenlens.data.source import Locator, row_number, shifted
 from eigenlens.data.storage import is_sparse, on_device

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 from eigenlens.data.answers import answer_of, scale_of
@@ -19,6 +19,13 @@ _FEATURE_COLUMN = re.compile(
     r"taxon|element|analyte|oxide)s?(.?(id|name|symbol)s?)?|id_ref"
 )
 _FEATURE_NAME = re.compile(r"ENS[A-Z]*[GT]\d{6,}.*|.+_at|(?i:otu|asv|gene)_?\d+")
+_WARNED_OF = {
+    "label-columns": LABEL_REASONS,
+    "total-columns": {Reason.TOTAL},
+    "uncertainty-columns": {Reason.UNCERTAINTY},
+    "reference-columns": {Reason.REFERENCE},
+    "long-digits": {Reason.LONG_DIGITS},
+}
 _AGGREGATES = ("World", "OECD members", "OECD - Total", "European Union", "Euro area")
 
 
@@ -92,6 +99,13 @@ def not_plain(name: Hashable) -> InputError:
         name=name,
         remedy={"exclude": [name]},
     )
+
+
+def guessed_roles(schema: Schema, annotations: Collection[Hashable]) -> list[Note]:
+    """The warnings of numbers that a guess kept out of the fit."""
+    own = [column for column in schema.unfitted if column.name not in annotations]
+    found = {code: [c.name for c in own if c.reason in _WARNED_OF[code]] for code in _WARNED_OF}
+    return [Note(code, names=names) for code, names in found.items() if names]
 
 
 def samples_in_columns(

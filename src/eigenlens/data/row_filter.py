@@ -43,8 +43,7 @@ class RowFilter:
                 self._seen[name] |= dict.fromkeys(as_text(cells))
             keep &= chosen
         self._rows, self._kept = self._rows + len(keep), self._kept + int(keep.sum())
-        positions = np.asarray(batch.positions)[keep].tolist()
-        return Batch(batch.frame.filter(pl.Series(keep)), batch.place, positions)
+        return batch.only(keep)
 
     def finish(self) -> list[Note]:
         """The note of the whole pass. A value that no row has is taken for a slip."""

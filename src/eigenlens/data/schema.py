@@ -39,7 +39,7 @@ class Reason(StrEnum):
     UNCERTAINTY = auto()  # of another column's values
     REFERENCE = auto()  # a value measured beside a spectrum
     LONG_DIGITS = auto()  # more than a float holds, as barcodes have
-    # Numbers whose name shows that they label a row:
+    # Numbers that label a row, by their name or as a first column that counts or dates the rows:
     NUMBERING = auto()
     DATE_PART = auto()
     COORDINATE = auto()

@@ -12,13 +12,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from eigenlens.data.frames import SAMPLE_ROWS
 from eigenlens.data.storage import Floats
 from eigenlens.io import cells
 from eigenlens.io.raw import Batch
 
 Rows = NDArray[np.intp]
 
-_FIRST_ROWS = 2000
 _MOST_ROWS = 100_000  # the search holds a few of their columns in memory
 _MOST_COMPARED, _MOST_HELD = 60, 12  # columns
 _DEEPEST = 6  # levels of sections within sections
@@ -47,7 +47,7 @@ def subtotal_positions(
     its scores must lose the same rows.
     """
     names = [first.frame.columns[j] for j in compared_columns(first.frame.width)]
-    layout = sections_at_top(_as_numbers(first.frame[names].head(_FIRST_ROWS), decimal))
+    layout = sections_at_top(_as_numbers(first.frame[names].head(SAMPLE_ROWS), decimal))
     if layout is None:
         return []
     values, positions = [], list[int]()

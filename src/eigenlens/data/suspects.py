@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from eigenlens.data.frames import ColumnType, label_of
+from eigenlens.data.frames import SAMPLE_ROWS, ColumnType, label_of
 from eigenlens.data.gap_codes import GapCodes
-from eigenlens.data.inference import SAMPLE_ROWS
 from eigenlens.data.row_labels import row_names
 from eigenlens.data.schema import Column, Reason, Role, Schema
 from eigenlens.data.sections import compared_columns, sections_at_top
@@ -52,7 +51,8 @@ def screen(block: Block, schema: Schema, options: Options, from_file: bool) -> S
         return Screened(block, schema, [], [])
     notes: list[Note] = []
     if not from_file:
-        block, notes = (block, []) if options.keep_totals else without_totals(block)
+        if not options.keep_totals:
+            block, notes = without_totals(block)
         schema = replace(schema, has_totals=True) if notes else schema
         notes += gap_code_notes(block, options)
     return Screened(
@@ -112,6 +112,8 @@ def without_totals(block: Block) -> tuple[Block, list[Note]]:
     totals = TotalRows(numbers, labels, batches)
     for batch in batches():
         totals(batch)
+        if totals.searched:
+            break
     if not totals.found:
         return block, []
     rows = np.array(totals.found) - 1

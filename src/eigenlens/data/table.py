@@ -12,8 +12,8 @@ from eigenlens.data.adapters import bind, length_of
 from eigenlens.data.cell_problems import raise_problems
 from eigenlens.data.dask import DaskSource
 from eigenlens.data.files import Files, is_path
-from eigenlens.data.frames import Frame
-from eigenlens.data.inference import SAMPLE_ROWS, Inference, infer_schema
+from eigenlens.data.frames import SAMPLE_ROWS, Frame
+from eigenlens.data.inference import Inference, infer_schema
 from eigenlens.data.memory import MemorySource
 from eigenlens.data.metadata import MetadataJoin
 from eigenlens.data.readers import Pieces, Reader, first_pieces, is_dask, reader_of

@@ -78,6 +78,11 @@ class TotalRows:
         """The positions of the rows left out. Complete after the last batch."""
         return sorted([*(self._unlabelled or ()), *(self._confirmed or ())])
 
+    @property
+    def searched(self) -> bool:
+        """Whether `found` is complete already."""
+        return self._confirmed is not None
+
     def __call__(self, batch: Batch) -> Batch:
         if not (self._numbers and batch.frame.height):
             return batch
@@ -121,16 +126,16 @@ class TotalRows:
                 return []
             start, empty = 0, np.isnan(values).all(axis=1)
             for row in np.flatnonzero(marked).tolist():
-                ordinary.add(values[start:row])
                 section.add(values[start:row])
+                ordinary.merge(section)
                 label, kind = _label_and_kind(batch.frame[name][row] for name in self._texts)
                 at = int(positions[row])
                 suspects.append(_Suspect(at, label, kind, values[row].copy(), section))
                 start, section = row + 1, _Statistics(len(self._numbers))
-            ordinary.add(values[start:])
             section.add(values[start:])
             last_sample = positions[~marked & ~empty].max(initial=last_sample)
             remarks = [at for at in (*remarks, *positions[empty].tolist()) if at > last_sample]
+        ordinary.merge(section)
         found = _subtotals(suspects, last_sample)
         suspects = [each for each in suspects if each.position not in found]
         if foot := _foot(suspects, ordinary, last_sample):
@@ -142,10 +147,7 @@ class TotalRows:
 
 
 def _without(batch: Batch, positions: list[int] | None) -> Batch:
-    if not positions:
-        return batch
-    kept = ~np.isin(batch.positions, positions)
-    return Batch(batch.frame.filter(kept), batch.place, np.asarray(batch.positions)[kept].tolist())
+    return batch.only(~np.isin(batch.positions, positions)) if positions else batch
 
 
 class _Statistics:
@@ -163,6 +165,13 @@ class _Statistics:
         self.squares = self.squares + np.nansum(values**2, axis=0)
         self.least = np.fmin(self.least, np.fmin.reduce(values, initial=np.nan))
         self.greatest = np.fmax(self.greatest, np.fmax.reduce(values, initial=np.nan))
+
+    def merge(self, other: "_Statistics") -> None:
+        self.rows += other.rows
+        self.count, self.sum = self.count + other.count, self.sum + other.sum
+        self.squares = self.squares + other.squares
+        self.least = np.fmin(self.least, other.least)
+        self.greatest = np.fmax(self.greatest, other.greatest)
 
     def along_with(self, suspects: list[_Suspect]) -> "_Statistics":
         whole = copy(self)

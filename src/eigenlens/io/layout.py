@@ -133,17 +133,19 @@ class _Top:
 
         Either a blank row or a title sets the settings off, or they have their own header.
         """
+        if not wordy.size:
+            return 0
         most = min(_MOST_SETTINGS, len(samples) / 4)
+        above = samples[samples < wordy[0]]
+        titled = above.size and above[-1] + 1 < wordy[0]
         for at in wordy[np.searchsorted(samples, wordy) <= most].tolist():
             names = {self.grid[at][j] for j in np.flatnonzero(self.numeric)} - {""}
-            above = samples[samples < wordy[0]]
-            titled = above.size and above[-1] + 1 < wordy[0]
             if titled and len(names) > 2 and self.words_in[at] == self.numeric.sum():
                 return int(wordy[0])
             if len(names) < self.numeric.sum() or self.numbers[at].any():
                 continue
             if at == wordy[0]:
-                if samples[samples < at].size and not self._adjoins(at):
+                if above.size and not self._adjoins(at):
                     return at
             elif len(names) > 2 and self.numbers[at - 1].sum() > 1:
                 described = header.is_detection_limit(self.grid[at - 1][0])

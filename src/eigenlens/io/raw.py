@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from zipfile import ZipFile
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from eigenlens.errors import EigenlensError, InputError, UnavailableError
 from eigenlens.names import printable
@@ -32,6 +34,10 @@ class Batch:
     def slice(self, start: int, stop: int) -> "Batch":
         """The rows from `start` up to `stop`, without a copy."""
         return Batch(self.frame[start:stop], self.place, self.positions[start:stop])
+
+    def only(self, kept: NDArray[np.bool_]) -> "Batch":
+        """The rows that a mask marks."""
+        return Batch(self.frame.filter(kept), self.place, np.asarray(self.positions)[kept].tolist())
 
 
 @dataclass(frozen=True)
